@@ -1,0 +1,49 @@
+# Settings and helpers that all of the project's targets share.
+include(GNUInstallDirs)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${DRRKIT_WERROR}>:-Werror>)
+add_link_options(LINKER:--as-needed)
+if(DRRKIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# find_package, with an error that says what to install.
+macro(drrkit_require package debian_package)
+  find_package(${package} QUIET ${ARGN})
+  if(NOT ${package}_FOUND)
+    message(FATAL_ERROR "drrkit needs ${package}, which was not found. On Debian or Ubuntu: "
+                        "sudo apt-get install ${debian_package}. Elsewhere, install it and add its "
+                        "prefix to CMAKE_PREFIX_PATH.")
+  endif()
+endmacro()
+
+# An installed library, drrkit::NAME, with its public headers under include/. It is shared, so that
+# its own dependencies (ITK, Highway) stay out of its users' builds.
+function(drrkit_library name)
+  add_library(drrkit_${name} SHARED ${ARGN})
+  add_library(drrkit::${name} ALIAS drrkit_${name})
+  set_target_properties(drrkit_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(drrkit_${name} PUBLIC cxx_std_20)
+  target_include_directories(drrkit_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(drrkit_${name} PRIVATE $<BUILD_INTERFACE:drrkit_support>)
+  install(TARGETS drrkit_${name} EXPORT drrkit LIBRARY COMPONENT runtime)
+  install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
+endfunction()

@@ -1,0 +1,70 @@
+#include "support/atomic_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include "drrkit/error.hpp"
+#include "support/message.hpp"
+
+namespace drrkit {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+[[noreturn]] void fail(const fs::path& path, const std::string& cause) {
+  throw FileError(message("cannot write ", path.string(), ": ", cause));
+}
+
+[[noreturn]] void fail_with_errno(const fs::path& path) {
+  fail(path, std::generic_category().message(errno));
+}
+
+}  // namespace
+
+void write_atomically(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+  std::error_code ignored;
+  // Write through a symbolic link, as a plain write would, instead of replacing the link.
+  const fs::path target = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path, ignored) : path;
+  if (fs::is_directory(target, ignored)) fail(path, "it is a folder");
+  if (fs::is_other(target, ignored)) fail(path, "it is not a regular file");
+  const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
+  if (!fs::exists(folder, ignored)) fail(path, message("the folder ", folder.string(), " does not exist"));
+
+  const std::string name = path.filename().string();
+  constexpr std::size_t kLongestEnding = 64;
+  const std::string ending = name.substr(name.size() - std::min(name.size(), kLongestEnding));
+  const fs::path temporary = folder / message(".part-", getpid(), "-", std::random_device()(), "-", ending);
+  const File file(std::fopen(temporary.c_str(), "wxe"));
+  if (!file) fail_with_errno(path);
+  try {
+    write(temporary);
+    if (fsync(fileno(file.get())) != 0 && errno != EINVAL) fail_with_errno(path);
+    if (std::rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno(path);
+  } catch (...) {
+    fs::remove(temporary, ignored);
+    throw;
+  }
+}
+
+void write_atomically(const fs::path& path, std::string_view bytes) {
+  write_atomically(path, [&](const fs::path& temporary) {
+    const File file(std::fopen(temporary.c_str(), "we"));
+    if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+        std::fflush(file.get()) != 0) {
+      fail_with_errno(path);
+    }
+  });
+}
+
+}  // namespace drrkit
