@@ -11,6 +11,8 @@ include(Targets)
 
 add_subdirectory(support)
 add_subdirectory(geometry)
+add_subdirectory(io)
+add_subdirectory(apps/drrkit)
 
 if(DRRKIT_BUILD_TESTS)
   enable_testing()

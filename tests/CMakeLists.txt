@@ -14,3 +14,4 @@ function(drrkit_test name)
 endfunction()
 
 add_subdirectory(geometry)
+add_subdirectory(io)

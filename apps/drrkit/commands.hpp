@@ -1,0 +1,7 @@
+// Each command adds itself to the program, and does its work in its callback. It throws drrkit::Error for
+// bad input (exit 1) and CLI::ValidationError for a wrong call (exit 2).
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace drrkit::app {}  // namespace drrkit::app

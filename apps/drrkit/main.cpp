@@ -1,0 +1,45 @@
+#include <csignal>
+#include <exception>
+#include <iostream>
+#include <new>
+
+#include "apps/drrkit/commands.hpp"
+
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongCall = 2;
+
+int run(int argc, char** argv) {
+  CLI::App program("Renders X-rays from CT. Research software, not a medical device.", "drrkit");
+  program.set_version_flag("--version", "drrkit " DRRKIT_VERSION);
+  program.require_subcommand(1);
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return program.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = program.get_subcommands();
+    std::string cause = error.what();
+    if (chosen.empty() && argc > 1) cause = std::string("unknown command '") + argv[1] + "'";
+    std::cerr << "drrkit: " << cause << "; see 'drrkit "
+              << (chosen.empty() ? "" : chosen[0]->get_name() + " ") << "--help'\n";
+    return kWrongCall;
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Past a limit on file size, a write then fails and is cleaned up, instead of killing the program.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "drrkit: error: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "drrkit: error: " << error.what() << '\n';
+  }
+  return kFailed;
+}
