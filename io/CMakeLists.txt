@@ -1,0 +1,24 @@
+# Debian's GDCM package prints a page about each of its tools that is not installed. None is needed.
+set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
+drrkit_require(ITK libinsighttoolkit5-dev COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD)
+drrkit_require(nlohmann_json nlohmann-json3-dev CONFIG)
+drrkit_require(PNG libpng-dev)
+drrkit_require(TIFF libtiff-dev)
+drrkit_require(ZLIB zlib1g-dev)
+
+# ITK carries an Eigen of its own, which clashes with the real one: its include path stays in this target.
+add_library(drrkit_io_itk OBJECT src/itk/header.cpp)
+target_include_directories(drrkit_io_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_include_directories(drrkit_io_itk PRIVATE include ${PROJECT_SOURCE_DIR}/geometry/include)
+target_link_libraries(drrkit_io_itk PRIVATE drrkit_support ${ITK_LIBRARIES})
+
+# Two units, because Eigen and the standard library take longer to parse than these files do.
+file(GLOB voxel_sources CONFIGURE_DEPENDS src/*.cpp src/arrays/*.cpp src/dicom/*.cpp)
+file(GLOB text_sources CONFIGURE_DEPENDS src/cameras/*.cpp src/text/*.cpp)
+drrkit_library(io ${voxel_sources} ${text_sources})
+set_target_properties(drrkit_io PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${voxel_sources} PROPERTIES UNITY_GROUP voxels)
+set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP text)
+target_link_libraries(drrkit_io PUBLIC drrkit::geometry
+                                PRIVATE $<BUILD_INTERFACE:drrkit_io_itk> nlohmann_json::nlohmann_json PNG::PNG
+                                        TIFF::TIFF ZLIB::ZLIB)

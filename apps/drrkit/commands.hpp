@@ -4,4 +4,9 @@
 
 #include <CLI/CLI.hpp>
 
-namespace drrkit::app {}  // namespace drrkit::app
+namespace drrkit::app {
+
+/// The commands that read and convert files.
+void add_file_commands(CLI::App& program);
+
+}  // namespace drrkit::app

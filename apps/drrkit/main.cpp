@@ -14,6 +14,7 @@ int run(int argc, char** argv) {
   CLI::App program("Renders X-rays from CT. Research software, not a medical device.", "drrkit");
   program.set_version_flag("--version", "drrkit " DRRKIT_VERSION);
   program.require_subcommand(1);
+  drrkit::app::add_file_commands(program);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {

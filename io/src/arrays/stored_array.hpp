@@ -1,0 +1,65 @@
+// Every format but DICOM is a header and one run of numbers. Volumes, labels and X-rays all start here.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "io/src/arrays/byte_stream.hpp"
+#include "io/src/arrays/samples.hpp"
+#include "io/src/input.hpp"
+
+namespace drrkit::io {
+
+/// Takes the values piece by piece, in [k, j, i, layer] order, and may change them.
+using Sink = std::function<void(std::span<float>)>;
+using Stream = std::function<void(const Sink&)>;
+
+/// A file whose header has been read and checked, and whose values have not.
+struct StoredArray {
+  std::array<std::int64_t, 3> size = {1, 1, 1};
+  std::int64_t layers = 1;  ///< values in each voxel
+  SampleType type;
+  /// The top three rows of the affine, in LPS and mm. Absent if the file gives no voxel size.
+  std::optional<std::array<double, 12>> world_from_index;
+  /// What the header says in words.
+  std::map<std::string, std::string> fields;
+  Notes notes;
+  Stream stream;
+
+  std::size_t count() const { return size[0] * size[1] * size[2] * layers; }
+  std::string field(const std::string& key) const { return fields.contains(key) ? fields.at(key) : ""; }
+};
+
+enum class Format { unknown, nifti, nrrd, metaimage, npy, tiff, png, dicom };
+
+/// Goes by the contents where they tell, and else by the name.
+Format format_of(const fs::path& path);
+
+/// Opens a file of any Format but DICOM, or a folder with one TIFF or PNG for each slice.
+StoredArray open_array(const fs::path& path);
+
+StoredArray open_nifti(const fs::path& path);
+StoredArray open_nrrd(const fs::path& path);
+StoredArray open_metaimage(const fs::path& path);
+StoredArray open_npy(const fs::path& path);
+StoredArray open_tiff(const fs::path& path);
+StoredArray open_png(const fs::path& path);
+
+/// Where an array's values lie: `skip` bytes into the stream that starts at `offset`.
+struct Block {
+  fs::path path;
+  std::uint64_t offset = 0;
+  Compression compression = Compression::none;
+  std::uint64_t skip = 0;
+};
+
+/// Checks the array's size and type, and that the file can hold it.
+Stream stream_block(const StoredArray& array, const Block& block);
+
+std::vector<float> read_values(const StoredArray& array);
+
+}  // namespace drrkit::io

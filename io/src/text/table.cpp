@@ -1,0 +1,176 @@
+#include "io/src/text/table.hpp"
+
+#include <algorithm>
+
+#include "io/src/input.hpp"
+#include "io/src/text/numbers.hpp"
+
+namespace drrkit::io {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+struct Split {
+  std::vector<Row> rows;
+  std::vector<std::string> comments;
+  int open_quote_line = 0;
+};
+
+/// Takes one cell from the front of `text`, and leaves the delimiter or line end that follows it.
+std::string take_cell(std::string_view& text, char delimiter, int& line, Split& split) {
+  const std::string ends = delimiter == ' ' ? " \t\n" : std::string{delimiter, '\n'};
+  text.remove_prefix(std::min(text.find_first_not_of(delimiter == '\t' ? " " : " \t"), text.size()));
+  std::string cell;
+  if (text.starts_with('"')) {
+    do {  // a doubled quote stands for one
+      const std::size_t close = text.find('"', 1);
+      if (close == kNowhere) split.open_quote_line = line;
+      cell.append(text.substr(1, close - 1));
+      text.remove_prefix(close == kNowhere ? text.size() : close + 1);
+      if (text.starts_with('"')) cell += '"';
+    } while (text.starts_with('"'));
+    line += static_cast<int>(std::ranges::count(cell, '\n'));
+  }
+  const std::size_t end = std::min(text.find_first_of(ends), text.size());
+  cell.append(text.substr(0, end));
+  text.remove_prefix(end);
+  return std::string(trim(cell));
+}
+
+Split split_rows(std::string_view text, char delimiter) {
+  Split split;
+  for (int line = 1; !text.empty(); ++line) {
+    const std::string_view whole = text.substr(0, text.find('\n'));
+    if (trim(whole).starts_with('#')) {
+      split.comments.emplace_back(trim(trim(whole).substr(1)));
+      text.remove_prefix(std::min(whole.size() + 1, text.size()));
+      continue;
+    }
+    Row row{line, {}};
+    for (bool more = true; more;) {
+      row.cells.push_back(take_cell(text, delimiter, line, split));
+      more = !text.empty() && text[0] != '\n';
+      if (!text.empty()) text.remove_prefix(1);
+    }
+    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+    if (!row.cells.empty()) split.rows.push_back(std::move(row));
+  }
+  return split;
+}
+
+/// The delimiter that lays bare the most numbers. Names hold blanks too, so those must win clearly.
+char find_delimiter(std::string_view text) {
+  if (lower(text.substr(0, 4)) == "sep=" && text.size() > 5 && text[5] == '\n') return text[4];
+  char best = ',';
+  double best_score = 0;
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    double score = 0;
+    for (const Row& row : split_rows(text.substr(0, 1 << 16), delimiter).rows) {
+      if (row.cells.size() > 1)
+        score += static_cast<double>(std::ranges::count_if(row.cells, Table::is_number));
+    }
+    if (score > (delimiter == ' ' ? 1.4 : 1) * best_score) {
+      best = delimiter;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+/// Whether `digits` is grouped in threes by `mark`, as 12,345 is.
+bool is_grouped(std::string_view digits, char mark) {
+  if (digits.starts_with('-') || digits.starts_with('+')) digits.remove_prefix(1);
+  if (digits.size() < 5 || digits.size() % 4 == 0 || digits[0] == '0') return false;
+  for (std::size_t i = 0; i < digits.size(); ++i) {
+    const bool at_mark = (digits.size() - i) % 4 == 0;
+    if (at_mark ? digits[i] != mark : digits[i] < '0' || digits[i] > '9') return false;
+  }
+  return true;
+}
+
+/// The cell's value if `decimal` is its decimal mark.
+std::optional<double> number_with(std::string_view cell, char decimal) {
+  std::string plain(cell);
+  const char other = decimal == '.' ? ',' : '.';
+  for (const char mark : {other, ' ', '\''}) {
+    if (is_grouped(cell.substr(0, cell.find(decimal)), mark) &&
+        cell.find(mark, cell.find(decimal)) == kNowhere) {
+      std::erase(plain, mark);
+    }
+  }
+  if (plain.find(other) != kNowhere) return std::nullopt;
+  std::ranges::replace(plain, ',', '.');
+  return parse_number(plain);
+}
+
+}  // namespace
+
+std::vector<std::string> heading_words(std::string_view heading) {
+  std::vector<std::string> words;
+  char before = ' ';
+  for (const char c : heading) {
+    const auto separates = [](char s) { return std::string_view(" \t\n_-./()[]:,*").find(s) != kNowhere; };
+    if (!separates(c)) {
+      if (separates(before) || (c >= 'A' && c <= 'Z' && before >= 'a' && before <= 'z')) words.emplace_back();
+      words.back() += lower({&c, 1});
+    }
+    before = c;
+  }
+  return words;
+}
+
+std::optional<std::size_t> Row::find(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      std::string joined;
+      for (const std::string& word : heading_words(cells[column])) joined += word;
+      if (joined == name) return column;
+    }
+  }
+  return std::nullopt;
+}
+
+Table::Table(std::string_view text) : delimiter_(find_delimiter(text)) {
+  Split split = split_rows(text, delimiter_);
+  if (split.open_quote_line != 0)
+    refuse("line ", split.open_quote_line, " opens a quote that is never closed");
+  rows_ = std::move(split.rows);
+  comments_ = std::move(split.comments);
+  for (const Row& row : rows_) {
+    for (const std::string& cell : row.cells) {
+      const bool point = number_with(cell, '.').has_value();
+      const bool comma = number_with(cell, ',').has_value();
+      has_decimal_point_ |= point && !comma;
+      has_decimal_comma_ |= comma && !point;
+    }
+  }
+}
+
+bool Table::is_number(std::string_view cell) {
+  return number_with(cell, '.') || number_with(cell, ',');
+}
+
+double Table::number(const Row& row, std::size_t column, std::string_view what) const {
+  const std::string_view cell = row.cell(column);
+  if (cell.empty()) refuse("line ", row.line, " has no ", what);
+  const std::optional<double> point = number_with(cell, '.');
+  const std::optional<double> comma = number_with(cell, ',');
+  if (!point && !comma)
+    refuse("line ", row.line, ": ", what, " is '", printable(cell), "', which is not a number");
+  if (!point || !comma || *point == *comma) return point ? *point : *comma;
+  // 1,234 or 1.234: its mark is decimal unless the table shows signs of the other one.
+  if (cell.find('.') != kNowhere && !has_decimal_comma_) return *point;
+  if (cell.find(',') != kNowhere && !has_decimal_point_ && (has_decimal_comma_ || delimiter_ == ';'))
+    return *comma;
+  refuse("line ", row.line, ": ", what, " is '", cell, "', which could be ", *point, " or ", *comma,
+         "; use one decimal mark throughout, and no thousands separator");
+}
+
+std::string csv_cell(std::string_view text) {
+  if (text.find_first_of(",;|\"#\t\n\r ") == kNowhere) return std::string(text);
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+}  // namespace drrkit::io

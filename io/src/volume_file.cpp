@@ -1,0 +1,114 @@
+#include "drrkit/io/volume_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "io/src/arrays/writers.hpp"
+#include "io/src/placement.hpp"
+#include "support/atomic_file.hpp"
+
+namespace drrkit::io {
+namespace {
+
+void check_options(const VolumeOptions& options) {
+  if (options.spacing && !(options.spacing->eigen().allFinite() && options.spacing->eigen().all())) {
+    refuse("--spacing must be three finite numbers, none of them zero");
+  }
+  if (options.rescale && !(std::isnormal((*options.rescale)[0]) && std::isfinite((*options.rescale)[1]))) {
+    refuse("--rescale must be a slope that is not zero, and a finite intercept");
+  }
+  if (options.replace_nan && !std::isfinite(*options.replace_nan)) refuse("--replace-nan must be finite");
+}
+
+PlacedValues read_array_volume(const fs::path& path, const VolumeOptions& options) {
+  StoredArray array = open_array(path);
+  if (array.layers != 1) refuse("it has ", array.layers, " values in each voxel; a CT has one");
+  if (!array.world_from_index && !options.spacing) {
+    const std::string cause = message("it does not give the size of its ", array.size[0], "x", array.size[1],
+                                      "x", array.size[2], " voxels; give --spacing, in mm along i, j and k");
+    if (!options.inspect) refuse(cause);
+    warn(array.notes, cause, " (1 mm is shown)");
+  } else if (!array.world_from_index) {
+    inform(array.notes,
+           "it gives no position: its first voxel is at the origin, and i, j, k run along L, P, S");
+  } else if (options.spacing) {
+    warn(array.notes, "--spacing was ignored, because the file gives its own");
+  }
+  return {grid_of(array, options.spacing.value_or(Vector3D{1, 1, 1})), read_values(array), array.notes,
+          array.field("unit"), ""};
+}
+
+void adjust_values(PlacedValues& placed, const VolumeOptions& options) {
+  if (options.rescale) {
+    const auto [slope, intercept] = *options.rescale;
+    for (float& value : placed.values) value = static_cast<float>(slope * value + intercept);
+    inform(placed.notes, "each value became ", slope, " * value + ", intercept);
+  }
+  std::size_t bad = 0;
+  for (const float value : placed.values) bad += std::isfinite(value) ? 0 : 1;
+  if (bad == 0) return;
+  if (!options.replace_nan) {
+    refuse(bad, " of its voxels are NaN or infinite; give them a value with --replace-nan (air is -1000 HU)");
+  }
+  std::ranges::replace_if(
+      placed.values, [](float value) { return !std::isfinite(value); }, *options.replace_nan);
+  warn(placed.notes, bad, " voxels that were NaN or infinite became ", *options.replace_nan);
+}
+
+/// Why the values cannot be HU, or nothing. Any scan holds air or fat, and most hold bone.
+std::string why_not_hu(const Volume& volume) {
+  const std::string range = message("its values run from ", volume.min(), " to ", volume.max());
+  if (volume.min() >= 0 && volume.max() > 255)
+    return range + ", with none negative (is an offset of -1024 missing?)";
+  if (volume.min() >= 0 || (volume.min() > -20 && volume.max() < 50)) {
+    return range + ", as in a normalised picture or a label map";
+  }
+  return "";
+}
+
+LoadedVolume finish_volume(PlacedValues placed, const VolumeOptions& options) {
+  adjust_values(placed, options);
+  std::optional<Unit> unit = options.unit;
+  if (!unit && (placed.unit == "attenuation" || placed.unit == "density")) unit = parse_unit(placed.unit);
+  LoadedVolume loaded{Volume(placed.grid, std::move(placed.values), unit.value_or(Unit::hounsfield)),
+                      std::move(placed.notes)};
+  const std::string doubt =
+      placed.not_hu.empty() || options.rescale ? why_not_hu(loaded.volume) : placed.not_hu;
+  if (!unit && !doubt.empty()) {
+    const std::string cause = doubt +
+                              ", so they cannot be HU; say what they are with --unit (hu, attenuation or "
+                              "density), or turn them into HU with --rescale (a slope and an intercept)";
+    if (!options.inspect) refuse(cause);
+    warn(loaded.notes, cause);
+  }
+  if (unit && unit != Unit::hounsfield && (loaded.volume.min() < -20 || loaded.volume.max() > 50)) {
+    warn(loaded.notes, "its values run from ", loaded.volume.min(), " to ", loaded.volume.max(),
+         ", far beyond any material's ", to_string(*unit), "; check --unit, or scale them with --rescale");
+  }
+  const auto corners = placed.grid.corners();
+  if (const double across = (corners[7] - corners[0]).norm(); across < 1 || across > 10000) {
+    warn(loaded.notes, "it is ", across, " mm across; is its unit of length right?");
+  }
+  return loaded;
+}
+
+}  // namespace
+}  // namespace drrkit::io
+
+namespace drrkit {
+
+LoadedVolume read_volume(const std::filesystem::path& path, const VolumeOptions& options) {
+  io::check_options(options);
+  return io::reading(path, [&] { return io::finish_volume(io::read_array_volume(path, options), options); });
+}
+
+void write_volume(const std::filesystem::path& path, const Volume& volume) {
+  if (!io::has_ending(path, ".nii") && !io::has_ending(path, ".nii.gz")) {
+    throw FileError(message("cannot write ", path.string(), ": a volume's name must end in .nii or .nii.gz"));
+  }
+  write_atomically(path,
+                   [&](const std::filesystem::path& temporary) { io::write_nifti(temporary, path, volume); });
+}
+
+}  // namespace drrkit
