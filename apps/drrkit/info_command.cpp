@@ -1,55 +1,187 @@
+#include <algorithm>
+#include <iomanip>
 #include <iostream>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "apps/drrkit/commands.hpp"
-#include "apps/drrkit/volume_options.hpp"
+#include "apps/drrkit/file_arguments.hpp"
+#include "drrkit/error.hpp"
+#include "drrkit/io/file_kind.hpp"
+#include "drrkit/io/label_file.hpp"
+#include "drrkit/io/landmark_file.hpp"
 
 namespace drrkit::app {
 namespace {
 
-using Description = nlohmann::ordered_json;
+using Facts = nlohmann::ordered_json;
 
-struct InfoArguments {
-  std::string path;
+struct InfoArguments : FileArguments {
+  std::string kind;
+  std::string names;
   bool json = false;
-  VolumeOptions volume;
 };
 
-Description describe_volume(const Volume& volume) {
-  const Grid& grid = volume.grid();
-  const auto triple = [](const auto& v) { return std::array{v.x, v.y, v.z}; };
+template <typename Triple>
+Facts triple(const Triple& v) {
+  return {v.x, v.y, v.z};
+}
+
+void describe_grid(const Grid& grid, Facts& facts) {
+  facts["size"] = grid.size();
+  facts["spacing"] = triple(grid.spacing());
+  facts["centre"] = triple(grid.centre());
   const Eigen::Matrix4d affine = grid.world_from_index();
-  std::array<std::array<double, 4>, 4> rows{};
-  for (int i = 0; i < 16; ++i) rows[i / 4][i % 4] = affine(i / 4, i % 4);
-  Description description;
-  description["kind"] = "volume";
-  description["size"] = grid.size();
-  description["spacing"] = triple(grid.spacing());
-  description["centre"] = triple(grid.centre());
-  description["world_from_index"] = rows;
-  description["unit"] = to_string(volume.unit());
-  description["min"] = volume.min();
-  description["max"] = volume.max();
-  return description;
+  for (int i = 0; i < 16; ++i) facts["world_from_index"][i / 4][i % 4] = affine(i / 4, i % 4);
+}
+
+std::vector<Note> describe_volume(InfoArguments& arguments, Facts& facts) {
+  arguments.volume.inspect = true;
+  const auto [volume, notes] = read_volume(arguments.path, arguments.volume);
+  describe_grid(volume.grid(), facts);
+  facts["unit"] = to_string(volume.unit());
+  facts["min"] = volume.min();
+  facts["max"] = volume.max();
+  return notes;
+}
+
+std::vector<Note> describe_camera(InfoArguments& arguments, Facts& facts) {
+  arguments.camera.volume = arguments.ct_grid();
+  arguments.camera.frame = arguments.xray.frame;
+  const auto [camera, notes] = import_camera(arguments.path, arguments.camera);
+  facts["pixel"] = {camera.pixel_width(), camera.pixel_height()};
+  facts["source"] = triple(camera.source());
+  facts["mirrored"] = camera.is_mirrored();
+  facts["camera"] = Facts::parse(format_camera(camera));
+  return notes;
+}
+
+std::vector<Note> describe_xray(InfoArguments& arguments, Facts& facts) {
+  auto [image, frames, notes] = read_xray(arguments.path, arguments.xray);
+  facts["size"] = {image.width, image.height, frames};
+  facts["unit"] = "line integral";
+  facts["min"] = std::ranges::min(image.pixels);
+  facts["max"] = std::ranges::max(image.pixels);
+  try {
+    for (const Note& note : describe_camera(arguments, facts)) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
+  } catch (const FileError& error) {
+    // An X-ray need not have a camera, but a CT that was named must be readable.
+    if (!arguments.ct.empty() && !arguments.camera.volume) throw;
+    const std::string text = error.what();
+    const std::size_t name = text.find(arguments.path + ": ");
+    notes.push_back(
+        {Note::Level::info,
+         "no camera: " + text.substr(name == std::string::npos ? 0 : name + arguments.path.size() + 2)});
+  }
+  return notes;
+}
+
+std::vector<Note> describe_labels(InfoArguments& arguments, Facts& facts) {
+  const auto [labels, notes] = read_labels(arguments.path, {arguments.names, arguments.ct_grid()});
+  describe_grid(labels.grid(), facts);
+  facts["structures"] = Facts::array();
+  for (const Structure& s : labels.structures()) {
+    facts["structures"].push_back({{"id", s.id}, {"name", s.name}, {"voxels", s.voxel_count()}});
+  }
+  return notes;
+}
+
+std::vector<Note> describe_landmarks(InfoArguments& arguments, Facts& facts) {
+  for (const auto& [name, position] : read_landmarks(arguments.path)) {
+    facts["landmarks"].push_back({{"name", name}, {"position", triple(position)}});
+  }
+  return {};
+}
+
+struct Describer {
+  const char* name;
+  FileKind kind;
+  std::vector<Note> (*describe)(InfoArguments&, Facts&);
+};
+
+constexpr Describer kDescribers[] = {{"volume", FileKind::volume, describe_volume},
+                                     {"xray", FileKind::xray, describe_xray},
+                                     {"camera", FileKind::camera, describe_camera},
+                                     {"labels", FileKind::labels, describe_labels},
+                                     {"landmarks", FileKind::landmarks, describe_landmarks}};
+
+void print_value(const Facts& value) {
+  if (value.is_structured()) {
+    for (const Facts& element : value) {
+      if (&element != &value.front()) std::cout << "  ";
+      print_value(element);
+    }
+  } else if (value.is_number_float()) {
+    std::cout << value.get<double>();
+  } else {
+    std::cout << (value.is_string() ? value.get<std::string>() : value.dump());
+  }
+}
+
+/// One line for each fact, and for each row of a matrix or a list.
+void print_facts(const Facts& facts) {
+  for (auto fact = facts.begin(); fact != facts.end(); ++fact) {
+    if (fact->is_object()) {
+      print_facts(*fact);
+      continue;
+    }
+    std::string key = fact.key();
+    const bool has_rows = fact->is_array() && (fact->empty() || fact->front().is_structured());
+    for (const Facts& row : has_rows ? *fact : Facts::array({*fact})) {
+      std::cout << std::left << std::setw(19) << std::exchange(key, "");
+      print_value(row);
+      std::cout << '\n';
+    }
+  }
 }
 
 void run_info(InfoArguments arguments) {
-  arguments.volume.inspect = true;
-  const LoadedVolume loaded = read_volume(arguments.path, arguments.volume);
-  print_notes(arguments.path, loaded.notes);
-  std::cout << describe_volume(loaded.volume).dump(arguments.json ? -1 : 2) << '\n';
+  if (arguments.kind.empty() && !arguments.names.empty()) arguments.kind = "labels";
+  const Describer& describer =
+      arguments.kind.empty()
+          ? *std::ranges::find(kDescribers, guess_file_kind(arguments.path), &Describer::kind)
+          : *std::ranges::find(kDescribers, arguments.kind, &Describer::name);
+  Facts facts = {{"kind", describer.name}};
+  const std::vector<Note> notes = describer.describe(arguments, facts);
+  print_notes(arguments.path, notes);
+  facts["notes"] = Facts::array();
+  for (const auto& [level, text] : notes) {
+    // On a terminal, the warnings have just been seen.
+    if (level == Note::Level::warning && !arguments.json) continue;
+    facts["notes"].push_back(
+        arguments.json ? Facts{{"level", level == Note::Level::info ? "info" : "warning"}, {"text", text}}
+                       : Facts::array({text}));
+  }
+  if (arguments.json) {
+    std::cout << facts.dump(-1, ' ', false, Facts::error_handler_t::replace) << '\n';
+  } else {
+    print_facts(facts);
+  }
+  if (!std::cout.flush()) throw FileError("cannot write to standard output");
 }
 
 }  // namespace
 
 void add_file_commands(CLI::App& program) {
   const auto arguments = std::make_shared<InfoArguments>();
-  CLI::App& command = *program.add_subcommand("info", "Describe a volume");
+  CLI::App& command = *program.add_subcommand(
+      "info", "Describe a CT, an X-ray, a camera, labels or landmarks, in LPS and mm");
   command.add_option("FILE_OR_FOLDER", arguments->path, "What to describe")->required();
   command.add_flag("--json", arguments->json, "Print one JSON object");
+  std::vector<std::string> kinds;
+  for (const Describer& describer : kDescribers) kinds.emplace_back(describer.name);
+  command.add_option("--as", arguments->kind, "What it is, where the guess is wrong")
+      ->check(CLI::IsMember(kinds));
+  command.add_option("--names", arguments->names, "A table of the labels' ids and names");
+  command.add_option("--volume", arguments->ct, "The CT that the labels or the camera belong to");
   add_volume_options(command, arguments->volume);
+  add_xray_options(command, arguments->xray);
+  add_camera_options(command, arguments->camera);
   command.callback([arguments] { run_info(*arguments); });
+  add_convert_command(program);
 }
 
 }  // namespace drrkit::app

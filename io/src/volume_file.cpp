@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/src/arrays/writers.hpp"
+#include "io/src/dicom/series.hpp"
 #include "io/src/placement.hpp"
 #include "support/atomic_file.hpp"
 
@@ -100,7 +101,13 @@ namespace drrkit {
 
 LoadedVolume read_volume(const std::filesystem::path& path, const VolumeOptions& options) {
   io::check_options(options);
-  return io::reading(path, [&] { return io::finish_volume(io::read_array_volume(path, options), options); });
+  return io::reading(path, [&] {
+    std::optional<io::PlacedValues> series;
+    if (std::error_code ignored; is_directory(path, ignored) || io::format_of(path) == io::Format::dicom) {
+      series = io::read_dicom_volume(path, options);
+    }
+    return io::finish_volume(series ? std::move(*series) : io::read_array_volume(path, options), options);
+  });
 }
 
 void write_volume(const std::filesystem::path& path, const Volume& volume) {

@@ -1,16 +1,214 @@
+// From a detector's or a viewer's values to the line integral.
+#include <algorithm>
+#include <cmath>
+
+#include "drrkit/geometry/camera.hpp"
 #include "drrkit/io/image_file.hpp"
 #include "io/src/arrays/stored_array.hpp"
+#include "io/src/arrays/writers.hpp"
+#include "io/src/dicom/pixels.hpp"
+#include "io/src/frame_choice.hpp"
+
+namespace drrkit::io {
+namespace {
+
+using Bone = XrayOptions::Bone;
+using Response = XrayOptions::Response;
+
+/// How stored values relate to the beam.
+struct Scale {
+  Bone bone = Bone::dark;
+  Response response = Response::linear;
+  bool is_float = false;
+  double low = 0, high = 0;  ///< the range that integers can take
+  double slope = 1, intercept = 0;
+  /// If not empty, the intensity for each value from `table_start` on.
+  std::vector<double> table;
+  double table_start = 0;
+};
+
+Image empty_image(std::int64_t width, std::int64_t height) {
+  Camera::check_detector(static_cast<int>(width), static_cast<int>(height), 1);
+  return {static_cast<int>(width), static_cast<int>(height), {}};
+}
+
+std::string_view describe_bone(Bone bone) {
+  return bone == Bone::bright ? "bone has high values (--bone bright)" : "bone has low values (--bone dark)";
+}
+
+std::string_view describe_response(Response response) {
+  return response == Response::log ? "the values follow the logarithm of the intensity (--response log)"
+                                   : "the values follow the intensity (--response linear)";
+}
+
+Scale read_picture(const fs::path& path, const XrayOptions& options, LoadedXray& xray) {
+  const StoredArray array = open_array(path);
+  if (array.layers != 1 || (array.world_from_index && array.size[2] > 1))
+    refuse("it is a volume, not an X-ray");
+  if (array.size[0] <= 4 && array.size[2] > 4) refuse("its last axis holds colours; save one grey plane");
+  xray.notes = array.notes;
+  xray.frame_count = static_cast<int>(array.size[2]);
+  xray.image = empty_image(array.size[0], array.size[1]);
+  const std::size_t area = array.size[0] * array.size[1];
+  const std::size_t first = area * choose_frame(options.frame, xray.frame_count, xray.notes);
+  std::size_t at = 0;
+  array.stream([&](std::span<float> piece) {
+    const auto bound = [&](std::size_t index) {
+      return piece.begin() + (std::clamp(index, at, at + piece.size()) - at);
+    };
+    xray.image.pixels.insert(xray.image.pixels.end(), bound(first), bound(first + area));
+    at += piece.size();
+  });
+  if (!std::ranges::all_of(xray.image.pixels, [](float value) { return std::isfinite(value); })) {
+    refuse("some of its pixels are NaN or infinite; replace them");
+  }
+
+  Scale scale;
+  scale.is_float = array.type.kind == SampleType::Kind::floating;
+  const auto [least, most] = std::ranges::minmax(xray.image.pixels);
+  scale.low = std::min(0.0F, least);
+  // A 16-bit file seldom says how many of its bits the detector fills.
+  scale.high = scale.is_float ? most : std::exp2(std::ceil(std::log2(std::max(most, 255.0F) + 1.0))) - 1;
+  const bool known = scale.is_float || array.field(kBoneKey) == "bright";
+  const bool like_film = options.response ? options.response == Response::log && known : known;
+  scale.bone = options.bone.value_or(like_film ? Bone::bright : Bone::dark);
+  scale.response = options.response.value_or(scale.bone == Bone::bright ? Response::log : Response::linear);
+  if (!known && !options.bone) {
+    warn(xray.notes, "guessed that ", describe_bone(scale.bone),
+         "; if it is white in a viewer, give --bone bright");
+  }
+  if (scale.is_float && most > 100 && !options.bone && !options.response) {
+    warn(xray.notes, "it was taken as a line integral, but reaches ", most,
+         "; for intensities, give --response linear");
+  }
+  return scale;
+}
+
+/// XA's logarithmic images carry the table that leads back to the intensity: PS3.3 C.8.7.1.1.5.
+void read_intensity_table(const DataSet& lut, bool is_signed, Scale& scale) {
+  const std::vector<double> descriptor = lut.numbers(tag::kLutDescriptor);
+  scale.table = lut.numbers(tag::kLutData);
+  if (descriptor.size() != 3 ||
+      static_cast<double>(scale.table.size()) != (descriptor[0] == 0 ? 65536 : descriptor[0])) {
+    refuse("its ", tag::kModalityLut, " is damaged; to do without it, give --response log");
+  }
+  scale.table_start = descriptor[1] - (is_signed && descriptor[1] >= 32768 ? 65536 : 0);
+  scale.response = Response::linear;
+  scale.bone = scale.table.back() >= scale.table.front() ? Bone::dark : Bone::bright;
+}
+
+Scale read_dicom_xray(const fs::path& path, const XrayOptions& options, LoadedXray& xray) {
+  const DicomFile file = parse_dicom(path);
+  const std::vector<Frame> frames = frames_of(file);
+  const std::string modality = file.tags.text(tag::kModality);
+  if (modality == "CT" || modality == "MR" || modality == "PT")
+    refuse("it is a ", modality, " image, not an X-ray");
+  xray.frame_count = static_cast<int>(frames.size());
+  const std::size_t f = choose_frame(options.frame, xray.frame_count, xray.notes);
+  const Frame& frame = frames[f];
+  xray.image = empty_image(frame.width, frame.height);
+  check_frame(frame);
+  xray.image.pixels.resize(frame.pixel_count());
+  decode_frame(frame, xray.image.pixels);
+
+  Scale scale;
+  scale.low = frame.is_signed ? -std::exp2(frame.bits - 1) : 0;
+  scale.high = scale.low + std::exp2(frame.bits) - 1;
+  const std::string relationship = file.text(tag::kIntensityRelationship, f);
+  const DataSet& lut = file.holder(tag::kModalityLut, f);
+  if (relationship == "LOG" && !lut.items(tag::kModalityLut).empty() && !options.response && !options.bone) {
+    read_intensity_table(lut.items(tag::kModalityLut)[0], frame.is_signed, scale);
+    inform(xray.notes, "read the intensity from ", tag::kModalityLut);
+    return scale;
+  }
+  scale.response = options.response.value_or(relationship == "LIN" ? Response::linear : Response::log);
+  if (!options.response && (relationship == "LIN" || relationship == "LOG")) {
+    inform(xray.notes, "read from ", tag::kIntensityRelationship, " that ",
+           describe_response(scale.response));
+  } else if (!options.response) {
+    warn(xray.notes, tag::kIntensityRelationship, " is not LIN or LOG; guessed that ",
+         describe_response(scale.response));
+  }
+  if (const double slope = file.number(tag::kSlope, f).value_or(1); slope > 0) {
+    scale.slope = slope;
+    scale.intercept = file.number(tag::kIntercept, f).value_or(0);
+  }
+  const double sign = file.number(tag::kIntensitySign, f).value_or(0);
+  if (options.bone) {
+    scale.bone = *options.bone;
+  } else if (sign != 0) {
+    scale.bone = sign > 0 ? Bone::dark : Bone::bright;
+    inform(xray.notes, "read from ", tag::kIntensitySign, " that ", describe_bone(scale.bone));
+  } else {
+    // Fluoroscopy and raw images are shown with bone dark, radiographs with bone white. MONOCHROME1 shows low
+    // as white.
+    const bool shown_dark = modality == "XA" || modality == "RF" || scale.response == Response::linear;
+    const bool inverted = file.tags.text(tag::kPhotometric) == "MONOCHROME1";
+    scale.bone = shown_dark != inverted ? Bone::dark : Bone::bright;
+    warn(xray.notes, "it has no ", tag::kIntensitySign, "; guessed from its modality and ",
+         inverted ? "MONOCHROME1" : "MONOCHROME2", " that ", describe_bone(scale.bone));
+  }
+  return scale;
+}
+
+void to_line_integral(LoadedXray& xray, const Scale& scale, const XrayOptions& options) {
+  std::vector<float>& pixels = xray.image.pixels;
+  const bool bright = scale.bone == Bone::bright;
+  const bool is_log = scale.response == Response::log;
+  double air = options.air.value_or(0);
+  if (!options.air && !(scale.is_float && is_log && bright)) {
+    // Not the very brightest, which may be a defect or a burnt-in letter.
+    std::vector<float> sorted = pixels;
+    const auto rank = static_cast<std::ptrdiff_t>(sorted.size() / 1000);
+    const auto at = bright ? sorted.begin() + rank : sorted.end() - 1 - rank;
+    std::nth_element(sorted.begin(), at, sorted.end());
+    air = *at;
+    inform(xray.notes, "guessed that the open beam has the value ", air, " (--air); it sets only an offset");
+  }
+  if (is_log) {
+    // Unless told, suppose that the logarithm of each count from 1 up fills the same range of integers.
+    const double levels = scale.high - scale.low + 1;
+    const double step = options.log_scale.value_or(scale.is_float ? 1 : std::log(levels) / levels);
+    if (!options.log_scale && !scale.is_float) {
+      inform(xray.notes, "guessed a line integral of ", step, " for each step of the values (--log-scale)");
+    }
+    for (float& value : pixels) value = static_cast<float>(step * (bright ? value - air : air - value));
+    return;
+  }
+  const auto intensity = [&](double value) {
+    if (scale.table.empty())
+      return (bright ? scale.low + scale.high - value : value) * scale.slope + scale.intercept;
+    const double last = static_cast<double>(scale.table.size() - 1);
+    return scale.table[static_cast<std::size_t>(std::clamp(value - scale.table_start, 0.0, last))];
+  };
+  const double open_beam = intensity(air);
+  if (!(open_beam > 0)) refuse("its open beam has no intensity; is it blank, or is --bone or --air wrong?");
+  // A pixel with no signal counts as half a step, so that it stays finite.
+  const double least = std::min(open_beam, scale.is_float ? 1e-12 * open_beam : 0.5 * scale.slope);
+  for (float& value : pixels)
+    value = static_cast<float>(std::log(open_beam / std::max(intensity(value), least)));
+}
+
+}  // namespace
+}  // namespace drrkit::io
 
 namespace drrkit {
 
-LoadedXray read_xray(const std::filesystem::path& path, const XrayOptions& /*options*/) {
+LoadedXray read_xray(const std::filesystem::path& path, const XrayOptions& options) {
+  if (!std::isfinite(options.air.value_or(0))) io::refuse("--air must be finite");
+  if (const double step = options.log_scale.value_or(1); !(step > 0 && std::isfinite(step))) {
+    io::refuse("--log-scale must be positive and finite");
+  }
   return io::reading(path, [&] {
-    const io::StoredArray array = io::open_array(path);
-    if (array.type.kind != io::SampleType::Kind::floating || array.size[2] != 1) {
-      io::refuse("it is not one frame of floats");
+    LoadedXray xray;
+    const bool dicom = io::format_of(path) == io::Format::dicom;
+    const io::Scale scale =
+        dicom ? io::read_dicom_xray(path, options, xray) : io::read_picture(path, options, xray);
+    io::to_line_integral(xray, scale, options);
+    if (!std::ranges::all_of(xray.image.pixels, [](float value) { return std::isfinite(value); })) {
+      io::refuse("its line integral is not finite; check its rescale tags, --air and --log-scale");
     }
-    return LoadedXray{
-        {static_cast<int>(array.size[0]), static_cast<int>(array.size[1]), io::read_values(array)}, 1, {}};
+    return xray;
   });
 }
 

@@ -1,36 +1,116 @@
 #include "drrkit/io/camera_file.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
-#include "io/src/input.hpp"
+#include "io/src/arrays/stored_array.hpp"
+#include "io/src/cameras/pinhole.hpp"
 #include "io/src/text/encoding.hpp"
-#include "io/src/text/json.hpp"
 #include "support/atomic_file.hpp"
+
+namespace drrkit::io {
+namespace {
+
+constexpr std::array<std::string_view, 9> kFormatNames = {
+    "drrkit", "deepdrr", "diffdrr", "nanodrr", "plastimatch", "xreg", "opencv", "matrix", "autoscoper"};
+
+Camera own_camera(const Json& json) {
+  if (json.contains("version") && integer_at(json, "version") != 1) {
+    refuse("it is a camera file of version ", integer_at(json, "version"),
+           ", and this drrkit reads version 1; upgrade drrkit");
+  }
+  return {integer_at(json, "width"), integer_at(json, "height"), number_at(json, "sdd"),
+          matrix_at<3, 3>(json, "K"), Pose::from_matrix(matrix_at<4, 4>(json, "world_from_camera"))};
+}
+
+LoadedCamera completed(const Pinhole& pinhole, const CameraOptions& options, Notes notes) {
+  if (options.sod || options.primary || options.secondary) {
+    warn(notes, "--sod, --primary and --secondary were ignored: they are for DICOM");
+  }
+  const Camera camera = complete(pinhole, options, notes);
+  return {camera, std::move(notes)};
+}
+
+LoadedCamera camera_from_text(std::string_view text, const CameraOptions& options) {
+  Notes notes;
+  if (!is_json_object(text)) {
+    const Pinhole pinhole = pinhole_from_table(text, options, notes);
+    return completed(pinhole, options, notes);
+  }
+  const Json json = parse_json(text);
+  if (!json.is_object()) refuse("it is not a JSON object");
+  const CameraFormat format =
+      options.format ? *options.format : detect_format(json).value_or(CameraFormat::drrkit);
+  if (format == CameraFormat::drrkit) return {own_camera(json), {}};
+  inform(notes, "read in the format ", to_string(format));
+  const Pinhole pinhole = pinhole_from_json(json, format, options, notes);
+  return completed(pinhole, options, notes);
+}
+
+LoadedCamera camera_from_npy(const fs::path& path, const CameraOptions& options) {
+  const StoredArray array = open_npy(path);
+  if (array.size != std::array<std::int64_t, 3>{4, 3, 1}) refuse("it is not a 3x4 matrix");
+  const Eigen::Matrix<float, 4, 3> transposed(read_values(array).data());
+  Notes notes;
+  const Pinhole pinhole = from_plain_matrix(transposed.transpose().cast<double>(), options, notes);
+  return completed(pinhole, options, notes);
+}
+
+}  // namespace
+}  // namespace drrkit::io
 
 namespace drrkit {
 
+std::string_view to_string(CameraFormat format) {
+  return io::kFormatNames.at(static_cast<std::size_t>(format));
+}
+
+CameraFormat parse_camera_format(std::string_view name) {
+  const auto& names = io::kFormatNames;
+  const auto* found = std::ranges::find(names, io::lower(name) == "deepfluoro" ? "xreg" : io::lower(name));
+  if (found == names.end()) {
+    io::refuse("unknown camera format '", io::printable(name), "'; choose among ",
+               io::list_names({names.begin(), names.end()}, names.size()));
+  }
+  return static_cast<CameraFormat>(found - names.begin());
+}
+
 Camera read_camera(const std::filesystem::path& path) {
-  using namespace io;
-  return reading(path, [&] {
-    const Json json = parse_json(read_text(path));
-    if (json.contains("version") && integer_at(json, "version") != 1) {
-      refuse("it is a camera file of version ", integer_at(json, "version"),
-             ", and this drrkit reads version 1; upgrade drrkit");
+  return io::reading(path, [&] {
+    constexpr std::string_view kRemedy =
+        "; for another tool's camera, use 'drrkit convert camera' or import_camera";
+    const std::string text = io::format_of(path) == io::Format::unknown ? io::read_text(path) : "";
+    if (!io::is_json_object(text)) io::refuse("it is not a JSON object, as a camera file is", kRemedy);
+    const io::Json json = io::parse_json(text);
+    if (!json.contains("world_from_camera") &&
+        io::detect_format(json).value_or(CameraFormat::drrkit) != CameraFormat::drrkit) {
+      io::refuse("the key 'world_from_camera' is missing", kRemedy);
     }
-    return Camera{integer_at(json, "width"), integer_at(json, "height"), number_at(json, "sdd"),
-                  matrix_at<3, 3>(json, "K"), Pose::from_matrix(matrix_at<4, 4>(json, "world_from_camera"))};
+    return io::own_camera(json);
   });
 }
 
-void write_camera(const std::filesystem::path& path, const Camera& camera) {
-  write_atomically(path, io::JsonWriter()
-                             .number("version", 1)
-                             .number("width", camera.width())
-                             .number("height", camera.height())
-                             .number("sdd", camera.sdd())
-                             .matrix("K", camera.intrinsics())
-                             .matrix("world_from_camera", camera.world_from_camera().matrix())
-                             .text());
+LoadedCamera import_camera(const std::filesystem::path& path, const CameraOptions& options) {
+  return io::reading(path, [&] {
+    const io::Format format = io::format_of(path);
+    if (format == io::Format::dicom) return io::camera_from_dicom(path, options);
+    if (format == io::Format::npy) return io::camera_from_npy(path, options);
+    if (format != io::Format::unknown) io::refuse("it holds no camera; of images, only DICOM does");
+    return io::camera_from_text(io::read_text(path), options);
+  });
+}
+
+LoadedCamera parse_camera(std::string_view text, const CameraOptions& options) {
+  try {
+    return io::camera_from_text(io::decode_text(text), options);
+  } catch (const InvalidArgument& error) {
+    io::refuse("cannot use this camera: ", error.what());
+  }
+}
+
+void write_camera(const std::filesystem::path& path, const Camera& camera, CameraFormat format,
+                  const std::optional<Grid>& volume) {
+  write_atomically(path, format_camera(camera, format, volume));
 }
 
 }  // namespace drrkit

@@ -1,0 +1,74 @@
+#include <iostream>
+#include <memory>
+
+#include "apps/drrkit/file_arguments.hpp"
+#include "drrkit/io/landmark_file.hpp"
+
+namespace drrkit::app {
+namespace {
+
+struct ConvertArguments : FileArguments {
+  std::string out;
+  std::string to = "drrkit";
+};
+
+void convert_camera(ConvertArguments arguments) {
+  arguments.camera.volume = arguments.ct_grid();
+  const LoadedCamera loaded = import_camera(arguments.path, arguments.camera);
+  print_notes(arguments.path, loaded.notes, true);
+  const CameraFormat to = parse_camera_format(arguments.to);
+  if (arguments.out.empty()) {
+    std::cout << format_camera(loaded.camera, to, arguments.camera.volume);
+  } else {
+    write_camera(arguments.out, loaded.camera, to, arguments.camera.volume);
+  }
+}
+
+}  // namespace
+
+void add_convert_command(CLI::App& program) {
+  const auto arguments = std::make_shared<ConvertArguments>();
+  CLI::App& convert = *program.add_subcommand("convert", "Convert a volume, an X-ray, a camera or landmarks");
+  convert.require_subcommand(1);
+  const auto add = [&](const char* name, const char* summary, const char* out) -> CLI::App& {
+    CLI::App& command = *convert.add_subcommand(name, summary);
+    command.add_option("INPUT", arguments->path, "What to read")->required();
+    command.add_option("-o,--out", arguments->out, out)->required();
+    return command;
+  };
+
+  CLI::App& volume = add("volume", "Write any volume as NIfTI", "A .nii or .nii.gz file");
+  add_volume_options(volume, arguments->volume);
+  volume.callback([arguments] {
+    const LoadedVolume loaded = read_volume(arguments->path, arguments->volume);
+    print_notes(arguments->path, loaded.notes, true);
+    write_volume(arguments->out, loaded.volume);
+  });
+
+  CLI::App& xray =
+      add("xray", "Write an X-ray as its line integral", "A .tiff or .npy file, or a .png to look at");
+  add_xray_options(xray, arguments->xray);
+  xray.callback([arguments] {
+    const LoadedXray loaded = read_xray(arguments->path, arguments->xray);
+    print_notes(arguments->path, loaded.notes, true);
+    write_image(arguments->out, loaded.image);
+  });
+
+  CLI::App& camera = add("camera", "Convert between tools' cameras, or take one from a DICOM X-ray",
+                         "The file to write; by default, standard output");
+  camera.get_option("--out")->required(false);
+  camera.add_option("--to", arguments->to, "The format to write")
+      ->check(camera_format_names())
+      ->capture_default_str();
+  camera.add_option("--volume", arguments->ct, "The CT that the camera looks at");
+  camera.add_option("--frame", arguments->camera.frame, "For DICOM: which frame, counted from 0");
+  add_camera_options(camera, arguments->camera);
+  add_volume_options(camera, arguments->volume);
+  camera.callback([arguments] { convert_camera(*arguments); });
+
+  add("landmarks", "Write landmarks as CSV, in LPS and mm", "A .csv file").callback([arguments] {
+    write_landmarks(arguments->out, read_landmarks(arguments->path));
+  });
+}
+
+}  // namespace drrkit::app

@@ -1,0 +1,139 @@
+#include "drrkit/geometry/labels.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "geometry/src/label_scanner.hpp"
+#include "support/parallel.hpp"
+
+namespace drrkit {
+namespace {
+
+using Runs = std::vector<Structure::Run>;
+
+/// The voxels of `to` whose nearest voxel of `from` is in `runs`. Only their bounding box is visited.
+Runs resample_runs(const Runs& runs, const Grid& from, const Grid& to) {
+  if (runs.empty()) return {};
+  const auto for_each_row = [&](const auto& visit) {
+    const auto [ni, nj, nk] = from.size();
+    for (const auto& [start, length] : runs) {
+      for (std::size_t at = start, count = 0; at < start + length; at += count) {
+        count = std::min(start + length - at, ni - at % ni);
+        visit(Eigen::Array3i(static_cast<int>(at % ni), static_cast<int>(at / ni % nj),
+                             static_cast<int>(at / ni / nj)),
+              static_cast<int>(count));
+      }
+    }
+  };
+  Eigen::Array3i low = Eigen::Array3i::Constant(Grid::kMaxSide);
+  Eigen::Array3i high = Eigen::Array3i::Zero();
+  for_each_row([&](const Eigen::Array3i& first, int count) {
+    low = low.min(first);
+    high = high.max(first + Eigen::Array3i(count, 1, 1));
+  });
+  const Eigen::Array3i box = high - low;
+  const auto in_box = [&](const Eigen::Array3i& p) {
+    return (static_cast<std::size_t>(p.z()) * box.y() + p.y()) * box.x() + p.x();
+  };
+  std::vector<std::uint8_t> inside(in_box({0, 0, box.z()}));
+  for_each_row(
+      [&](const Eigen::Array3i& first, int count) { std::fill_n(&inside[in_box(first - low)], count, 1); });
+
+  const Eigen::Array3d size(to.size()[0], to.size()[1], to.size()[2]);
+  Eigen::Array3d least = size;
+  Eigen::Array3d most = Eigen::Array3d::Zero();
+  for (int c = 0; c < 8; ++c) {
+    const auto edge = [&](int axis) { return ((c >> axis & 1) != 0 ? high : low)[axis] - 0.5; };
+    const Eigen::Array3d corner = to.to_index(from.to_world({edge(0), edge(1), edge(2)})).eigen();
+    least = least.min(corner.floor().max(0));
+    most = most.max((corner.ceil() + 1).min(size));
+  }
+  const Eigen::Array3i begin = least.cast<int>();
+  const Eigen::Array3i end = most.cast<int>();
+  const Eigen::Matrix4d old_from_new = from.index_from_world() * to.world_from_index();
+  const Eigen::Array3d step = old_from_new.col(0).head<3>();
+  Runs result;
+  for (int k = begin.z(); k < end.z(); ++k) {
+    for (int j = begin.y(); j < end.y(); ++j) {
+      // A little over a half, so that rounding does not decide for centres that lie midway between two
+      // voxels.
+      const Eigen::Array3d row = (old_from_new * Eigen::Vector4d(0, j, k, 1)).head<3>().array() + 0.5001;
+      for (int i = begin.x(); i < end.x(); ++i) {
+        const Eigen::Array3d p = row + i * step;
+        if ((p >= low.cast<double>() && p < high.cast<double>()).all() &&
+            inside[in_box(p.cast<int>() - low)] != 0) {
+          extend_runs(result, to.offset(i, j, k), 1);
+        }
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+std::size_t Structure::voxel_count() const {
+  std::size_t count = 0;
+  for (const Run& run : runs) count += run.length;
+  return count;
+}
+
+Labels::Labels(const Grid& grid, std::vector<Structure> structures)
+    : grid_(grid), structures_(std::move(structures)) {
+  for (Structure& structure : structures_) {
+    if (structure.name.empty()) structure.name = message("label_", structure.id);
+    structure.runs.shrink_to_fit();
+    std::size_t end = 0;
+    for (const auto& [start, length] : structure.runs) {
+      if (start < end || length == 0 || start > grid.voxel_count() || length > grid.voxel_count() - start) {
+        throw InvalidArgument(
+            message("a run of '", structure.name, "' is empty, out of order or outside the grid"));
+      }
+      end = start + length;
+    }
+  }
+}
+
+Labels Labels::from_map(const Volume& map, std::span<const std::string> names) {
+  LabelScanner scanner;
+  scanner.add(map.voxels());
+  std::vector<Structure> structures = scanner.finish();
+  for (Structure& structure : structures) {
+    if (structure.id < std::ssize(names)) structure.name = names[structure.id];
+  }
+  return {map.grid(), std::move(structures)};
+}
+
+std::vector<std::uint8_t> Labels::mask(std::string_view name) const {
+  if (std::ranges::count(structures_, name, &Structure::name) == 0) {
+    // Those that start most like it are the likeliest to be meant.
+    std::vector<std::string_view> names;
+    names.reserve(structures_.size());
+    for (const Structure& structure : structures_) names.emplace_back(structure.name);
+    std::ranges::stable_sort(names, std::greater(), [&](std::string_view other) {
+      return std::ranges::mismatch(name, other).in1 - name.begin();
+    });
+    std::string some;
+    for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 5); ++i)
+      some += message(i > 0 ? ", " : ": ", names[i]);
+    throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some,
+                                  names.size() > 5 ? ", ..." : ""));
+  }
+  std::vector<std::uint8_t> voxels(grid_.voxel_count());
+  for (const Structure& structure : structures_) {
+    if (structure.name != name) continue;
+    for (const auto& [start, length] : structure.runs) std::fill_n(&voxels[start], length, 1);
+  }
+  return voxels;
+}
+
+Labels Labels::resampled(const Grid& grid) const {
+  if (grid == grid_) return *this;
+  std::vector<Structure> moved(structures_.size());
+  parallel_for(moved.size(), [&](std::size_t s) {
+    moved[s] = {structures_[s].id, structures_[s].name, resample_runs(structures_[s].runs, grid_, grid)};
+  });
+  return {grid, std::move(moved)};
+}
+
+}  // namespace drrkit

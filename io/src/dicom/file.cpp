@@ -1,0 +1,263 @@
+#include "io/src/dicom/file.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <utility>
+
+#include "io/src/arrays/samples.hpp"
+#include "io/src/text/numbers.hpp"
+
+namespace drrkit::io {
+namespace {
+
+constexpr std::uint32_t kItem = 0xFFFEE000;
+constexpr std::uint32_t kItemEnd = 0xFFFEE00D;
+constexpr std::uint32_t kSequenceEnd = 0xFFFEE0DD;
+constexpr std::uint32_t kUndefinedLength = 0xFFFFFFFF;
+constexpr std::uint64_t kNoEnd = UINT64_MAX;
+
+/// Reads elements in order, as PS3.5 section 7 lays them out.
+class DicomParser {
+ public:
+  struct Encoding {
+    bool has_types = true;  ///< explicit VR
+    bool big_endian = false;
+  };
+
+  DicomParser(const fs::path& path, std::uint64_t start, Compression compression)
+      : stream_(path, start, compression) {}
+
+  std::uint64_t position() const { return position_; }
+
+  /// The next bytes; fewer at the end.
+  std::string_view peek(std::size_t count) {
+    if (buffer_.size() - used_ < count) {
+      buffer_.erase(0, std::exchange(used_, 0));
+      const std::size_t have = buffer_.size();
+      buffer_.resize(count + 4096);
+      buffer_.resize(have + stream_.read_some(&buffer_[have], buffer_.size() - have));
+    }
+    return std::string_view(buffer_).substr(used_, count);
+  }
+
+  bool next_has_type() {
+    const std::string_view next = peek(6);
+    return next.size() == 6 &&
+           std::ranges::all_of(next.substr(4), [](char c) { return c >= 'A' && c <= 'Z'; });
+  }
+
+  void read_meta(DataSet& meta) {
+    while (peek(2) == std::string_view("\2\0", 2)) read_value(read_head({}), {}, meta, 0);
+  }
+
+  /// Stops after the pixel data: nothing that follows them is needed.
+  void read_body(DicomFile& file, Encoding encoding) {
+    file.tags.big_endian = encoding.big_endian;
+    while (!peek(1).empty()) {
+      const Head head = read_head(encoding);
+      if (head.id != tag::kPixelData.id) {
+        read_value(head, encoding, file.tags, 0);
+        continue;
+      }
+      file.encapsulated = head.length == kUndefinedLength;
+      file.pixels = file.encapsulated ? read_fragments(encoding) : std::vector{pass(head.length)};
+      break;
+    }
+    stream_.finish();
+  }
+
+ private:
+  struct Head {
+    std::uint32_t id = 0;
+    std::uint32_t length = 0;
+    std::string type;
+  };
+
+  std::string_view take(std::size_t count) {
+    const std::string_view bytes = peek(count);
+    if (bytes.size() < count) refuse("it is cut short, within its header; copy it again");
+    used_ += count;
+    position_ += count;
+    return bytes;
+  }
+
+  Extent pass(std::uint32_t length) {
+    const std::string_view start = peek(8);
+    const Extent extent{position_, length,
+                        start.starts_with("\xFF\xD8\xFF") || start.starts_with("\xFF\x4F\xFF\x51") ||
+                            start.ends_with("\x0CjP  ")};
+    const std::size_t buffered = std::min<std::size_t>(length, buffer_.size() - used_);
+    stream_.skip(length - buffered);
+    used_ += buffered;
+    position_ += length;
+    return extent;
+  }
+
+  Head read_head(Encoding encoding) {
+    if (++elements_ > 4'000'000) refuse("it is damaged: its header has no end");
+    const bool typed = encoding.has_types && next_has_type();  // some writers mix the two encodings
+    const char* bytes = take(8).data();
+    const auto half = [&](int at) {
+      return std::uint32_t{load<std::uint16_t>(bytes + at, encoding.big_endian)};
+    };
+    Head head{half(0) << 16 | half(2), load<std::uint32_t>(bytes + 4, encoding.big_endian), ""};
+    if (!typed || half(0) == 0xFFFE) return head;
+    head.type.assign(bytes + 4, 2);
+    const bool long_form =
+        std::string_view("OB OD OF OL OV OW SQ SV UC UN UR UT UV").find(head.type) != std::string_view::npos;
+    head.length = long_form ? load<std::uint32_t>(take(4).data(), encoding.big_endian) : half(6);
+    return head;
+  }
+
+  std::vector<Extent> read_fragments(Encoding encoding) {
+    std::vector<Extent> fragments;
+    for (Head head = read_head(encoding); head.id != kSequenceEnd; head = read_head(encoding)) {
+      if (head.id != kItem) refuse("its compressed pixel data are damaged; copy it again");
+      fragments.push_back(pass(head.length));
+    }
+    if (!fragments.empty()) fragments.erase(fragments.begin());  // the table of offsets
+    return fragments;
+  }
+
+  void read_value(const Head& head, Encoding encoding, DataSet& set, int depth) {
+    if (head.id >> 16 == 0xFFFE || depth > 32) refuse("its header is damaged near byte ", position_);
+    const bool is_private = (head.id >> 16) % 2 == 1;
+    const bool undefined = head.length == kUndefinedLength;
+    const bool untyped = head.type.empty() || head.type == "UN";
+    constexpr std::uint32_t kLongestValue = 1 << 20;
+    if (undefined && head.id == tag::kPixelData.id) {  // of an icon
+      read_fragments(encoding);
+    } else if (undefined || (!is_private && head.type == "SQ") ||
+               (!is_private && untyped && head.length >= 8 &&
+                peek(4) == std::string_view("\xFE\xFF\0\xE0", 4))) {
+      std::vector<DataSet> items =
+          read_items(head.length, head.type == "UN" ? Encoding{false} : encoding, depth);
+      if (!is_private) set.elements.push_back({head.id, "", std::move(items)});
+    } else if (is_private || head.length == 0 || head.length > kLongestValue) {
+      pass(head.length);
+    } else {
+      if ((kept_ += head.length) > 16 * kMaxTextBytes) refuse("it is damaged: its header has no end");
+      set.elements.push_back({head.id, std::string(take(head.length)), {}});
+    }
+  }
+
+  std::vector<DataSet> read_items(std::uint32_t length, Encoding encoding, int depth) {
+    const auto end_of = [&](std::uint32_t bytes) {
+      return bytes == kUndefinedLength ? kNoEnd : position_ + bytes;
+    };
+    std::vector<DataSet> items;
+    for (const std::uint64_t end = end_of(length); position_ < end;) {
+      const Head item = read_head(encoding);
+      if (item.id == kSequenceEnd) break;
+      if (item.id != kItem) refuse("its header is damaged near byte ", position_);
+      items.push_back({{}, encoding.big_endian});
+      for (const std::uint64_t item_end = end_of(item.length); position_ < item_end;) {
+        const Head head = read_head(encoding);
+        if (head.id == kItemEnd) break;
+        read_value(head, encoding, items.back(), depth + 1);
+      }
+    }
+    return items;
+  }
+
+  ByteStream stream_;
+  std::string buffer_;
+  std::size_t used_ = 0;
+  std::uint64_t position_ = 0;
+  std::size_t elements_ = 0;
+  std::size_t kept_ = 0;
+};
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const Tag& key) {
+  const std::string digits = message(std::hex, std::uppercase, std::setfill('0'), std::setw(8), key.id);
+  return out << key.name << " (" << digits.substr(0, 4) << ',' << digits.substr(4) << ')';
+}
+
+const DataSet::Element* DataSet::find(const Tag& key) const {
+  const auto found = std::ranges::find(elements, key.id, &Element::id);
+  return found == elements.end() ? nullptr : &*found;
+}
+
+const std::vector<DataSet>& DataSet::items(const Tag& key) const {
+  static const std::vector<DataSet> kNone;
+  return find(key) != nullptr ? find(key)->items : kNone;
+}
+
+std::string DataSet::text(const Tag& key) const {
+  return find(key) != nullptr ? std::string(trim(find(key)->bytes)) : "";
+}
+
+std::vector<double> DataSet::numbers(const Tag& key) const {
+  if (key.type == Tag::Type::text) {
+    std::string digits = text(key);
+    std::ranges::replace(digits, ',', '.');  // as some writers' locales make them
+    const std::optional<std::vector<double>> values = parse_numbers(digits, '\\');
+    if (!values) refuse("its ", key, " is not made of numbers");
+    return *values;
+  }
+  const std::string_view bytes = find(key) != nullptr ? find(key)->bytes : std::string_view();
+  const std::size_t step = key.type == Tag::Type::float32 ? 4 : 2;
+  std::vector<double> values;
+  for (std::size_t at = 0; at + step <= bytes.size(); at += step) {
+    if (key.type == Tag::Type::uint16) values.push_back(load<std::uint16_t>(&bytes[at], big_endian));
+    if (key.type == Tag::Type::int16) values.push_back(load<std::int16_t>(&bytes[at], big_endian));
+    if (key.type == Tag::Type::float32) values.push_back(load<float>(&bytes[at], big_endian));
+  }
+  return values;
+}
+
+std::optional<double> DataSet::number(const Tag& key) const {
+  const std::vector<double> values = numbers(key);
+  return values.empty() ? std::nullopt : std::optional(values[0]);
+}
+
+std::string DicomFile::sop_class() const {
+  return meta.find(tag::kMediaSopClass) != nullptr ? meta.text(tag::kMediaSopClass)
+                                                   : tags.text(tag::kSopClass);
+}
+
+const DataSet& DicomFile::holder(const Tag& key, std::size_t frame) const {
+  for (const auto& [groups, index] : {std::pair(tag::kFrameGroups, frame), {tag::kSharedGroups, 0}}) {
+    if (index >= tags.items(groups).size()) continue;
+    for (const DataSet::Element& group : tags.items(groups)[index].elements) {
+      if (!group.items.empty() && group.items[0].find(key) != nullptr) return group.items[0];
+    }
+  }
+  return tags;
+}
+
+bool DicomFile::is_xray() const {
+  const std::string modality = tags.text(tag::kModality);
+  return text(tag::kPosition, 0).empty() &&
+         std::ranges::count(std::array{"XA", "RF", "DX", "CR", "MG", "RG", "RTIMAGE"}, modality) > 0;
+}
+
+DicomFile parse_dicom(const fs::path& path) {
+  DicomFile file;
+  file.path = path;
+  try {
+    const std::string head = InputFile(path).head(132);
+    if (head.size() == 132 && head.ends_with("DICM")) {
+      file.start = 132;
+    } else if (head.size() < 8 || (head[0] != 2 && head[0] != 8) || head[1] != 0) {
+      refuse("it is cut short, or is not DICOM; copy it again");
+    }
+    DicomParser meta(path, file.start, Compression::none);
+    meta.read_meta(file.meta);
+    file.start += meta.position();
+
+    const std::string syntax = file.meta.text(tag::kTransferSyntax);
+    if (syntax == "1.2.840.10008.1.2.1.99") file.compression = Compression::raw_deflate;
+    DicomParser body(path, file.start, file.compression);
+    // The first element shows whether types are stored, more reliably than the transfer syntax does.
+    body.read_body(file, {body.next_has_type(), syntax == "1.2.840.10008.1.2.2"});
+  } catch (const InvalidArgument& error) {
+    file.damage = error.what();
+  }
+  return file;
+}
+
+}  // namespace drrkit::io

@@ -1,0 +1,67 @@
+// The structure of a DICOM file. GDCM's own parser aborts the process on many damaged files, and hands back
+// part of a file that is cut short, so GDCM only ever sees pixel data that have been checked.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/src/arrays/byte_stream.hpp"
+#include "io/src/dicom/tags.hpp"
+
+namespace drrkit::io {
+
+struct DataSet {
+  struct Element {
+    std::uint32_t id = 0;
+    std::string bytes;
+    std::vector<DataSet> items;
+  };
+
+  std::vector<Element> elements;  ///< without the private ones
+  bool big_endian = false;
+
+  const Element* find(const Tag& key) const;
+  const std::vector<DataSet>& items(const Tag& key) const;
+  /// Empty if the attribute is absent.
+  std::string text(const Tag& key) const;
+  /// Empty if the attribute is absent. Refuses one that is not made of numbers.
+  std::vector<double> numbers(const Tag& key) const;
+  std::optional<double> number(const Tag& key) const;
+};
+
+/// Some of the bytes that follow the file's meta information.
+struct Extent {
+  std::uint64_t offset = 0;
+  std::uint64_t length = 0;
+  bool starts_frame = false;  ///< whether it begins as a JPEG or JPEG 2000 stream does
+};
+
+struct DicomFile {
+  fs::path path;
+  DataSet meta;
+  DataSet tags;
+  std::uint64_t start = 0;  ///< where the meta information ends
+  Compression compression = Compression::none;
+  std::vector<Extent> pixels;  ///< the pixel data, or each of their fragments
+  bool encapsulated = false;
+  /// Why the file could not be read to its end. What came before is kept, to tell whose file it is.
+  std::string damage;
+
+  std::string sop_class() const;
+  /// The data set that holds `key` for a frame: the frame's functional group, the shared one, or the file.
+  const DataSet& holder(const Tag& key, std::size_t frame) const;
+  std::string text(const Tag& key, std::size_t frame) const { return holder(key, frame).text(key); }
+  std::vector<double> numbers(const Tag& key, std::size_t frame) const {
+    return holder(key, frame).numbers(key);
+  }
+  std::optional<double> number(const Tag& key, std::size_t frame) const {
+    return holder(key, frame).number(key);
+  }
+  /// Whether it is a projection, and not a slice.
+  bool is_xray() const;
+};
+
+DicomFile parse_dicom(const fs::path& path);
+
+}  // namespace drrkit::io
