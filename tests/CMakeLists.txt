@@ -15,3 +15,7 @@ endfunction()
 
 add_subdirectory(geometry)
 add_subdirectory(io)
+add_subdirectory(renderer)
+if(TARGET drrkit::torch)
+  add_subdirectory(torch)
+endif()

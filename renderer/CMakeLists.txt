@@ -1,0 +1,24 @@
+drrkit_require(hwy libhwy-dev CONFIG)
+
+file(GLOB kernel_headers RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS kernels/*.hpp)
+list(JOIN kernel_headers , joined)
+list(TRANSFORM kernel_headers PREPEND ${PROJECT_SOURCE_DIR}/)
+add_custom_command(
+  OUTPUT embedded_headers.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DHEADERS=${joined} -DOUTPUT=embedded_headers.cpp -P
+          ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake
+  DEPENDS ${kernel_headers} ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake
+  VERBATIM)
+
+file(GLOB core CONFIGURE_DEPENDS core/*.cpp)
+file(GLOB cpu CONFIGURE_DEPENDS cpu/*.cpp)
+file(GLOB cuda CONFIGURE_DEPENDS cuda/*.cpp)
+drrkit_library(renderer ${core} ${cpu} ${cuda} ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
+# A folder compiles as one unit, which parses Eigen and the standard library once.
+set_target_properties(drrkit_renderer PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${core} PROPERTIES UNITY_GROUP core)
+set_source_files_properties(${cuda} PROPERTIES UNITY_GROUP cuda)
+# See mad() in kernels/base.hpp for the first. The others let loops with sqrt and comparisons vectorise.
+target_compile_options(drrkit_renderer PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+target_link_libraries(drrkit_renderer PUBLIC drrkit::geometry PRIVATE hwy::hwy ${CMAKE_DL_LIBS}
+                                                                      $<BUILD_INTERFACE:drrkit_cuda_headers>)

@@ -1,0 +1,82 @@
+// The checks at the boundary of a call that takes arrays, and the kernels' view of those arrays.
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <string>
+
+#include "drrkit/geometry/grid.hpp"
+#include "drrkit/renderer/views.hpp"
+#include "renderer/kernels/live.hpp"
+#include "renderer/kernels/pullback.hpp"
+
+namespace drrkit {
+
+class Arguments {
+ public:
+  struct Input {
+    const char* name;
+    const Array* array;  ///< null if it was not given
+  };
+  using Shape = std::initializer_list<std::int64_t>;
+
+  /// Checks the views' shapes, and that they and the other inputs share one device and one floating type.
+  /// `grid` places the volume where the views do not.
+  Arguments(const Views& views, const Grid* grid, std::initializer_list<Input> others = {});
+
+  /// Throws InvalidArgument with the cause, and with what each input was.
+  [[noreturn]] void fail(const std::string& cause) const;
+
+  Device device() const { return views_.world_from_camera.device(); }
+  int count() const { return static_cast<int>(views_.world_from_camera.size(0)); }
+
+  /// Calls `body` with a float or a double, whichever the arrays hold.
+  template <typename Body>
+  void with_type(const Body& body) const {
+    views_.world_from_camera.type() == Scalar::of<float>() ? body(float{}) : body(double{});
+  }
+
+  /// Views on the CPU are checked one by one here.
+  template <typename T>
+  kernels::ViewBatch<T> batch() const;
+
+  template <typename T>
+  kernels::Targets<T> targets(const Outputs& outputs, int channels) const;
+
+  template <typename T>
+  kernels::ImageGradient<T> image_gradient(const Array& gradient, int channels) const;
+
+  /// The last three axes of `array`, which are (k, j, i).
+  template <typename T>
+  kernels::Voxels<T> voxels(const Array& array) const {
+    check_sides(array);
+    return {array.data<T>(),
+            {static_cast<int>(array.size(-1)), static_cast<int>(array.size(-2)),
+             static_cast<int>(array.size(-3))},
+            {array.stride(-1), array.stride(-2), array.stride(-3)}};
+  }
+
+  /// The address of a dense array of the inputs' device and type; null if it was not given.
+  template <typename T>
+  T* dense(const char* name, const std::optional<Array>& array, Shape shape) const {
+    if (!array) return nullptr;
+    check_dense(name, *array, shape);
+    return array->data<T>();
+  }
+
+  void* scratch(const Array& array, std::size_t bytes) const;
+
+ private:
+  void check_dense(const char* name, const Array& array, Shape shape) const;
+  void check_address(const char* name, const Array& array) const;
+  void check_sides(const Array& array) const;
+  void check_matrices(const char* name, const Array& array, int size) const;
+
+  const Views& views_;
+  const Grid* grid_;
+  std::array<Input, 8> inputs_{};
+};
+
+bool has_shape(const Array& array, Arguments::Shape shape);
+
+}  // namespace drrkit

@@ -1,0 +1,67 @@
+#include "renderer/core/backward.hpp"
+
+#include "drrkit/geometry/camera.hpp"
+#include "drrkit/renderer/live.hpp"
+#include "renderer/core/arguments.hpp"
+#include "renderer/core/queue.hpp"
+#include "renderer/cpu/transpose.hpp"
+#include "renderer/kernels/transpose.hpp"
+
+namespace drrkit {
+
+std::size_t backward_scratch_bytes(int views, int width, int height) {
+  Camera::check_detector(width, height, 1);
+  views = std::max(views, 0);
+  return std::max(sizeof(double) * Queue::partial_count<kernels::PullBack<double>>(views, width * height),
+                  sizeof(kernels::Beam<double>) * views);
+}
+
+void pull_back(const Views& views, const Grid* grid, const Array& ray_derivatives,
+               const Array& image_gradient, const GeometryGradients& gradients, const Array& scratch,
+               Stream stream) {
+  const Arguments arguments(views, grid, {{"the images' gradient", &image_gradient}});
+  const int count = arguments.count();
+  const int channels = image_gradient.rank() == 4 ? static_cast<int>(image_gradient.size(1)) : 1;
+  arguments.with_type([&]<typename T>(T) {
+    const kernels::PullBack<T> task{
+        arguments.batch<T>(),
+        channels,
+        arguments.dense<T>("ray_derivatives", ray_derivatives,
+                           {count, std::int64_t{channels} * kernels::kRayPlanes, views.height, views.width}),
+        arguments.image_gradient<T>(image_gradient, channels),
+        arguments.dense<T>("the gradient of world_from_camera", gradients.world_from_camera, {count, 4, 4}),
+        arguments.dense<T>("the gradient of K", gradients.intrinsics, {count, 3, 3}),
+        arguments.dense<T>("the gradient of world_from_index", gradients.world_from_index, {count, 4, 4})};
+    void* partial = arguments.scratch(scratch, backward_scratch_bytes(count, views.width, views.height));
+    const Queue queue(arguments.device(), stream, ray_derivatives.data());
+    queue.sum(task, count, views.width * views.height, static_cast<double*>(partial));
+  });
+}
+
+void backward_geometry(const Views& views, const Array& ray_derivatives, const Array& image_gradient,
+                       const GeometryGradients& gradients, const Array& scratch, Stream stream) {
+  pull_back(views, nullptr, ray_derivatives, image_gradient, gradients, scratch, stream);
+}
+
+void backward_volume(const Views& views, const Array& image_gradient, const Array& mu_gradient,
+                     const Array& scratch, Stream stream) {
+  const Arguments arguments(views, nullptr,
+                            {{"the images' gradient", &image_gradient}, {"mu's gradient", &mu_gradient}});
+  if (mu_gradient.rank() != 3 || !mu_gradient.is_dense())
+    arguments.fail("mu's gradient must be dense [k, j, i]");
+  arguments.with_type([&]<typename T>(T) {
+    const kernels::ViewBatch<T> batch = arguments.batch<T>();
+    const kernels::ImageGradient<T> gradient = arguments.image_gradient<T>(image_gradient, 1);
+    const kernels::Voxels<T> voxels = arguments.voxels<T>(mu_gradient);
+    auto* beams = static_cast<kernels::Beam<T>*>(
+        arguments.scratch(scratch, backward_scratch_bytes(batch.count, batch.width, batch.height)));
+    const Queue queue(arguments.device(), stream, mu_gradient.data());
+    if (!queue.on_gpu()) return cpu::scatter_rays(batch, gradient, voxels);
+    queue.for_items(kernels::DescribeBeams<T>{batch, beams}, batch.count);
+    queue.for_cells_on_gpu(
+        kernels::GatherVoxels<T>{beams, batch.count, batch.width, batch.height, gradient, voxels},
+        voxels.size.x, voxels.size.y, voxels.size.z);
+  });
+}
+
+}  // namespace drrkit

@@ -1,0 +1,48 @@
+#include "drrkit/renderer/device.hpp"
+
+#include <charconv>
+
+#include "drrkit/error.hpp"
+#include "renderer/cuda/driver.hpp"
+#include "renderer/cuda/nvrtc.hpp"
+#include "support/message.hpp"
+
+namespace drrkit {
+
+Device Device::cuda(int index) {
+  if (index < 0) throw InvalidArgument(message("a GPU's number cannot be ", index));
+  Device device;
+  device.index_ = index;
+  return device;
+}
+
+Device Device::parse(std::string_view name) {
+  if (name == "cpu") return cpu();
+  if (name == "cuda") return cuda();
+  if (name.starts_with("cuda:")) {
+    int index = -1;
+    if (std::from_chars(name.begin() + 5, name.end(), index).ptr == name.end() && index >= 0)
+      return cuda(index);
+  }
+  throw InvalidArgument(message("unknown device '", name, "'; choose cpu, cuda or cuda:N"));
+}
+
+std::string Device::name() const {
+  return is_cuda() ? message("cuda:", index_) : "cpu";
+}
+
+void require_device(Device device) {
+  if (!device.is_cuda()) return;
+  const cuda::Compiler compiler(cuda::gpu_architecture(device.index()), cuda::driver().version);
+}
+
+DeviceChoice choose_device() {
+  try {
+    require_device(Device::cuda());
+    return {Device::cuda(), cuda::gpu_name(0)};
+  } catch (const DeviceError& error) {
+    return {Device::cpu(), error.what()};
+  }
+}
+
+}  // namespace drrkit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "drrkit/renderer/raw_kernel.hpp"
+#include "renderer/cuda/driver.hpp"
+
+namespace drrkit::cuda {
+
+/// One function of a source, loaded on each GPU at its first launch there. RawKernel is its public face.
+class Kernel {
+ public:
+  Kernel(std::shared_ptr<const RawSource> source, std::string name);
+
+  /// Enqueues in the current context, which must be the stream's. `arguments` has each one's address.
+  void launch(const Launch& launch, const void** arguments, std::span<const std::size_t> sizes);
+
+  const std::shared_ptr<const RawSource>& source() const { return source_; }
+  const std::string& name() const { return name_; }
+
+ private:
+  struct Loaded {
+    CUkernel handle = nullptr;
+    std::vector<std::size_t> parameter_sizes;  ///< empty also where the driver cannot tell
+  };
+
+  const Loaded& on_device(int device);
+
+  std::shared_ptr<const RawSource> source_;
+  std::string name_;
+  std::mutex mutex_;
+  std::map<int, Loaded> loaded_;
+};
+
+}  // namespace drrkit::cuda

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/geometry/camera.hpp"
+#include "drrkit/geometry/image.hpp"
+#include "drrkit/geometry/volume.hpp"
+#include "drrkit/renderer/device.hpp"
+#include "drrkit/renderer/views.hpp"
+
+namespace drrkit {
+
+/// The linear attenuation coefficient of water at 70 keV, per mm.
+inline constexpr double kWaterAttenuation = 0.019288;
+
+/// A volume's attenuation at 70 keV, per mm: what a Projector integrates.
+DRRKIT_API std::vector<float> attenuation(const Volume& volume);
+
+/// Errors are norm(image - reference) / norm(reference), against the trilinear volume's true integral.
+enum class Quality {
+  exact,     ///< every voxel plane, with full-precision values and weights
+  standard,  ///< the fastest within 1e-3
+  fast,      ///< the fastest within 5e-3
+};
+
+/// "exact", "standard" or "fast", and back. parse_quality throws InvalidArgument for another name.
+DRRKIT_API std::string_view to_string(Quality quality);
+DRRKIT_API Quality parse_quality(std::string_view name);
+
+class PreparedVolume;
+
+/// A snapshot of a volume, prepared for rendering on one device. It never changes, so threads may share
+/// it, and copies share its memory. That memory outlives the last copy for as long as a stream or a CUDA
+/// graph still needs it. A pixel has the same bits in any batch and with any number of threads.
+class DRRKIT_API Projector {
+ public:
+  /// Returns when the volume is ready. On a GPU it lives in `stream`'s context, or for the null stream in
+  /// the device's primary context; destroy the projector before that context.
+  explicit Projector(const Volume& volume, Device device = Device::cpu(), Quality quality = Quality::standard,
+                     Stream stream = nullptr);
+
+  /// Line integrals at 70 keV, in host memory. These two wait for the result.
+  Image render(const Camera& camera) const;
+  /// Cameras of one image size, in one launch. `images` is [camera, row, column].
+  void render(std::span<const Camera> cameras, std::span<float> images) const;
+
+  /// The same from matrices and into arrays on the projector's device. On a GPU this only enqueues on
+  /// `stream`: once its kernel is loaded it neither allocates, copies nor waits, so a graph can capture it.
+  void render(const Views& views, const Outputs& outputs, Stream stream = nullptr) const;
+
+  /// As the free function of that name, for the ray derivatives that `render` wrote.
+  void backward_geometry(const Views& views, const Array& ray_derivatives, const Array& image_gradient,
+                         const GeometryGradients& gradients, const Array& scratch,
+                         Stream stream = nullptr) const;
+
+  const Grid& grid() const;
+  Device device() const;
+  Quality quality() const;
+  /// The memory that the snapshot takes on its device.
+  std::size_t bytes() const;
+
+ private:
+  std::shared_ptr<const PreparedVolume> prepared_;
+};
+
+}  // namespace drrkit
