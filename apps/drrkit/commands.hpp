@@ -8,5 +8,8 @@ namespace drrkit::app {
 
 /// The commands that read and convert files.
 void add_file_commands(CLI::App& program);
+void add_render_command(CLI::App& program);
+void add_phantom_command(CLI::App& program);
+void add_doctor_command(CLI::App& program);
 
 }  // namespace drrkit::app

@@ -14,11 +14,16 @@ int run(int argc, char** argv) {
   CLI::App program("Renders X-rays from CT. Research software, not a medical device.", "drrkit");
   program.set_version_flag("--version", "drrkit " DRRKIT_VERSION);
   program.require_subcommand(1);
+  drrkit::app::add_render_command(program);
   drrkit::app::add_file_commands(program);
+  drrkit::app::add_phantom_command(program);
+  drrkit::app::add_doctor_command(program);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return program.exit(request);
+  } catch (const CLI::RuntimeError&) {
+    return kFailed;
   } catch (const CLI::ParseError& error) {
     const auto chosen = program.get_subcommands();
     std::string cause = error.what();

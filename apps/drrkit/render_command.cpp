@@ -1,0 +1,68 @@
+#include <iostream>
+#include <memory>
+
+#include "apps/drrkit/commands.hpp"
+#include "apps/drrkit/device_option.hpp"
+#include "apps/drrkit/view_options.hpp"
+#include "apps/drrkit/volume_options.hpp"
+#include "drrkit/io/camera_file.hpp"
+#include "drrkit/io/image_file.hpp"
+#include "drrkit/renderer/projector.hpp"
+
+namespace drrkit::app {
+namespace {
+
+struct RenderCall {
+  std::string ct, out, camera_out;
+  std::string quality = "standard";
+  DeviceOption device;
+  ViewOptions view;
+  VolumeOptions volume;
+};
+
+void render(RenderCall& call) {
+  check_image_path(call.out);
+  call.view.read_file();
+  call.device.require();
+  const Volume ct = load_volume(call.ct, call.volume);
+  const Camera camera = call.view.camera(ct.grid());
+  if (!camera.sees(ct.grid())) {
+    const Point3D centre = ct.grid().centre();
+    std::cerr
+        << "drrkit: warning: the camera misses the volume, so the image is blank; the volume's centre is at ("
+        << centre.x << ", " << centre.y << ", " << centre.z << ") mm, LPS\n";
+  }
+  if (!call.camera_out.empty()) write_camera(call.camera_out, camera);
+  write_image(call.out, Projector(ct, call.device.choose(), parse_quality(call.quality)).render(camera));
+}
+
+}  // namespace
+
+void add_render_command(CLI::App& program) {
+  const auto call = std::make_shared<RenderCall>();
+  CLI::App* command = program.add_subcommand("render", "Render one X-ray of a CT");
+  command->footer(
+      "Examples:\n"
+      "  drrkit render chest.nii.gz --view ap --out chest.png\n"
+      "  drrkit render dicom/ --primary 30 --secondary -15 --size 768x512 --pixel 0.5 --out lao.tiff");
+  command->add_option("CT", call->ct, "NIfTI, NRRD, MetaImage or a DICOM folder")
+      ->option_text(" ")
+      ->required();
+  command
+      ->add_option("--out", call->out, ".tiff or .npy for the line integral as float32, .png for looking at")
+      ->option_text("IMAGE")
+      ->required();
+  command->add_option("--save-camera", call->camera_out, "Also write the camera that was used")
+      ->option_text("CAMERA.json");
+  command
+      ->add_option("--quality", call->quality,
+                   "Within 1e-3 (standard, the default) or 5e-3 (fast) of the true integral")
+      ->option_text("exact|standard|fast")
+      ->check(CLI::IsMember({"exact", "standard", "fast"}));
+  call->device.add_to(*command);
+  call->view.add_to(*command);
+  add_volume_options(*command, call->volume);
+  command->callback([call] { render(*call); });
+}
+
+}  // namespace drrkit::app

@@ -1,0 +1,73 @@
+#include "apps/drrkit/view_options.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "drrkit/geometry/carm.hpp"
+#include "drrkit/io/camera_file.hpp"
+
+namespace drrkit::app {
+
+void ViewOptions::add_to(CLI::App& command) {
+  CLI::Option* file =
+      command.add_option("--camera", file_, "A camera file, in place of the rest of this group")
+          ->option_text("CAMERA.json")
+          ->group("View");
+  const auto add = [&](const char* name, auto& value, const char* text, const char* help) {
+    return command.add_option(name, value, help)->option_text(text)->group("View")->excludes(file);
+  };
+  CLI::Option* view = add("--view", view_, "ap|pa|lateral", "A named view; the default is ap");
+  view->check(CLI::IsMember({"ap", "pa", "lateral"}));
+  add("--primary", primary_, "DEG", "The C-arm's angle towards the patient's left (LAO)")->excludes(view);
+  add("--secondary", secondary_, "DEG", "The C-arm's angle towards the head (cranial)")->excludes(view);
+  add("--size", size_, "W[xH]", "The image's size; the default is 512 along the longer side")
+      ->delimiter('x')
+      ->expected(1, 2);
+  add("--pixel", pixel_, "MM", "The pixel size; the default fits the whole volume in");
+  add("--sdd", sdd_, "MM", "From the source to the detector; 1020, or more for a large volume");
+  add("--sod", sod_, "MM", "From the source to the isocentre; 750, or more for a large volume");
+  add("--isocentre", isocentre_, "X,Y,Z", "In LPS mm; the default is the volume's centre")
+      ->delimiter(',')
+      ->expected(3);
+}
+
+void ViewOptions::read_file() {
+  if (!file_.empty()) from_file_ = read_camera(file_);
+}
+
+Camera ViewOptions::camera(const Grid& grid) const {
+  if (from_file_) return *from_file_;
+  CArm arm = CArm::around(grid);
+  // One distance alone keeps the volume's clearance from the detector, where it can.
+  const double clearance = arm.panel.sdd - arm.sod;
+  if (sdd_) arm.sod = std::max(*sdd_ - clearance, *sdd_ / 2);
+  arm.sod = sod_.value_or(arm.sod);
+  arm.panel.sdd = sdd_.value_or(arm.sod + clearance);
+  if (!isocentre_.empty()) arm.isocentre = {isocentre_[0], isocentre_[1], isocentre_[2]};
+  if (!size_.empty()) {
+    arm.panel.width = size_.front();
+    arm.panel.height = size_.back();
+  }
+  const auto aim = [&] {
+    return primary_ || secondary_ ? arm.camera(primary_.value_or(0), secondary_.value_or(0))
+                                  : arm.camera(parse_view(view_));
+  };
+  if (pixel_ && !size_.empty()) {
+    arm.panel.pixel_width = arm.panel.pixel_height = *pixel_;
+    return aim();
+  }
+  Camera framed = frame(aim(), grid);
+  if (!pixel_ && size_.empty()) return framed;
+
+  const double width_mm = framed.width() * framed.pixel_width();
+  const double height_mm = framed.height() * framed.pixel_height();
+  const double pixel = pixel_.value_or(std::max(width_mm / arm.panel.width, height_mm / arm.panel.height));
+  arm.panel.pixel_width = arm.panel.pixel_height = pixel;
+  if (size_.empty() && pixel > 0) {
+    arm.panel.width = static_cast<int>(std::min(1e9, std::ceil(width_mm / pixel)));
+    arm.panel.height = static_cast<int>(std::min(1e9, std::ceil(height_mm / pixel)));
+  }
+  return aim();
+}
+
+}  // namespace drrkit::app

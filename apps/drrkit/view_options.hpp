@@ -1,0 +1,30 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "drrkit/geometry/camera.hpp"
+
+namespace drrkit::app {
+
+/// The flags that give a camera: a file, a named view, or a C-arm's angles.
+class ViewOptions {
+ public:
+  void add_to(CLI::App& command);
+  /// Reads the camera file, if there is one. Call it before the slow work.
+  void read_file();
+  /// What the flags leave open is chosen so that the whole grid shows.
+  Camera camera(const Grid& grid) const;
+
+ private:
+  std::string file_;
+  std::optional<Camera> from_file_;
+  std::string view_ = "ap";
+  std::optional<double> primary_, secondary_, pixel_, sdd_, sod_;
+  std::vector<int> size_;
+  std::vector<double> isocentre_;
+};
+
+}  // namespace drrkit::app
