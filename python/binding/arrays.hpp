@@ -1,0 +1,50 @@
+// Arrays cross into the library by DLPack and streams as numbers, so the module links neither torch nor CUDA.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "drrkit/error.hpp"
+#include "drrkit/renderer/array.hpp"
+#include "python/binding/binding.hpp"
+
+namespace drrkit::python {
+
+/// A DLPack capsule or a NumPy array, held for the length of a call.
+struct Borrowed {
+  nb::ndarray<nb::ro> held;
+
+  Array array() const {
+    const int kind = held.device_type();
+    const bool on_gpu = kind == nb::device::cuda::value || kind == nb::device::cuda_managed::value;
+    if (!on_gpu && kind != nb::device::cpu::value && kind != nb::device::cuda_host::value) {
+      throw InvalidArgument("an array is on neither the CPU nor a CUDA device");
+    }
+    return {held.data(),
+            {static_cast<Scalar::Kind>(held.dtype().code), held.dtype().bits},
+            on_gpu ? Device::cuda(held.device_id()) : Device::cpu(),
+            {held.shape_ptr(), held.ndim()},
+            {held.stride_ptr(), held.ndim()}};
+  }
+};
+
+using MaybeBorrowed = std::optional<Borrowed>;
+
+inline std::optional<Array> array_of(const MaybeBorrowed& borrowed) {
+  return borrowed ? std::optional(borrowed->array()) : std::nullopt;
+}
+
+inline Stream stream_of(std::uintptr_t handle) {
+  return reinterpret_cast<Stream>(handle);
+}
+
+}  // namespace drrkit::python
+
+template <>
+struct nanobind::detail::type_caster<drrkit::python::Borrowed> {
+  NB_TYPE_CASTER(drrkit::python::Borrowed, const_name("object"))
+
+  bool from_python(handle source, std::uint8_t, cleanup_list*) noexcept {
+    return try_cast(source, value.held, false);
+  }
+};

@@ -1,0 +1,126 @@
+// What the parts of drrkit._core share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/operators.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "drrkit/geometry/image.hpp"
+#include "drrkit/geometry/point.hpp"
+
+namespace drrkit::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+void bind_points(nb::module_& module);
+void bind_volumes(nb::module_& module);
+void bind_cameras(nb::module_& module);
+void bind_io(nb::module_& module);
+void bind_renderer(nb::module_& module);
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+template <typename T>
+using NumpyArray = nb::ndarray<nb::numpy, T>;
+
+/// A NumPy array that owns `values`.
+template <typename T>
+NumpyArray<T> to_numpy(std::vector<T> values, std::initializer_list<std::size_t> shape) {
+  auto* owned = new std::vector<T>(std::move(values));
+  const nb::capsule owner(owned, [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
+  return {owned->data(), shape, owner};
+}
+
+inline NumpyArray<float> to_numpy(Image image) {
+  return to_numpy(std::move(image.pixels),
+                  {static_cast<std::size_t>(image.height), static_cast<std::size_t>(image.width)});
+}
+
+/// Anything that NumPy can make a dense array of. It is copied only if it has to be.
+template <typename T>
+struct ArrayLike {
+  nb::ndarray<const T, nb::c_contig, nb::device::cpu> array;
+};
+
+template <typename Class>
+void compare_as_value(Class& bound) {
+  using T = typename Class::Type;
+  bound.def(
+      "__eq__",
+      [](const T& self, nb::handle other) {
+        return nb::isinstance<T>(other) && self == nb::cast<const T&>(other);
+      },
+      "other"_a.none(), nb::sig("def __eq__(self, other: object) -> bool"));
+  bound.attr("__hash__") = nb::none();
+}
+
+/// Pickles and copies an object as a call of its class with what `arguments` returns.
+template <typename Class, typename Arguments>
+void pickle_as_call(Class& bound, Arguments arguments) {
+  bound.def(
+      "__reduce__",
+      [arguments](nb::pointer_and_handle<typename Class::Type> self) {
+        return nb::make_tuple(self.h.type(), arguments(*self.p), nb::getattr(self.h, "__dict__", nb::none()));
+      },
+      nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
+}
+
+}  // namespace drrkit::python
+
+namespace nanobind::detail {
+
+template <typename T>
+struct type_caster<drrkit::python::ArrayLike<T>> {
+  NB_TYPE_CASTER(drrkit::python::ArrayLike<T>, const_name("numpy.typing.ArrayLike"))
+
+  bool from_python(handle source, std::uint8_t, cleanup_list*) noexcept {
+    try {
+      const object dense =
+          module_::import_("numpy").attr("asarray")(source, sizeof(T) == 4 ? "float32" : "float64", "C");
+      return try_cast(dense, value.array, false);
+    } catch (...) {
+      return false;
+    }
+  }
+};
+
+/// Small matrices come from lists, arrays and CPU tensors alike, and go back as NumPy arrays.
+template <int kRows, int kColumns>
+struct type_caster<Eigen::Matrix<double, kRows, kColumns>> {
+  using Matrix = Eigen::Matrix<double, kRows, kColumns>;
+  NB_TYPE_CASTER(Matrix, io_name("numpy.typing.ArrayLike", "numpy.typing.NDArray[numpy.float64]"))
+
+  bool from_python(handle source, std::uint8_t flags, cleanup_list* cleanup) noexcept {
+    make_caster<drrkit::python::ArrayLike<double>> caster;
+    if (!caster.from_python(source, flags, cleanup)) return false;
+    const auto& array = caster.value.array;
+    if (array.ndim() != (kColumns == 1 ? 1 : 2) || array.shape(0) != kRows ||
+        array.size() != value.size() * 1UL)
+      return false;
+    value = Eigen::Map<const Eigen::Matrix<double, kColumns, kRows>>(array.data()).transpose();
+    return true;
+  }
+
+  static handle from_cpp(const Matrix& matrix, rv_policy, cleanup_list*) {
+    const Eigen::Matrix<double, kColumns, kRows> by_rows = matrix.transpose();
+    std::vector<double> values(by_rows.data(), by_rows.data() + by_rows.size());
+    using drrkit::python::to_numpy;
+    return cast(kColumns == 1 ? to_numpy(std::move(values), {kRows})
+                              : to_numpy(std::move(values), {kRows, kColumns}))
+        .release();
+  }
+};
+
+}  // namespace nanobind::detail

@@ -1,0 +1,23 @@
+#include "drrkit/error.hpp"
+#include "python/binding/binding.hpp"
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace drrkit;
+  using namespace drrkit::python;
+  // Objects that a script keeps until the interpreter exits are no leak.
+  nb::set_leak_warnings(false);
+  module.attr("__version__") = DRRKIT_VERSION;
+
+  // Each is also the built-in exception that a Python program would expect. Later ones are tried first.
+  const nb::exception<Error> error(module, "Error", PyExc_Exception);
+  const auto also = [&](PyObject* built_in) { return nb::make_tuple(error, nb::handle(built_in)); };
+  const nb::exception<InvalidArgument> invalid(module, "InvalidArgument", also(PyExc_ValueError));
+  const nb::exception<FileError> file(module, "FileError", also(PyExc_OSError));
+  const nb::exception<DeviceError> device(module, "DeviceError", also(PyExc_RuntimeError));
+
+  bind_points(module);
+  bind_volumes(module);
+  bind_cameras(module);
+  bind_io(module);
+  bind_renderer(module);
+}

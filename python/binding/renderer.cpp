@@ -1,0 +1,96 @@
+// The renderer's calls, for the package's own use: drrkit and drrkit.torch are their public faces.
+#include "drrkit/renderer/live.hpp"
+#include "drrkit/renderer/projector.hpp"
+#include "python/binding/arrays.hpp"
+
+namespace drrkit::python {
+namespace {
+
+/// (width, height, sdd)
+using Size = std::tuple<int, int, double>;
+
+Views views_of(const Size& size, const MaybeBorrowed& placement, const Borrowed& poses, const Borrowed& k) {
+  return {poses.array(),     k.array(),         std::get<0>(size),
+          std::get<1>(size), std::get<2>(size), array_of(placement)};
+}
+
+NumpyArray<float> render_cameras(const Projector& projector, const std::vector<Camera>& cameras) {
+  if (cameras.empty()) throw InvalidArgument("there is no camera to render");
+  const auto height = static_cast<std::size_t>(cameras[0].height());
+  const auto width = static_cast<std::size_t>(cameras[0].width());
+  std::vector<float> images(cameras.size() * height * width);
+  {
+    const nb::gil_scoped_release unlocked;
+    projector.render(cameras, images);
+  }
+  return to_numpy(std::move(images), {cameras.size(), height, width});
+}
+
+/// From the prepared volume if there is one, else from `mu`.
+void forward(const Projector* prepared, const Size& size, const MaybeBorrowed& mu,
+             const MaybeBorrowed& placement, const Borrowed& poses, const Borrowed& k, const Borrowed& images,
+             const MaybeBorrowed& rays, const MaybeBorrowed& jacobian, std::uintptr_t stream) {
+  const Views views = views_of(size, placement, poses, k);
+  const Outputs outputs{images.array(), array_of(rays), array_of(jacobian)};
+  prepared != nullptr ? prepared->render(views, outputs, stream_of(stream))
+                      : project(mu.value().array(), views, outputs, stream_of(stream));
+}
+
+void backward(const Projector* prepared, const Size& size, const MaybeBorrowed& placement,
+              const Borrowed& poses, const Borrowed& k, const MaybeBorrowed& rays, const Borrowed& gradient,
+              const std::array<MaybeBorrowed, 4>& results, const Borrowed& scratch, std::uintptr_t handle) {
+  const Views views = views_of(size, placement, poses, k);
+  const GeometryGradients wanted{array_of(results[2]), array_of(results[3]), array_of(results[1])};
+  Stream stream = stream_of(handle);
+  if (rays && prepared != nullptr) {
+    prepared->backward_geometry(views, rays->array(), gradient.array(), wanted, scratch.array(), stream);
+  } else if (rays) {
+    backward_geometry(views, rays->array(), gradient.array(), wanted, scratch.array(), stream);
+  }
+  if (results[0]) backward_volume(views, gradient.array(), results[0]->array(), scratch.array(), stream);
+}
+
+}  // namespace
+
+void bind_renderer(nb::module_& module) {
+  module.attr("WATER_ATTENUATION") = kWaterAttenuation;
+  module.attr("RAY_DERIVATIVE_PLANES") = kRayDerivativePlanes;
+  module.def(
+      "device_name",
+      [](std::string_view name) {
+        return (name == "auto" ? choose_device().device : Device::parse(name)).name();
+      },
+      "name"_a, WithoutGil());
+  module.def(
+      "attenuation",
+      [](const Volume& volume) {
+        const auto side = [&](int axis) { return static_cast<std::size_t>(volume.grid().size()[axis]); };
+        return to_numpy(attenuation(volume), {side(2), side(1), side(0)});
+      },
+      "volume"_a);
+  module.def(
+      "check_quality", [](std::string_view name) { parse_quality(name); }, "name"_a);
+
+  nb::class_<Projector>(module, "Prepared")
+      .def(
+          "__init__",
+          [](Projector* self, const Volume& volume, std::string_view device, std::string_view quality,
+             std::uintptr_t stream) {
+            const nb::gil_scoped_release unlocked;
+            new (self) Projector(volume, Device::parse(device), parse_quality(quality), stream_of(stream));
+          },
+          "volume"_a, "device"_a, "quality"_a, "stream"_a)
+      .def_prop_ro("nbytes", &Projector::bytes)
+      .def("render", render_cameras, "cameras"_a);
+
+  module.def("forward", forward, "prepared"_a.none(), "size"_a, "mu"_a.none(), "world_from_index"_a.none(),
+             "world_from_camera"_a, "K"_a, "images"_a, "rays"_a.none(), "jacobian"_a.none(), "stream"_a,
+             WithoutGil());
+  module.def("backward", backward, "prepared"_a.none(), "size"_a, "world_from_index"_a.none(),
+             "world_from_camera"_a, "K"_a, "rays"_a.none(), "gradient"_a, "results"_a, "scratch"_a,
+             "stream"_a, WithoutGil(),
+             "`results` are the gradients of mu, world_from_index, world_from_camera and K.");
+  module.def("backward_scratch_bytes", backward_scratch_bytes, "views"_a, "width"_a, "height"_a);
+}
+
+}  // namespace drrkit::python

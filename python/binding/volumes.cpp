@@ -1,0 +1,84 @@
+#include "drrkit/error.hpp"
+#include "drrkit/geometry/phantom.hpp"
+#include "drrkit/geometry/volume.hpp"
+#include "python/binding/binding.hpp"
+#include "support/message.hpp"
+
+namespace drrkit::python {
+namespace {
+
+Volume make_volume(const ArrayLike<float>& voxels, const Eigen::Matrix4d& world_from_index,
+                   std::string_view unit) {
+  const auto& array = voxels.array;
+  if (array.ndim() != 3)
+    throw InvalidArgument(message("voxels must be [k, j, i], but has ", array.ndim(), " axes"));
+  const auto side = [&](int axis) {
+    return static_cast<int>(std::min<std::size_t>(array.shape(axis), 1 << 30));
+  };
+  const Grid grid({side(2), side(1), side(0)}, world_from_index);
+  return {grid, {array.data(), array.data() + array.size()}, parse_unit(unit)};
+}
+
+NumpyArray<const float> voxels_of(const Volume& volume) {
+  const auto side = [&](int axis) { return static_cast<std::size_t>(volume.grid().size()[axis]); };
+  return {volume.voxels().data(), {side(2), side(1), side(0)}, nb::cast(volume, nb::rv_policy::copy)};
+}
+
+}  // namespace
+
+void bind_volumes(nb::module_& module) {
+  nb::class_<Grid> grid(module, "Grid",
+                        "Where a block of voxels lies. Voxel centres are at whole indices (i, j, k).");
+  grid.def(nb::init<const std::array<int, 3>&, const Eigen::Matrix4d&>(), "size"_a, "world_from_index"_a)
+      .def_static("centred", &Grid::centred, "size"_a, "spacing"_a, "centre"_a.sig("...") = Point3D{})
+      .def_prop_ro(
+          "size", [](const Grid& g) { return std::tuple_cat(g.size()); }, "(i, j, k)")
+      .def_prop_ro("world_from_index", &Grid::world_from_index)
+      .def_prop_ro("spacing", &Grid::spacing)
+      .def_prop_ro("centre", &Grid::centre)
+      .def("to_world", &Grid::to_world, "index"_a)
+      .def("to_index", &Grid::to_index, "world"_a)
+      .def("moved", &Grid::moved, "new_from_old"_a);
+  compare_as_value(grid);
+  pickle_as_call(grid, [](const Grid& g) { return nb::make_tuple(g.size(), g.world_from_index()); });
+
+  nb::class_<Volume> volume(module, "Volume",
+                            "Values on a grid. It keeps a copy of its own, which never changes.",
+                            nb::dynamic_attr());
+  volume
+      .def(
+          "__init__",
+          [](Volume* self, const ArrayLike<float>& voxels, const Eigen::Matrix4d& world_from_index,
+             std::string_view unit) { new (self) Volume(make_volume(voxels, world_from_index, unit)); },
+          "voxels"_a, "world_from_index"_a, "unit"_a = "hu",
+          "`unit` is 'hu', 'attenuation' (per mm) or 'density'.")
+      .def_prop_ro("voxels", voxels_of, nb::rv_policy::reference, "float32 [k, j, i], read-only.")
+      .def_prop_ro("world_from_index", [](const Volume& v) { return v.grid().world_from_index(); })
+      .def_prop_ro("grid", &Volume::grid)
+      .def_prop_ro("centre", [](const Volume& v) { return v.grid().centre(); })
+      .def_prop_ro("unit", [](const Volume& v) { return to_string(v.unit()); })
+      .def("moved", &Volume::moved, "new_from_old"_a)
+      .def("__repr__", [](const Volume& v) {
+        const auto [ni, nj, nk] = v.grid().size();
+        return message("<Volume ", ni, "x", nj, "x", nk, ", ", v.min(), " to ", v.max(), " ",
+                       to_string(v.unit()), ">");
+      });
+  pickle_as_call(volume, [](const Volume& v) {
+    return nb::make_tuple(voxels_of(v), v.grid().world_from_index(), to_string(v.unit()));
+  });
+
+  nb::class_<Phantom> phantom(module, "Phantom", "A generated chest.");
+  phantom
+      .def(nb::init<Volume, Volume, std::vector<std::string>, std::vector<Landmark>>(), "ct"_a, "labels"_a,
+           "label_names"_a, "landmarks"_a)
+      .def_ro("ct", &Phantom::ct)
+      .def_ro("labels", &Phantom::labels)
+      .def_ro("label_names", &Phantom::label_names)
+      .def_ro("landmarks", &Phantom::landmarks);
+  pickle_as_call(phantom,
+                 [](const Phantom& p) { return nb::make_tuple(p.ct, p.labels, p.label_names, p.landmarks); });
+  module.def("make_phantom", make_phantom, "spacing"_a = 1.5, WithoutGil(),
+             "A chest, with voxels of `spacing` mm.");
+}
+
+}  // namespace drrkit::python

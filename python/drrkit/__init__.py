@@ -1,0 +1,52 @@
+"""A fast, differentiable X-ray renderer. Importing it loads neither torch nor CUDA; see `drrkit.torch`."""
+
+from ._core import (
+    WATER_ATTENUATION,
+    Camera,
+    CArm,
+    DeviceError,
+    Error,
+    FileError,
+    Grid,
+    InvalidArgument,
+    Landmark,
+    Panel,
+    Phantom,
+    Point3D,
+    Pose,
+    Vector3D,
+    Volume,
+    make_phantom,
+    read_camera,
+    read_volume,
+    write_camera,
+    write_volume,
+)
+from ._core import __version__ as __version__
+from ._render import Projector, project, render
+
+__all__ = [
+    "WATER_ATTENUATION",
+    "CArm",
+    "Camera",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "Grid",
+    "InvalidArgument",
+    "Landmark",
+    "Panel",
+    "Phantom",
+    "Point3D",
+    "Pose",
+    "Projector",
+    "Vector3D",
+    "Volume",
+    "make_phantom",
+    "project",
+    "read_camera",
+    "read_volume",
+    "render",
+    "write_camera",
+    "write_volume",
+]

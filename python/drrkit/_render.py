@@ -1,0 +1,121 @@
+"""Rendering without torch."""
+
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import empty_like_views, handle_of, lend
+from ._core import Camera, Grid, Volume
+
+ArrayT = TypeVar("ArrayT")
+
+
+class Projector:
+    """A snapshot of a volume, prepared once for one device, at its first use.
+
+    `device` is "auto", "cpu", "cuda" or "cuda:N", and `quality` is "exact", "standard" or "fast". On a GPU
+    the snapshot lives in the context of `stream`, or else in the device's primary context.
+    """
+
+    def __init__(self, volume: Volume, device: str = "auto", quality: str = "standard", stream: Any = None):
+        if not isinstance(volume, Volume):
+            raise TypeError(f"volume must be a drrkit.Volume, but is a {type(volume).__name__}")
+        _core.check_quality(quality)
+        self._volume = volume
+        self._device = _core.device_name(str(device))
+        self._quality = quality
+        self._stream = stream
+        self._lock = threading.Lock()
+        self._snapshot: _core.Prepared | None = None
+
+    @property
+    def volume(self) -> Volume:
+        return self._volume
+
+    @property
+    def device(self) -> str:
+        """Where it renders, also when "auto" chose."""
+        return self._device
+
+    @property
+    def quality(self) -> str:
+        return self._quality
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the snapshot takes on its device."""
+        return self._prepared().nbytes
+
+    def render(self, camera: Camera | Sequence[Camera]) -> NDArray[np.float32]:
+        """Line integrals at 70 keV: [H, W] for one camera, and [B, H, W] for several of one size."""
+        cameras = [camera] if isinstance(camera, Camera) else list(camera)
+        warn_of_misses(cameras, [self._volume.grid])
+        images = self._prepared().render(cameras)
+        return images[0] if isinstance(camera, Camera) else images
+
+    def project(self, world_from_camera: ArrayT, K: ArrayT, *, width: int, height: int, sdd: float) -> ArrayT:
+        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W], in NumPy, or in CuPy on its current stream."""
+        images: ArrayT = _forward(self._prepared(), (width, height, sdd), None, None, world_from_camera, K)
+        return images
+
+    def _prepared(self) -> _core.Prepared:
+        if self._snapshot is None:
+            with self._lock:
+                if self._snapshot is None:
+                    stream = handle_of(self._stream)
+                    self._snapshot = _core.Prepared(self._volume, self._device, self._quality, stream)
+        return self._snapshot
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._volume, self._device, self._quality)
+
+
+def warn_of_misses(cameras: Sequence[Camera], grids: Sequence[Grid]) -> None:
+    missed = [i for i, camera in enumerate(cameras) if not any(camera.sees(grid) for grid in grids)]
+    if missed and grids:
+        which = "the camera" if len(cameras) == 1 else f"camera {', '.join(map(str, missed[:10]))}"
+        warnings.warn(f"{which} misses the volume, whose centre is at {grids[0].centre}", stacklevel=3)
+
+
+def render(
+    volume: Volume, camera: Camera | Sequence[Camera], device: str = "auto", quality: str = "standard"
+) -> NDArray[np.float32]:
+    """Prepares `volume` and renders it. To render one volume again and again, keep a `Projector`."""
+    return Projector(volume, device, quality).render(camera)
+
+
+def project(
+    mu: ArrayT,
+    world_from_index: ArrayT,
+    world_from_camera: ArrayT,
+    K: ArrayT,
+    *,
+    width: int,
+    height: int,
+    sdd: float,
+) -> ArrayT:
+    """Line integrals [B, 1, H, W] of `mu`, [k, j, i] per mm, read in place from a NumPy or CuPy array."""
+    if mu is None:
+        raise TypeError("mu must be an array, but is None")
+    images: ArrayT = _forward(None, (width, height, sdd), mu, world_from_index, world_from_camera, K)
+    return images
+
+
+def _forward(
+    prepared: _core.Prepared | None, size: tuple[int, int, float], mu: Any, placement: Any, poses: Any, K: Any
+) -> Any:
+    _core.check_detector(*size)
+    inputs = (
+        lend("mu", mu),
+        lend("world_from_index", placement),
+        lend("world_from_camera", poses),
+        lend("K", K),
+    )
+    images, stream = empty_like_views(poses, (1, size[1], size[0]))
+    _core.forward(prepared, size, *inputs, lend("images", images), None, None, stream)
+    return images

@@ -1,0 +1,26 @@
+"""Projections in torch graphs, on torch's current stream and with memory from its allocator."""
+
+from ._pose import (
+    compose,
+    invert,
+    pose_from_6d,
+    pose_from_euler,
+    pose_from_quaternion,
+    se3_exp,
+    se3_log,
+)
+from ._projector import Projector, attenuation, camera_tensors, project
+
+__all__ = [
+    "Projector",
+    "attenuation",
+    "camera_tensors",
+    "compose",
+    "invert",
+    "pose_from_6d",
+    "pose_from_euler",
+    "pose_from_quaternion",
+    "project",
+    "se3_exp",
+    "se3_log",
+]

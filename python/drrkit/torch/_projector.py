@@ -1,0 +1,160 @@
+"""Prepared and live volumes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .. import _core, _render
+from .._core import Camera, DeviceError, InvalidArgument, Volume
+from . import _autograd, _calls
+
+
+def refuse_rocm() -> None:
+    if torch.version.hip is not None:
+        raise DeviceError(
+            f"this torch is a ROCm build (HIP {torch.version.hip}); drrkit needs CUDA or the CPU"
+        )
+
+
+def check_tensors(**arguments: object) -> None:
+    """The library checks types, shapes and devices; these are the faults that would keep a call from it."""
+    if not all(isinstance(value, Tensor) and (value.is_cuda or value.is_cpu) for value in arguments.values()):
+        got = "; ".join(
+            f"{name} is "
+            + (f"a tensor on {value.device}" if isinstance(value, Tensor) else f"a {type(value).__name__}")
+            for name, value in arguments.items()
+        )
+        raise InvalidArgument(f"the inputs must be tensors on the CPU or a CUDA device, but {got}")
+
+
+class Projector(torch.nn.Module):
+    """A snapshot of a volume, prepared once for the device that the module is on.
+
+    Its images are line integrals at 70 keV, differentiable in the pose, in K, and in the volume's placement.
+    """
+
+    _anchor: Tensor
+
+    def __init__(self, volume: Volume, *, width: int, height: int, sdd: float, quality: str = "standard"):
+        super().__init__()
+        refuse_rocm()
+        _core.check_detector(width, height, sdd)
+        self.width, self.height, self.sdd = int(width), int(height), float(sdd)
+        self._projector = _render.Projector(volume, "cpu", quality)
+        self._key = _calls.register(self._projector)
+        # It has no values; it shows where .to() has sent the module.
+        self.register_buffer("_anchor", torch.empty(0, dtype=torch.uint8), persistent=False)
+        self._follow()
+
+    @property
+    def volume(self) -> Volume:
+        return self._projector.volume
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    def forward(self, world_from_camera: Tensor, K: Tensor, world_from_index: Tensor | None = None) -> Tensor:
+        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W].
+
+        `world_from_index`, [4, 4] or [B, 4, 4], places the volume elsewhere than its own grid does.
+        """
+        check_tensors(world_from_camera=world_from_camera, K=K)
+        if world_from_index is not None:
+            check_tensors(world_from_index=world_from_index)
+        return _autograd.project(
+            self._key, self.width, self.height, self.sdd, None, world_from_index, world_from_camera, K
+        )
+
+    def jacobian(self, world_from_camera: Tensor, K: Tensor) -> tuple[Tensor, Tensor]:
+        """The images and, from the same march, their derivatives [B, 6, H, W].
+
+        These are in `t`, at zero, for the pose `compose(world_from_camera, se3_exp(t))`. Neither result is
+        part of the autograd graph.
+        """
+        check_tensors(world_from_camera=world_from_camera, K=K)
+        images, jacobian = _autograd.run_forward(
+            self._key,
+            self.width,
+            self.height,
+            self.sdd,
+            6,
+            None,
+            None,
+            world_from_camera.detach(),
+            K.detach(),
+        )
+        return images, jacobian
+
+    def extra_repr(self) -> str:
+        return f"{self.volume}, {self.width}x{self.height}, sdd={self.sdd}, quality={self._projector.quality}"
+
+    def _follow(self) -> None:
+        if str(self.device) != self._projector.device:
+            moved = _render.Projector(self.volume, str(self.device), self._projector.quality)
+            if self._anchor.is_cuda:
+                moved._prepared()  # now, so that the first call only enqueues
+            self._projector, self._key = moved, _calls.register(moved)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "Projector":
+        before = self._anchor
+        super()._apply(fn, recurse)
+        try:
+            self._follow()
+        except _core.Error:
+            self._anchor = before
+            raise
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._key = _calls.register(self._projector)
+        self._follow()
+
+
+def project(
+    mu: Tensor,
+    world_from_index: Tensor | NDArray[np.floating[Any]],
+    world_from_camera: Tensor,
+    K: Tensor,
+    *,
+    width: int,
+    height: int,
+    sdd: float,
+) -> Tensor:
+    """Line integrals [B, 1, H, W] of `mu`, [k, j, i] per mm, which is read from the tensor at every call.
+
+    They are differentiable in all four tensors, which share one device and are all float32 or all float64.
+    `world_from_index` is [4, 4] or [B, 4, 4], and may also be a NumPy array.
+    """
+    refuse_rocm()
+    if not torch.compiler.is_compiling():
+        _core.check_detector(width, height, sdd)
+    if isinstance(world_from_index, np.ndarray):
+        check_tensors(mu=mu)
+        world_from_index = torch.tensor(world_from_index, dtype=mu.dtype, device=mu.device)
+    check_tensors(mu=mu, world_from_index=world_from_index, world_from_camera=world_from_camera, K=K)
+    return _autograd.project(
+        _calls.LIVE, width, height, float(sdd), mu, world_from_index, world_from_camera, K
+    )
+
+
+def attenuation(volume: Volume, device: torch.device | str | None = None) -> Tensor:
+    """A volume as `project` takes it: float32 [k, j, i], per mm at 70 keV."""
+    return torch.as_tensor(_core.attenuation(volume), device=device)
+
+
+def camera_tensors(
+    camera: Camera | Sequence[Camera],
+    device: torch.device | str | None = None,
+    dtype: torch.dtype = torch.float32,
+) -> tuple[Tensor, Tensor]:
+    """`world_from_camera` [B, 4, 4] and `K` [B, 3, 3]."""
+    cameras = [camera] if isinstance(camera, Camera) else camera
+    poses = np.array([each.world_from_camera for each in cameras]).reshape(-1, 4, 4)
+    K = np.array([each.K for each in cameras]).reshape(-1, 3, 3)
+    return torch.tensor(poses, dtype=dtype, device=device), torch.tensor(K, dtype=dtype, device=device)

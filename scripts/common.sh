@@ -1,0 +1,42 @@
+# Sourced by the other scripts: moves to the repository's root, and installs what is missing.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(g++ cmake ninja-build ccache python3-pip libeigen3-dev libinsighttoolkit5-dev libhwy-dev
+  libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev zlib1g-dev)
+test_packages=(git libgtest-dev libgmock-dev python3-dev python3-venv plastimatch)
+
+# The wheel's build then finds the objects of the main build, which differs only in its folder's name.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
+export CXX=${CXX:-g++}
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. There, drrkit needs: $*" >&2
+    return
+  fi
+  local missing=() root=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_python_packages() {
+  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
+}
+
+# Builds a wheel into dist/, and installs it in .venv.
+install_drrkit() {
+  install_python_packages numpy scikit-build-core nanobind
+  rm -f dist/drrkit-*.whl
+  .venv/bin/pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir dist \
+    --config-settings build-dir=build-wheel --config-settings cmake.define.DRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" .
+  install_python_packages --no-deps --force-reinstall dist/drrkit-*.whl
+}

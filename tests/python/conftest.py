@@ -1,0 +1,81 @@
+import functools
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import drrkit
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@functools.cache
+def has_gpu():
+    return drrkit.Projector(drrkit.Volume(np.zeros((1, 1, 1)), np.eye(4))).device != "cpu"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        (pytest.fail if os.environ.get("DRRKIT_REQUIRE_GPU") == "1" else pytest.skip)("no GPU can be used")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("DRRKIT_TEST_DATA", ROOT.parent / "shared")).resolve()
+    if not (folder / "data").is_dir():
+        pytest.skip(f"{folder} is absent; set DRRKIT_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chest(shared):
+    return drrkit.read_volume(shared / "data/ct/chest.nii.gz")
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return drrkit.make_phantom(4)
+
+
+@pytest.fixture(scope="session")
+def program():
+    return Path(drrkit.__file__).parent / "bin/drrkit"
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    """Runs the program in a folder of the test's own."""
+
+    def call(*arguments, env=None, **options):
+        command = [program, *map(str, arguments)]
+        environment = os.environ | (env or {})
+        return subprocess.run(
+            command, capture_output=True, text=True, cwd=tmp_path, env=environment, **options
+        )
+
+    return call
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """Runs a script in a new interpreter, which must exit cleanly, and returns what it printed."""
+
+    def call(*parts):
+        script = tmp_path / "script.py"
+        script.write_text("\n".join(textwrap.dedent(part) for part in parts))
+        done = subprocess.run(
+            [sys.executable, script], capture_output=True, text=True, cwd=tmp_path, timeout=300
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return call
