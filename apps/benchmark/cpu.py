@@ -1,0 +1,31 @@
+"""The workloads on the CPU."""
+
+from collections.abc import Iterator
+
+import torch
+
+import drrkit
+
+from .peers import plastimatch_orbit
+from .timing import microseconds
+from .workload import Reference, Row, arm, cameras
+
+
+def run(ct: drrkit.Volume) -> Iterator[Row]:
+    yield Row("prepare", microseconds(lambda: drrkit.Projector(ct, "cpu").nbytes))
+    projector = drrkit.Projector(ct, "cpu")
+
+    def measure(name: str, views: list[drrkit.Camera], reference: Reference) -> Row:
+        each = microseconds(lambda: [projector.render(view) for view in views]) / len(views)
+        return Row(name, each, reference.error(torch.from_numpy(projector.render(views))))
+
+    count = 16
+    orbit = [arm(ct, 256).camera(-90 - 360 * i / count).mirrored() for i in range(count)]
+    reference = Reference(ct, orbit, "cpu", stride=16)
+    row = measure("a 256x256 view of an orbit", orbit, reference)
+    row.peer_time, images = plastimatch_orbit(ct, count, 256)
+    row.peer, row.peer_error = "plastimatch drr", reference.error(images)
+    yield row
+
+    tilted = cameras(ct, count, turn=180)
+    yield measure("a 256x256 view, all round and tilted", tilted, Reference(ct, tilted, "cpu", stride=16))
