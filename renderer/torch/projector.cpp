@@ -88,7 +88,8 @@ struct Projection : ::torch::autograd::Function<Projection> {
     const Outputs outputs{array_of(images), maybe(rays)};
     source->prepared ? source->prepared->render(views, outputs, current_stream(poses))
                      : drrkit::project(array_of(inputs[0]), views, outputs, current_stream(poses));
-    context->save_for_backward({placement, poses, intrinsics, rays});
+    const auto savable = [](const Tensor& matrix) { return matrix.is_inference() ? matrix.clone() : matrix; };
+    context->save_for_backward({savable(placement), savable(poses), savable(intrinsics), rays});
     context->saved_data["source"] = c10::IValue::make_capsule(source);
     context->saved_data["mu"] = mu.requires_grad() ? mu : Tensor();
     return images;

@@ -71,8 +71,8 @@ def test_the_adjoint_identity_holds_and_repeats_in_deterministic_mode(device, dt
 
 
 def test_the_prepared_pose_gradient_is_within_2_percent_on_the_chest(chest, device):
-    size = {"width": 96, "height": 96, "sdd": 1020.0}
-    arm = drrkit.CArm(drrkit.Panel(96, 96, 3.1), 750, chest.centre)
+    size = {"width": 256, "height": 256, "sdd": 1020.0}
+    arm = drrkit.CArm(drrkit.Panel(256, 256, 300 / 256), 750, chest.centre)
     poses, K = camera_tensors(
         [arm.camera(*a) for a in ((180, 0), (25, 15), (90, -5), (-50, 25))], device, torch.float64
     )

@@ -53,7 +53,11 @@ class _Projection(Function):
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.settings, mu, placement, poses, K = inputs
         rays = output[1] if len(output) > 1 else None
-        ctx.save_for_backward(placement, poses, K, rays)
+        matrices: tuple[Any, ...] = placement, poses, K
+        if not _is_compiling():
+            # Autograd cannot save what was made under inference_mode, but it can save a copy.
+            matrices = tuple(m.clone() if m is not None and m.is_inference() else m for m in matrices)
+        ctx.save_for_backward(*matrices, rays)
         # No derivative reads mu again, so it may change before the backward pass.
         ctx.mu = mu if mu is not None and mu.requires_grad else None
         if rays is not None:
