@@ -1,7 +1,9 @@
 # Debian's GDCM package prints a page about each of its tools that is not installed. None is needed.
 set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR})
 drrkit_require(ITK libinsighttoolkit5-dev COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD)
 drrkit_require(nlohmann_json nlohmann-json3-dev CONFIG)
+drrkit_require(OpenJP2 libopenjp2-7-dev)
 drrkit_require(PNG libpng-dev)
 drrkit_require(TIFF libtiff-dev)
 drrkit_require(ZLIB zlib1g-dev)
@@ -21,4 +23,4 @@ set_source_files_properties(${voxel_sources} PROPERTIES UNITY_GROUP voxels)
 set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP text)
 target_link_libraries(drrkit_io PUBLIC drrkit::geometry
                                 PRIVATE $<BUILD_INTERFACE:drrkit_io_itk> nlohmann_json::nlohmann_json PNG::PNG
-                                        TIFF::TIFF ZLIB::ZLIB)
+                                        OpenJP2::OpenJP2 TIFF::TIFF ZLIB::ZLIB)

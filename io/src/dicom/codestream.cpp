@@ -43,16 +43,19 @@ Codestream check_jpeg_2000(std::string_view bytes, const Frame& frame) {
   check_shape(frame, field(bytes, 8, 4), field(bytes, 12, 4), field(bytes, 40, 2), precision);
   // No offset and no subsampling.
   check_stream(field(bytes, 16, 4) == 0 && field(bytes, 20, 4) == 0 && field(bytes, 43, 2) == 0x0101);
+  // Each tile takes 14 bytes at least, and OpenJPEG sets memory aside for all that are declared.
+  const auto tiles = [&](std::size_t at, std::uint64_t side) {
+    return (side - 1) / std::max(field(bytes, at, 4), 1U) + 1;
+  };
+  check_stream(tiles(24, frame.width) * tiles(28, frame.height) <= bytes.size() / 14);
   std::size_t at = 2;
   for (; field(bytes, at, 2) != 0xFF90; at += 2 + field(bytes, at + 2, 2)) {
     check_stream(field(bytes, at) == 0xFF && field(bytes, at + 2, 2) >= 2);
-    // The coding style: no transform between components, and one of the two wavelets.
-    if (field(bytes, at, 2) == 0xFF52) check_stream(field(bytes, at + 8) == 0 && field(bytes, at + 13) <= 1);
   }
-  // Each part of a tile states its length, or 0 if it runs to the end.
+  // Each part of a tile states its length, or 0 if it runs to the end. OpenJPEG before 2.5 accepts less.
   while (field(bytes, at, 2) == 0xFF90 && field(bytes, at + 6, 4) != 0) at += field(bytes, at + 6, 4);
   check_stream(field(bytes, at, 2) == 0xFF90 || field(bytes, at, 2) == 0xFFD9);
-  return {std::string(bytes), precision, field(bytes, 42) > 127};
+  return {std::string(bytes), precision};
 }
 
 /// For each 16 bits that may come next, the length of the code that starts them times 256, plus its symbol.

@@ -4,7 +4,6 @@
 
 #include "io/src/arrays/samples.hpp"
 #include "io/src/dicom/codestream.hpp"
-#include "io/src/itk/codecs.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -141,7 +140,7 @@ void decode_frame(const Frame& frame, std::span<float> values) {
     const Codestream checked = check_codestream(cells, frame);
     layout.bytes = checked.precision <= 8 ? 1 : 2;
     layout.bits = std::min(frame.bits, checked.precision);
-    cells = decode_with_gdcm(checked, frame);
+    cells = (frame.codec == Codec::jpeg_2000 ? decode_jpeg_2000 : decode_with_gdcm)(checked, frame);
     if (cells.size() < values.size() * layout.bytes)
       refuse("its compressed pixel data are damaged; copy it again");
   }

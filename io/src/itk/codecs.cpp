@@ -1,7 +1,5 @@
-#include "io/src/itk/codecs.hpp"
-
+// JPEG and JPEG-LS, through the GDCM that ITK uses.
 #include <gdcmDataElement.h>
-#include <gdcmJPEG2000Codec.h>
 #include <gdcmJPEGCodec.h>
 #include <gdcmJPEGLSCodec.h>
 #include <gdcmSequenceOfFragments.h>
@@ -10,16 +8,14 @@
 #include <array>
 #include <mutex>
 
+#include "io/src/dicom/codestream.hpp"
+
 namespace drrkit::io {
 namespace {
 
 template <typename Decoder>
 std::string run_decoder(const Codestream& stream, const Frame& frame) {
   Decoder decoder;
-  // Frames are decoded side by side already. Older versions of GDCM start no threads.
-  if constexpr (requires { decoder.SetNumberOfThreadsForDecompression(0); }) {
-    decoder.SetNumberOfThreadsForDecompression(0);
-  }
   const std::array<unsigned, 3> size = {static_cast<unsigned>(frame.width),
                                         static_cast<unsigned>(frame.height), 1};
   decoder.SetNumberOfDimensions(2);
@@ -28,8 +24,8 @@ std::string run_decoder(const Codestream& stream, const Frame& frame) {
   // The allocated bits choose among GDCM's three builds of libjpeg, and only one of them decodes lossy 12
   // bits.
   const int wide = frame.codec == Codec::jpeg && stream.precision <= 12 ? 12 : 16;
-  decoder.SetPixelFormat(gdcm::PixelFormat(1, stream.precision <= 8 ? 8 : wide, stream.precision,
-                                           stream.precision - 1, stream.is_signed ? 1 : 0));
+  decoder.SetPixelFormat(
+      gdcm::PixelFormat(1, stream.precision <= 8 ? 8 : wide, stream.precision, stream.precision - 1, 0));
 
   gdcm::Fragment fragment;
   const std::string even = stream.bytes + std::string(stream.bytes.size() % 2, '\0');
@@ -54,8 +50,7 @@ std::string decode_with_gdcm(const Codestream& stream, const Frame& frame) {
   if (frame.pixel_count() >= std::size_t{1} << 29) refuse("a compressed frame may have at most 2^29 pixels");
   try {
     if (frame.codec == Codec::jpeg) return run_decoder<gdcm::JPEGCodec>(stream, frame);
-    if (frame.codec == Codec::jpeg_ls) return run_decoder<gdcm::JPEGLSCodec>(stream, frame);
-    return run_decoder<gdcm::JPEG2000Codec>(stream, frame);
+    return run_decoder<gdcm::JPEGLSCodec>(stream, frame);
   } catch (const gdcm::Exception&) {
     return "";
   }

@@ -1,5 +1,18 @@
 #include "io/src/itk/header.hpp"
 
+// ITK 5.2 has a header that knows only the compiler that built ITK. On Debian, Clang has to pass for GCC
+// there.
+#if defined(__clang__) && __has_include(<compilers/ITK_COMPILER_INFO_GNU_CXX.h>)
+#pragma push_macro("__clang__")
+#pragma push_macro("__GNUC__")
+#undef __clang__
+#undef __GNUC__
+#define __GNUC__ 11
+#include <itk_compiler_detection.h>
+#pragma pop_macro("__GNUC__")
+#pragma pop_macro("__clang__")
+#endif
+
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
 

@@ -1,0 +1,100 @@
+#include "tests/io/samples/corpus.hpp"
+
+#include "tests/io/samples/arrays.hpp"
+#include "tests/io/samples/dicom.hpp"
+
+namespace drrkit::test {
+namespace {
+
+void add_arrays(std::vector<Sample>& samples) {
+  const std::string values = packed<std::int16_t>(ramp());
+  const std::string pixels = packed<std::uint16_t, int>({9, 200, 3000, 40, 500, 6}, true);
+  const std::string segments = "Segment0_Name:=a\nSegment0_LabelValue:=1\nSegment0_Layer:=0\n";
+  samples.insert(
+      samples.end(),
+      {{"nifti", "a.nii", Nifti{.quatern = {0, 0, 0, 10, 20, 30}}.bytes()},
+       {"nifti", "b.nii", Nifti{.scale = {2, 1}, .version = 2}.bytes()},
+       {"nifti", "a.nii.gz", deflated(Nifti().bytes())},
+       {"nrrd", "a.nrrd", nrrd_header() + values},
+       {"nrrd", "b.nrrd", nrrd_header("gzip", "space units: \"cm\" \"cm\" \"cm\"\n") + deflated(values)},
+       {"nrrd", "c.nrrd", nrrd_header("raw", segments) + packed<std::int16_t>(std::vector(24, 1))},
+       {"metaimage", "a.mha", metaimage_header() + values},
+       {"metaimage", "b.mha", metaimage_header("CompressedData = True\n") + deflated(values, Wrapper::zlib)},
+       {"npy", "a.npy", npy("<i2", "2, 3, 4", values)},
+       {"npy", "b.npy", npy("<f4", "3, 4", packed<float>(ramp(12)), true)},
+       {"tiff", "a.tif", Tiff().bytes()},
+       {"tiff", "b.tif",
+        Tiff{.compression = 5, .tiled = true, .mode = "w8", .description = "ImageJ=1\nimages=2"}.bytes()},
+       {"png", "a.png", png(3, 2, 16, pixels)}});
+}
+
+void add_dicom(std::vector<Sample>& samples) {
+  for (const char* syntax :
+       {kImplicit, kExplicit, kDeflated, kBigEndian, kRle, kJpegLossless, kJpegLs, kJpeg2000}) {
+    Dicom file = enhanced_ct({ct_slice(0), ct_slice(2), ct_slice(3)}).words(0x00280120, {500});
+    file.syntax = syntax;
+    samples.push_back(
+        {syntax[0] != 0 && syntax[1] >= '4' ? "codecs" : "dicom", "ct" + file.syntax + ".dcm", file.bytes()});
+  }
+  std::vector<float> pixels = ramp(48);
+  for (float& pixel : pixels) pixel = static_cast<float>(static_cast<int>(pixel + 1000) % 256);
+  for (const char* syntax : {kExplicit, kJpegBaseline, kJpegExtended}) {
+    Dicom file = xray("XA", pixels).decimals(0x00181164, {0.2, 0.3}).decimals(0x00181110, {1000});
+    file.decimals(0x00181510, {30})
+        .decimals(0x00181520, {2})
+        .text(0x00200020, "LP\\F")
+        .text(0x00281040, "LOG");
+    file.sequence(0x00283000, {Dicom().words(0x00283002, {3, 0, 16}).words(0x00283006, {1, 10, 100})});
+    file.syntax = syntax;
+    if (file.syntax == kJpegBaseline) file.allocated = file.stored = 8;
+    samples.push_back(
+        {file.syntax == kExplicit ? "dicom" : "codecs", "xa" + file.syntax + ".dcm", file.bytes()});
+  }
+}
+
+void add_text(std::vector<Sample>& samples) {
+  const std::string k = "[[9, 0, 4], [0, 8, 3], [0, 0, 1]]";
+  const std::string pose = "[[1, 0, 0, 0], [0, 0, 1, -75], [0, -1, 0, 0], [0, 0, 0, 1]]";
+  const std::string size = R"("width": 8, "height": 6, "sdd": 100)";
+  const std::string matrix = "9 0 4 300\n0 8 3 225\n0 0 1 75\n";
+  samples.insert(
+      samples.end(),
+      {{"camera", "own.json", "{" + size + R"(, "K": )" + k + R"(, "world_from_camera": )" + pose + "}"},
+       {"camera", "nanodrr.json", "{" + size + R"(, "k_inv": )" + k + R"(, "rt_inv": )" + pose + "}"},
+       {"camera", "opencv.json", "{" + size + R"(, "K": )" + k + R"(, "rvec": [1, 2, 3], "t": [0, 0, 75]})"},
+       {"camera", "deepdrr.json", R"({"intrinsic": )" + k + R"(, "camera3d_from_world": )" + pose + "}"},
+       {"camera", "diffdrr.json",
+        "{" + size + R"(, "delx": 2, "rotation": [1, 2, 3], "translation": [0, 75, 0]})"},
+       {"camera", "xreg.json",
+        R"({"num-cols": 8, "num-rows": 6, "intrinsic": )" + k + R"(, "extrinsic": )" + pose +
+            R"(, "cam-to-vol": )" + pose + "}"},
+       {"camera", "plastimatch.json",
+        R"({"nrm": [0, 1, 0], "sad": 75, "sid": 100, "dim": [8, 6], "detector-size": [8, 6]})"},
+       {"camera", "plastimatch.txt", "4 3\n" + matrix + "75\n100\n0 1 0\nExtrinsic\n", false},
+       {"camera", "matrix.txt", matrix, false},
+       {"camera", "autoscoper.txt",
+        "image size\n8,6\n\ncamera "
+        "matrix\n9,0,4\n0,8,3\n0,0,1\n\nrotation\n1,0,0\n0,1,0\n0,0,1\n\ntranslation\n0\n0\n75\n",
+        false},
+       {"landmarks", "a.csv", "\xEF\xBB\xBFPoints\r\nname;x (cm);y;z\r\n\"a;\"\"b\";1,5;-2;1.003,25\r\n",
+        false},
+       {"landmarks", "a.fcsv",
+        "# Markups fiducial file\n# CoordinateSystem = 0\n# columns = id,x,y,z,label\n1,2,3,4,a\n", false},
+       {"landmarks", "a.mrk.json",
+        R"({"markups": [{"coordinateSystem": "RAS", "coordinateUnits": "mm", "controlPoints": [{"label": "a", "position": [1, 2, 3]}]}]})"},
+       {"names", "a.csv", "id,name\n1,liver\n2,\"rib, left\"\n", false},
+       {"names", "a.txt", "# colours\n1 liver 255 0 0 255\n", false},
+       {"names", "a.json", R"({"labels": {"background": 0, "liver": 1, "2": "rib"}})"}});
+}
+
+}  // namespace
+
+std::vector<Sample> corpus() {
+  std::vector<Sample> samples;
+  add_arrays(samples);
+  add_dicom(samples);
+  add_text(samples);
+  return samples;
+}
+
+}  // namespace drrkit::test
