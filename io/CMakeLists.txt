@@ -1,7 +1,7 @@
 # Debian's GDCM package prints a page about each of its tools that is not installed. None is needed.
 set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR})
-drrkit_require(ITK libinsighttoolkit5-dev COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD)
+drrkit_require(ITK libinsighttoolkit5-dev COMPONENTS ITKGDCM ITKIONRRD)
 drrkit_require(nlohmann_json nlohmann-json3-dev CONFIG)
 drrkit_require(OpenJP2 libopenjp2-7-dev)
 drrkit_require(PNG libpng-dev)
@@ -9,7 +9,7 @@ drrkit_require(TIFF libtiff-dev)
 drrkit_require(ZLIB zlib1g-dev)
 
 # ITK carries an Eigen of its own, which clashes with the real one: its include path stays in this target.
-add_library(drrkit_io_itk OBJECT src/itk/codecs.cpp src/itk/header.cpp)
+add_library(drrkit_io_itk OBJECT src/itk/codecs.cpp src/itk/nrrd.cpp)
 target_include_directories(drrkit_io_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_include_directories(drrkit_io_itk PRIVATE include ${PROJECT_SOURCE_DIR}/geometry/include)
 target_link_libraries(drrkit_io_itk PRIVATE drrkit_support ${ITK_LIBRARIES})

@@ -1,10 +1,11 @@
-// NRRD and MetaImage. ITK interprets their headers, once it is clear that they are whole; the values are
-// streamed here, because ITK accepts compressed data that are cut short.
+// NRRD and MetaImage. ITK interprets NRRD's header, once it is clear that it is whole; its MetaImage parser
+// prints its complaints and cannot be told not to. Plain and compressed values are streamed here, because ITK
+// accepts compressed data that are cut short.
+#include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "io/src/arrays/stored_array.hpp"
-#include "io/src/itk/header.hpp"
+#include "io/src/itk/nrrd.hpp"
 #include "io/src/text/numbers.hpp"
 
 namespace drrkit::io {
@@ -37,10 +38,8 @@ TextHeader read_text_header(const InputFile& file, Format format) {
     header.length = end + 1;
     header.complete = nrrd && line.empty();
     const std::size_t split = line.find_first_of(nrrd ? ":" : "=:");
-    if (!nrrd && (std::min(split, line.size()) > 200 || line.size() > 30000)) refuse("its header is damaged");
     if (line.empty() || (nrrd && (line[0] == '#' || split == std::string_view::npos))) continue;
-    if (split == std::string_view::npos)
-      refuse("its header is damaged or cut short at '", printable(line), "'");
+    if (split == std::string_view::npos) refuse("its header is damaged or cut short near byte ", end);
     std::string key(trim(line.substr(0, split)));
     const bool custom = nrrd && line.substr(split).starts_with(":=");
     if (nrrd && !custom) std::erase(key = lower(key), ' ');
@@ -85,39 +84,68 @@ void scale_nrrd_to_mm(const TextHeader& header, StoredArray& array) {
   for (double& entry : *array.world_from_index) entry *= *mm;
 }
 
-/// MetaIO prints, or reads past its arrays, where one of these is wrong.
-void check_metaimage(const TextHeader& header) {
+SampleType metaimage_type(const TextHeader& header) {
+  using enum SampleType::Kind;
+  const std::string name = header.text("ElementType");
+  const bool big = header.is_true("BinaryDataByteOrderMSB") || header.is_true("ElementByteOrderMSB");
+  if (name == "MET_FLOAT" || name == "MET_DOUBLE") return {floating, name == "MET_FLOAT" ? 4 : 8, big};
+  for (const auto& [base, bytes] :
+       {std::pair("CHAR", 1), {"SHORT", 2}, {"INT", 4}, {"LONG", 4}, {"LONG_LONG", 8}}) {
+    if (name == message("MET_", base)) return {signed_integer, bytes, big};
+    if (name == message("MET_U", base)) return {unsigned_integer, bytes, big};
+  }
+  refuse("its ElementType, '", printable(name), "', is not a plain number; save it as integers or floats");
+}
+
+StoredArray describe_metaimage(const TextHeader& header) {
   const std::int64_t rank = header.count("NDims");
   if (rank < 2 || rank > 5) refuse("its NDims is ", rank, "; a volume has 3");
-  const auto numbers = [&](const std::string& key, std::int64_t count) {
-    const std::optional<std::vector<double>> values = parse_numbers(header.text(key), ' ');
-    if (!values || std::ssize(*values) != count) refuse("its ", key, " must be ", count, " numbers");
+  // Several keys have synonyms. The result is empty if none is there.
+  const auto numbers = [&](std::initializer_list<const char*> keys, std::int64_t count) {
+    const auto* key = std::ranges::find_if(keys, [&](const char* name) { return header.has(name); });
+    if (key == keys.end()) return std::vector<double>();
+    const std::optional<std::vector<double>> values = parse_numbers(header.text(*key), ' ');
+    if (!values || std::ssize(*values) != count) refuse("its ", *key, " must be ", count, " numbers");
     return *values;
   };
-  std::array<std::int64_t, 5> size = {1, 1, 1, 1, 1};
-  std::ranges::transform(numbers("DimSize", rank), size.begin(),
-                         [](double side) { return static_cast<std::int64_t>(std::clamp(side, 0.0, 1e9)); });
-  check_size({size[0], size[1], size[2]}, size[3] * size[4]);
-  for (const char* key :
-       {"ElementSpacing", "ElementSize", "Offset", "Position", "Origin", "CenterOfRotation"}) {
-    if (header.has(key)) numbers(key, rank);
+  const std::vector<double> size = numbers({"DimSize"}, rank);
+  const std::vector<double> spacing = numbers({"ElementSpacing", "ElementSize"}, rank);
+  const std::vector<double> origin = numbers({"Origin", "Offset", "Position"}, rank);
+  const std::vector<double> axes = numbers({"TransformMatrix", "Rotation", "Orientation"}, rank * rank);
+  if (size.empty()) refuse("its header has no DimSize");
+  StoredArray array;
+  array.type = metaimage_type(header);
+  array.layers = std::max<std::int64_t>(1, header.count("ElementNumberOfChannels"));
+  std::array<double, 12> affine = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0};
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    if (axis >= 3) {
+      if (size[axis] == 1) continue;
+      refuse("it holds ", size[axis], " volumes along dimension ", axis + 1,
+             "; save the one you want by itself");
+    }
+    array.size[axis] = static_cast<std::int64_t>(std::clamp(size[axis], 0.0, 1e9));
+    affine[4 * axis + 3] = origin.empty() ? 0 : origin[axis];
+    for (std::int64_t row = 0; row < std::min<std::int64_t>(rank, 3) && !spacing.empty(); ++row) {
+      affine[4 * row + axis] =
+          spacing[axis] * (axes.empty() ? affine[4 * row + axis] : axes[rank * axis + row]);
+    }
   }
-  for (const char* key : {"TransformMatrix", "Rotation", "Orientation"}) {
-    if (header.has(key)) numbers(key, rank * rank);
+  check_size(array.size, array.layers);
+  if (!spacing.empty()) array.world_from_index = affine;
+  // "RAI" is MetaImage's name for LPS.
+  if (const std::string letters = header.text("AnatomicalOrientation");
+      axes.empty() && letters.find_first_of("LPS") != std::string::npos) {
+    warn(array.notes, "it has no TransformMatrix, so its axes were taken as LPS, as in ITK, and not as ",
+         printable(letters));
   }
-  if (!header.text("ElementType").starts_with("MET_")) refuse("its header has no ElementType");
-  if (header.text("ElementDataFile").empty()) refuse("its header is cut short; copy it again");
-  if ((header.has("BinaryData") && !header.is_true("BinaryData")) ||
-      names_several_files(header.text("ElementDataFile"))) {
-    refuse("its voxels are text, or spread over several files; save it as one .mha or NIfTI file");
-  }
+  return array;
 }
 
 }  // namespace
 
 StoredArray open_nrrd(const fs::path& path) {
   const TextHeader header = read_text_header(InputFile(path), Format::nrrd);
-  StoredArray array = open_with_itk(path, Format::nrrd);
+  StoredArray array = open_nrrd_with_itk(path);
   array.fields = header.fields;
   const std::string space = lower(header.text("space"));
   if (!header.has("spacedirections") && !header.has("spacings")) {
@@ -147,13 +175,12 @@ StoredArray open_nrrd(const fs::path& path) {
 
 StoredArray open_metaimage(const fs::path& path) {
   const TextHeader header = read_text_header(InputFile(path), Format::metaimage);
-  check_metaimage(header);
-  StoredArray array = open_with_itk(path, Format::metaimage);
-  if (!header.has("ElementSpacing") && !header.has("ElementSize")) array.world_from_index.reset();
-  // MetaImage's MET_LONG has four bytes, and ITK reports it as the machine's long.
-  if (header.text("ElementType") == "MET_LONG" || header.text("ElementType") == "MET_ULONG")
-    array.type.bytes = 4;
-  array.type.big_endian = header.is_true("BinaryDataByteOrderMSB") || header.is_true("ElementByteOrderMSB");
+  if (header.text("ElementDataFile").empty()) refuse("its header is cut short; copy it again");
+  if ((header.has("BinaryData") && !header.is_true("BinaryData")) ||
+      names_several_files(header.text("ElementDataFile"))) {
+    refuse("its voxels are text, or spread over several files; save it as one .mha or NIfTI file");
+  }
+  StoredArray array = describe_metaimage(header);
   const Compression compression = header.is_true("CompressedData") ? Compression::zlib : Compression::none;
   const std::string data = header.text("ElementDataFile");
   const bool local = lower(data) == "local";

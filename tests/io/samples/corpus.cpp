@@ -98,3 +98,8 @@ std::vector<Sample> corpus() {
 }
 
 }  // namespace drrkit::test
+
+/// GDCM and ITK's NRRD library each leak a little when they refuse a file.
+extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() {
+  return "leak:gdcm::JPEGLSCodec::Decode\nleak:libITKNrrdIO\n";
+}

@@ -1,4 +1,4 @@
-#include "io/src/itk/header.hpp"
+#include "io/src/itk/nrrd.hpp"
 
 // ITK 5.2 has a header that knows only the compiler that built ITK. On Debian, Clang has to pass for GCC
 // there.
@@ -13,7 +13,6 @@
 #pragma pop_macro("__clang__")
 #endif
 
-#include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
 
 #include <memory>
@@ -57,14 +56,10 @@ SampleType sample_type(const itk::ImageIOBase& reader) {
 
 }  // namespace
 
-StoredArray open_with_itk(const fs::path& path, Format format) {
+StoredArray open_nrrd_with_itk(const fs::path& path) {
   itk::ImageIOBase::Pointer reader;
   call_itk([&] {
-    if (format == Format::nrrd) {
-      reader = itk::NrrdImageIO::New();
-    } else {
-      reader = itk::MetaImageIO::New();
-    }
+    reader = itk::NrrdImageIO::New();
     reader->SetFileName(path.string());
     reader->ReadImageInformation();
   });
