@@ -44,6 +44,8 @@ TEST_F(LandmarkFiles, WhatCouldBeMisreadIsRefusedByLine) {
               AllOf(HasSubstr("a.csv: line 2"), HasSubstr("semicolons")));
   EXPECT_THAT(cause("name;x;y;z\na;1.5;2;3\nb;1,234;2;3\n"),
               HasSubstr("line 3: x is '1,234', which could be 1234 or 1.234"));
+  EXPECT_THAT(cause("x,y,z\n1,2,3\n#DIV/0!,2,3\n"), HasSubstr("line 3"));
+  EXPECT_THAT(cause("name,x,y,z\n#1,1,2,3\nTotal,1,2,3\n"), HasSubstr("line 3 looks like"));
   EXPECT_THAT(cause("name,x,y,z\na,1,2\n"), HasSubstr("line 2 has no z"));
   EXPECT_THAT(cause("name,x,y,z\na,1,nan,3\n"), HasSubstr("'nan'"));
   EXPECT_THAT(cause("name,x,y,z\n\"a,1,2,3\n"), HasSubstr("line 2 opens a quote"));

@@ -136,6 +136,9 @@ std::vector<Landmark> parse_landmark_table(const Table& table, bool fcsv) {
              table.number(*row, columns.axes[axis], header->cells[columns.axes[axis]]);
     };
     add_landmark(landmarks, columns.name ? row->cell(*columns.name) : "", {at(0), at(1), at(2)});
+    if (const std::string name = lower(landmarks.back().name); name == "total" || name == "sum") {
+      refuse("line ", row->line, " looks like a spreadsheet's total; remove it, or rename the landmark");
+    }
   }
   return landmarks;
 }

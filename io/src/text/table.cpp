@@ -37,11 +37,18 @@ std::string take_cell(std::string_view& text, char delimiter, int& line, Split& 
   return std::string(trim(cell));
 }
 
+/// A name such as #1, or a spreadsheet's #DIV/0!, must not make its row vanish.
+bool is_comment(std::string_view line) {
+  constexpr std::string_view kErrors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return line.starts_with('#') && line.find_first_of("0123456789") != 1 &&
+         std::ranges::none_of(kErrors, [&](std::string_view error) { return line.starts_with(error); });
+}
+
 Split split_rows(std::string_view text, char delimiter) {
   Split split;
   for (int line = 1; !text.empty(); ++line) {
     const std::string_view whole = text.substr(0, text.find('\n'));
-    if (trim(whole).starts_with('#')) {
+    if (is_comment(trim(whole))) {
       split.comments.emplace_back(trim(trim(whole).substr(1)));
       text.remove_prefix(std::min(whole.size() + 1, text.size()));
       continue;
