@@ -1,6 +1,7 @@
 # Debian's GDCM package prints a page about each of its tools that is not installed. None is needed.
 set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
-list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR})
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
+drrkit_require(Deflate libdeflate-dev)
 drrkit_require(ITK libinsighttoolkit5-dev COMPONENTS ITKGDCM ITKIONRRD)
 drrkit_require(nlohmann_json nlohmann-json3-dev CONFIG)
 drrkit_require(OpenJP2 libopenjp2-7-dev)
@@ -22,5 +23,5 @@ set_target_properties(drrkit_io PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
 set_source_files_properties(${voxel_sources} PROPERTIES UNITY_GROUP voxels)
 set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP text)
 target_link_libraries(drrkit_io PUBLIC drrkit::geometry
-                                PRIVATE $<BUILD_INTERFACE:drrkit_io_itk> nlohmann_json::nlohmann_json PNG::PNG
-                                        OpenJP2::OpenJP2 TIFF::TIFF ZLIB::ZLIB)
+                                PRIVATE $<BUILD_INTERFACE:drrkit_io_itk> nlohmann_json::nlohmann_json
+                                        Deflate::Deflate OpenJP2::OpenJP2 PNG::PNG TIFF::TIFF ZLIB::ZLIB)

@@ -33,6 +33,8 @@ std::vector<std::uint8_t> windowed(const Image& image) {
   for (const float value : shown) mean += (value - black) / static_cast<double>(shown.size());
   std::erase_if(shown, [&](float value) { return value <= black + std::max(0.1 * mean, 0.0); });
   if (shown.empty()) return grey;
+  // Nor does a plateau at the top count: the dark surround of a round field, say.
+  if (const auto [least, most] = std::ranges::minmax(shown); least < most) std::erase(shown, float{most});
   const double upper_quartile = quantile(0.75);
   const double white = std::min(quantile(0.998), upper_quartile + 0.9 * (upper_quartile - black));
   std::ranges::transform(image.pixels, grey.begin(), [&](float value) {

@@ -23,8 +23,9 @@ struct PlacedValues {
   Grid grid;
   std::vector<float> values;
   Notes notes;
-  std::string unit;    ///< if the file names one
-  std::string not_hu;  ///< why the header rules out HU, if it does
+  std::string unit;       ///< if the file names one
+  std::string not_hu;     ///< why the header rules out HU, if it does
+  bool is_float = false;  ///< whether the file could hold a NaN
 };
 
 }  // namespace drrkit::io

@@ -36,8 +36,12 @@ PlacedValues read_array_volume(const fs::path& path, const VolumeOptions& option
   } else if (options.spacing) {
     warn(array.notes, "--spacing was ignored, because the file gives its own");
   }
-  return {grid_of(array, options.spacing.value_or(Vector3D{1, 1, 1})), read_values(array), array.notes,
-          array.field("unit"), ""};
+  return {grid_of(array, options.spacing.value_or(Vector3D{1, 1, 1})),
+          read_values(array),
+          array.notes,
+          array.field("unit"),
+          "",
+          array.type.kind == SampleType::Kind::floating};
 }
 
 void adjust_values(PlacedValues& placed, const VolumeOptions& options) {
@@ -46,6 +50,7 @@ void adjust_values(PlacedValues& placed, const VolumeOptions& options) {
     for (float& value : placed.values) value = static_cast<float>(slope * value + intercept);
     inform(placed.notes, "each value became ", slope, " * value + ", intercept);
   }
+  if (!placed.is_float) return;
   std::size_t bad = 0;
   for (const float value : placed.values) bad += std::isfinite(value) ? 0 : 1;
   if (bad == 0) return;

@@ -55,6 +55,27 @@ TEST_F(VolumeFiles, EveryWayOfStoringANiftiGivesOneVolume) {
           Nifti{.datatype = 512, .data = packed<std::uint16_t>(stored), .scale = {0.5, -1024}}.bytes()));
 }
 
+TEST_F(VolumeFiles, LargeCompressedFilesOfEveryWidthAreExact) {
+  const std::vector<float> values = ramp(100 * 50 * 30);
+  std::vector<float> doubled = values;
+  for (float& value : doubled) value *= 2;
+  for (const auto& [datatype, data] : {std::pair(4, packed<std::int16_t>(values)),
+                                       {16, packed<float>(values)},
+                                       {64, packed<double>(values)}}) {
+    const std::string file =
+        Nifti{.dim = {3, 100, 50, 30}, .datatype = datatype, .data = data, .scale = {2, 0}}.bytes();
+    for (const std::string& bytes : {deflated(file), deflated(file + "more"),
+                                     deflated(file.substr(0, 999)) + deflated(file.substr(999))}) {
+      EXPECT_EQ(voxels_of(read_volume(put("a.nii.gz", bytes)).volume), doubled);
+      std::string damaged = bytes;
+      damaged[damaged.size() - 6] ^= 1;
+      EXPECT_THAT(refusal([&] { read_volume(put("a.nii.gz", damaged)); }), HasSubstr("damaged"));
+      EXPECT_THAT(refusal([&] { read_volume(put("a.nii.gz", bytes.substr(0, bytes.size() - 1))); }),
+                  HasSubstr("cut short"));
+    }
+  }
+}
+
 TEST_F(VolumeFiles, AnSformIsKeptAsItIs) {
   for (const double shear : {1e-3, 1.5}) {
     const auto file = put("a.nii", Nifti{.srow = {2, shear, 0, 10, 0, 3, shear, 20, 0, 0, 4, 30}}.bytes());

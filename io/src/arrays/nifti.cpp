@@ -198,17 +198,25 @@ StoredArray open_nifti(const fs::path& path) {
   const fs::path data = magic == "ni" ? paired_image(path) : path;
   const std::uint64_t earliest = magic == "ni" ? 0 : header.at.bytes + 4;
   const bool compressed = magic == "ni" ? has_ending(data, ".gz") : compression_of(path) != Compression::none;
-  array.stream = stream_block(array, {data, 0, compressed ? Compression::zlib : Compression::none,
-                                      std::max(static_cast<std::uint64_t>(start), earliest)});
+  attach_block(array, {data, 0, compressed ? Compression::zlib : Compression::none,
+                       std::max(static_cast<std::uint64_t>(start), earliest)});
 
   const double slope = header.real(header.at.scl_slope);
   const double intercept = header.real(header.at.scl_slope, 1);
   if (std::isfinite(slope) && slope != 0 && (slope != 1 || intercept != 0)) {
     if (!std::isfinite(intercept)) refuse("its header is damaged: scl_inter is ", intercept);
     inform(array.notes, "applied scl_slope ", slope, " and scl_inter ", intercept);
-    array.stream = [stored = array.stream, slope, intercept](const Sink& sink) {
+    const auto scale = [slope, intercept](std::span<float> values) {
+      for (float& value : values) value = static_cast<float>(value * slope + intercept);
+    };
+    array.read_at_once = [stored = array.read_at_once, scale] {
+      std::vector<float> values = stored ? stored() : std::vector<float>();
+      scale(values);
+      return values;
+    };
+    array.stream = [stored = array.stream, scale](const Sink& sink) {
       stored([&](std::span<float> values) {
-        for (float& value : values) value = static_cast<float>(value * slope + intercept);
+        scale(values);
         sink(values);
       });
     };

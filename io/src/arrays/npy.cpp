@@ -81,7 +81,7 @@ StoredArray open_npy(const fs::path& path) {
   const std::vector<std::int64_t> shape = npy_shape(npy_entry(header, "shape"));
   array.size = {shape[2], shape[1], shape[0]};
   const Block block{path, offset + length};
-  array.stream = stream_block(array, block);
+  attach_block(array, block);
   if (npy_entry(header, "fortran_order").starts_with("True"))
     array.stream = stream_fortran_order(array, block);
   return array;

@@ -110,29 +110,10 @@ StoredArray open_array(const fs::path& path) {
   refuse("it is not NIfTI, NRRD, MetaImage, DICOM, TIFF, PNG or NPY; convert it to one of these");
 }
 
-Stream stream_block(const StoredArray& array, const Block& block) {
-  check_size(array.size, array.layers);
-  array.type.check();
-  ByteStream(block.path, block.offset, block.compression)
-      .require(block.skip + array.count() * array.type.bytes);
-  return [block, type = array.type, count = array.count()](const Sink& sink) {
-    ByteStream bytes(block.path, block.offset, block.compression);
-    bytes.skip(block.skip);
-    const std::size_t piece = std::min<std::size_t>(count, 1 << 16);  // stays in the cache
-    std::vector<char> stored(piece * type.bytes);
-    std::vector<float> values(piece);
-    for (std::size_t done = 0; done < count; done += piece) {
-      values.resize(std::min(piece, count - done));
-      bytes.read(stored.data(), values.size() * type.bytes);
-      to_floats(stored.data(), type, values);
-      sink(values);
-    }
-    bytes.finish();
-  };
-}
-
 std::vector<float> read_values(const StoredArray& array) {
-  std::vector<float> values = reserve_floats(array.count());
+  std::vector<float> values = array.read_at_once ? array.read_at_once() : std::vector<float>();
+  if (!values.empty()) return values;
+  values = reserve_floats(array.count());
   array.stream([&](std::span<float> piece) { values.insert(values.end(), piece.begin(), piece.end()); });
   return values;
 }

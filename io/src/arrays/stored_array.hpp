@@ -29,6 +29,8 @@ struct StoredArray {
   std::map<std::string, std::string> fields;
   Notes notes;
   Stream stream;
+  /// If it is set, a faster way to all the values. It may give none, and leaves refusals to `stream`.
+  std::function<std::vector<float>()> read_at_once;
 
   std::size_t count() const { return size[0] * size[1] * size[2] * layers; }
   std::string field(const std::string& key) const { return fields.contains(key) ? fields.at(key) : ""; }
@@ -57,8 +59,8 @@ struct Block {
   std::uint64_t skip = 0;
 };
 
-/// Checks the array's size and type, and that the file can hold it.
-Stream stream_block(const StoredArray& array, const Block& block);
+/// Sets where the array reads from, after checking its size and type, and that the file can hold it.
+void attach_block(StoredArray& array, const Block& block);
 
 std::vector<float> read_values(const StoredArray& array);
 

@@ -55,22 +55,22 @@ bool names_several_files(const std::string& name) {
          (name.find('%') != std::string::npos && name.find(' ') != std::string::npos);
 }
 
-/// A skip of -1 means that the values are the last bytes of their file.
-Stream stream_after_header(const StoredArray& array, Block block, std::int64_t skip) {
-  if (skip >= 0) {
-    block.skip = skip;
-  } else {
-    const InputFile file(block.path);
-    file.require(block.offset, array.count() * array.type.bytes);
-    block.offset = file.size() - array.count() * array.type.bytes;
-  }
-  return stream_block(array, block);
-}
-
-/// An error in a separate data file names that file.
-Stream stream_detached(const StoredArray& array, const Block& block, std::int64_t skip) {
-  const Stream stream = reading(block.path, [&] { return stream_after_header(array, block, skip); });
-  return [stream, path = block.path](const Sink& sink) { reading(path, [&] { stream(sink); }); };
+/// A skip of -1 means that the values are the last bytes of their file. An error names that file, which may
+/// not be the header's.
+void attach_values(StoredArray& array, Block block, std::int64_t skip) {
+  reading(block.path, [&] {
+    if (skip >= 0) {
+      block.skip = skip;
+    } else {
+      const InputFile file(block.path);
+      file.require(block.offset, array.count() * array.type.bytes);
+      block.offset = file.size() - array.count() * array.type.bytes;
+    }
+    attach_block(array, block);
+  });
+  array.stream = [stream = array.stream, path = block.path](const Sink& sink) {
+    reading(path, [&] { stream(sink); });
+  };
 }
 
 void scale_nrrd_to_mm(const TextHeader& header, StoredArray& array) {
@@ -168,8 +168,9 @@ StoredArray open_nrrd(const fs::path& path) {
   }
   array.type.big_endian = lower(header.text("endian")) == "big";
   const Compression compression = gzip ? Compression::zlib : Compression::none;
-  array.stream = data.empty() ? stream_after_header(array, {path, header.length, compression}, skip)
-                              : stream_detached(array, {path.parent_path() / data, 0, compression}, skip);
+  attach_values(
+      array, {data.empty() ? path : path.parent_path() / data, data.empty() ? header.length : 0, compression},
+      skip);
   return array;
 }
 
@@ -188,8 +189,7 @@ StoredArray open_metaimage(const fs::path& path) {
   const std::int64_t start = header.count("HeaderSize");
   const std::uint64_t offset = start > 0 ? start : local ? header.length : 0;
   const std::int64_t skip = start < 0 && compression == Compression::none ? -1 : 0;
-  array.stream = local ? stream_after_header(array, {path, offset, compression}, skip)
-                       : stream_detached(array, {path.parent_path() / data, offset, compression}, skip);
+  attach_values(array, {local ? path : path.parent_path() / data, offset, compression}, skip);
   return array;
 }
 

@@ -1,0 +1,78 @@
+// Values that lie in one run of bytes, plain or compressed.
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "io/src/arrays/stored_array.hpp"
+
+namespace drrkit::io {
+namespace {
+
+constexpr std::size_t kPieceValues = 1 << 16;  // stays in the cache
+
+void stream_block(const Block& block, const SampleType& type, std::size_t count, const Sink& sink) {
+  ByteStream bytes(block.path, block.offset, block.compression);
+  bytes.skip(block.skip);
+  std::vector<char> stored(std::min(count, kPieceValues) * type.bytes);
+  std::vector<float> values;
+  for (std::size_t done = 0; done < count; done += values.size()) {
+    values.resize(std::min(kPieceValues, count - done));
+    bytes.read(stored.data(), values.size() * type.bytes);
+    to_floats(stored.data(), type, values);
+    sink(values);
+  }
+  bytes.finish();
+}
+
+/// libdeflate is over twice as fast as zlib, but needs all of its input and output at once. So the stored
+/// values are inflated into the end of the floats' own memory, and widened from the front. Empty where that
+/// would take much more memory, and for anything but one sound stream.
+std::vector<float> inflate_at_once(const Block& block, const SampleType& type, std::size_t count) {
+  const InputFile file(block.path);
+  const std::size_t packed = file.size() - block.offset;
+  const std::size_t inflated = block.skip + count * type.bytes;
+  const std::size_t floats = std::max(count, inflated / sizeof(float) + 1);
+  const std::size_t spare = floats * sizeof(float) - inflated;
+  if (floats > count + kPieceValues || packed > std::max(spare, count * sizeof(float) * 2 / 5)) return {};
+
+  std::vector<float> values = reserve_floats(floats);
+  values.resize(floats);
+  char* memory = reinterpret_cast<char*>(values.data());
+  const std::unique_ptr<char[]> beside(packed > spare ? new char[packed] : nullptr);
+  char* input = beside ? beside.get() : memory;
+  file.read(block.offset, input, packed);
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  const auto inflate_all =
+      packed > 0 && input[0] == '\x1f' ? libdeflate_gzip_decompress : libdeflate_zlib_decompress;
+  if (!inflater ||
+      inflate_all(inflater.get(), input, packed, memory + spare, inflated, nullptr) != LIBDEFLATE_SUCCESS) {
+    return {};
+  }
+  std::vector<float> piece;
+  for (std::size_t done = 0; done < count; done += piece.size()) {
+    piece.resize(std::min(kPieceValues, count - done));
+    to_floats(memory + spare + block.skip + done * type.bytes, type, piece);
+    std::ranges::copy(piece, &values[done]);
+  }
+  values.resize(count);
+  return values;
+}
+
+}  // namespace
+
+void attach_block(StoredArray& array, const Block& block) {
+  check_size(array.size, array.layers);
+  array.type.check();
+  const std::size_t count = array.count();
+  ByteStream(block.path, block.offset, block.compression).require(block.skip + count * array.type.bytes);
+  array.stream = [block, count, type = array.type](const Sink& sink) {
+    stream_block(block, type, count, sink);
+  };
+  if (block.compression == Compression::zlib) {
+    array.read_at_once = [block, count, type = array.type] { return inflate_at_once(block, type, count); };
+  }
+}
+
+}  // namespace drrkit::io
