@@ -99,6 +99,12 @@ TEST_F(CameraFiles, EveryFormatRoundTrips) {
   }
 }
 
+TEST_F(CameraFiles, OnlyCountsAreWrittenAsIntegers) {
+  EXPECT_THAT(format_camera(parse_camera(kOwn).camera),
+              AllOf(HasSubstr("\"version\": 1,"), HasSubstr("\"width\": 200,"), HasSubstr("\"sdd\": 1000.0,"),
+                    HasSubstr("[2000.0, 0.0,")));
+}
+
 TEST_F(CameraFiles, WithoutADistanceTheDetectorGoesBeyondTheVolume) {
   const Grid grid = Grid::centred({100, 100, 100}, {5, 5, 5});
   const LoadedCamera loaded = parse_camera(kAutoscoper, {.volume = grid});

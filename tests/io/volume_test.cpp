@@ -56,14 +56,14 @@ TEST_F(VolumeFiles, EveryWayOfStoringANiftiGivesOneVolume) {
 }
 
 TEST_F(VolumeFiles, LargeCompressedFilesOfEveryWidthAreExact) {
-  const std::vector<float> values = ramp(100 * 50 * 30);
+  const std::vector<float> values = ramp(100 * 50 * 60);
   std::vector<float> doubled = values;
   for (float& value : doubled) value *= 2;
   for (const auto& [datatype, data] : {std::pair(4, packed<std::int16_t>(values)),
                                        {16, packed<float>(values)},
                                        {64, packed<double>(values)}}) {
     const std::string file =
-        Nifti{.dim = {3, 100, 50, 30}, .datatype = datatype, .data = data, .scale = {2, 0}}.bytes();
+        Nifti{.dim = {3, 100, 50, 60}, .datatype = datatype, .data = data, .scale = {2, 0}}.bytes();
     for (const std::string& bytes : {deflated(file), deflated(file + "more"),
                                      deflated(file.substr(0, 999)) + deflated(file.substr(999))}) {
       EXPECT_EQ(voxels_of(read_volume(put("a.nii.gz", bytes)).volume), doubled);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "io/src/arrays/stored_array.hpp"
+#include "support/parallel.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -34,7 +35,7 @@ std::vector<float> inflate_at_once(const Block& block, const SampleType& type, s
   const std::size_t inflated = block.skip + count * type.bytes;
   const std::size_t floats = std::max(count, inflated / sizeof(float) + 1);
   const std::size_t spare = floats * sizeof(float) - inflated;
-  if (floats > count + kPieceValues || packed > std::max(spare, count * sizeof(float) * 2 / 5)) return {};
+  if (floats > count + kPieceValues / 2 || packed > std::max(spare, count * sizeof(float) * 2 / 5)) return {};
 
   std::vector<float> values = reserve_floats(floats);
   values.resize(floats);
@@ -50,10 +51,21 @@ std::vector<float> inflate_at_once(const Block& block, const SampleType& type, s
       inflate_all(inflater.get(), input, packed, memory + spare, inflated, nullptr) != LIBDEFLATE_SUCCESS) {
     return {};
   }
-  std::vector<float> piece;
-  for (std::size_t done = 0; done < count; done += piece.size()) {
+  const std::size_t stored = spare + block.skip;
+  std::size_t done = 0;
+  const auto source = [&](std::size_t at) { return memory + stored + at * type.bytes; };
+  // Pieces that end before the first unread value can be widened side by side.
+  while (const std::size_t pieces =
+             (std::min(count, (stored + done * type.bytes) / sizeof(float)) - done) / kPieceValues) {
+    parallel_for(pieces, [&](std::size_t n) {
+      const std::size_t at = done + n * kPieceValues;
+      to_floats(source(at), type, std::span(values).subspan(at, kPieceValues));
+    });
+    done += pieces * kPieceValues;
+  }
+  for (std::vector<float> piece; done < count; done += piece.size()) {
     piece.resize(std::min(kPieceValues, count - done));
-    to_floats(memory + spare + block.skip + done * type.bytes, type, piece);
+    to_floats(source(done), type, piece);
     std::ranges::copy(piece, &values[done]);
   }
   values.resize(count);

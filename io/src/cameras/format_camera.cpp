@@ -40,7 +40,7 @@ void write_diffdrr(JsonWriter& json, const Camera& camera, const std::optional<G
   const Eigen::RowVector3d rest = std::cos(a) * r.row(0) + std::sin(a) * r.row(1);
   const Eigen::Vector3d angles(a, std::atan2(r(2, 1), std::hypot(r(0, 1), r(1, 1))),
                                std::atan2(rest[2], rest[0]));
-  json.number("sdd", camera.sdd()).number("height", camera.height()).number("width", camera.width());
+  json.number("sdd", camera.sdd()).integer("height", camera.height()).integer("width", camera.width());
   json.number("delx", camera.pixel_width()).number("dely", camera.pixel_height());
   json.number("x0", s * ((camera.width() - 1.0) / 2 - p.k(0, 2)) * camera.pixel_width());
   json.number("y0", (p.k(1, 2) - (camera.height() - 1.0) / 2) * camera.pixel_height());
@@ -57,7 +57,7 @@ void write_plastimatch(JsonWriter& json, const Camera& camera) {
   const double sad = camera.sdd() / 2;  // any point on the beam serves as the isocentre
   json.matrix("nrm", -p.axes.col(2)).matrix("vup", -p.axes.col(1));
   json.matrix("isocenter", p.source + sad * p.axes.col(2)).number("sad", sad).number("sid", camera.sdd());
-  json.matrix("dim", Eigen::Vector2d(camera.width(), camera.height()));
+  json.raw("dim", message('[', camera.width(), ", ", camera.height(), ']'));
   json.matrix("detector-size", Eigen::Vector2d(camera.width() * camera.pixel_width(),
                                                camera.height() * camera.pixel_height()));
   json.matrix("image-center", p.k.topRightCorner<2, 1>());
@@ -70,7 +70,7 @@ void write_xreg(JsonWriter& json, const Camera& camera) {
   p.axes *= -1;
   json.matrix("intrinsic", p.k).matrix("extrinsic", Eigen::Matrix4d::Identity());
   json.matrix("cam-to-vol", p.world_from_camera());
-  json.number("num-cols", camera.width()).number("num-rows", camera.height());
+  json.integer("num-cols", camera.width()).integer("num-rows", camera.height());
   json.number("pixel-col-spacing", camera.pixel_width()).number("pixel-row-spacing", camera.pixel_height());
 }
 
@@ -92,18 +92,18 @@ std::string format_camera(const Camera& camera, CameraFormat format, const std::
   const io::Pinhole plain = io::Pinhole::of(camera);
   io::JsonWriter json;
   const auto detector = [&] {
-    json.number("width", camera.width()).number("height", camera.height()).number("sdd", camera.sdd());
+    json.integer("width", camera.width()).integer("height", camera.height()).number("sdd", camera.sdd());
   };
   switch (format) {
     case CameraFormat::drrkit:
-      json.number("version", 1);
+      json.integer("version", 1);
       detector();
       json.matrix("K", plain.k).matrix("world_from_camera", plain.world_from_camera());
       break;
     case CameraFormat::deepdrr:
       json.matrix("intrinsic", plain.shifted(0.5).k);
       json.matrix("camera3d_from_world", plain.swapped_ras().camera_from_world());
-      json.number("sensor_width", camera.width()).number("sensor_height", camera.height());
+      json.integer("sensor_width", camera.width()).integer("sensor_height", camera.height());
       json.number("source_to_detector_distance", camera.sdd());
       break;
     case CameraFormat::diffdrr:

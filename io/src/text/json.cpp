@@ -25,6 +25,12 @@ void flatten(const Json& value, const std::string& key, std::vector<double>& num
   }
 }
 
+/// With a point even if it is whole: from integers, Python would make integer tensors.
+std::string format_real(double value) {
+  const std::string text = format_number(value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
 }  // namespace
 
 bool is_json_object(std::string_view text) {
@@ -103,7 +109,7 @@ JsonWriter& JsonWriter::raw(std::string_view key, std::string_view value) {
 }
 
 JsonWriter& JsonWriter::number(std::string_view key, double value) {
-  return raw(key, format_number(value));
+  return raw(key, format_real(value));
 }
 
 JsonWriter& JsonWriter::matrix(std::string_view key, const Eigen::MatrixXd& value) {
@@ -112,7 +118,7 @@ JsonWriter& JsonWriter::matrix(std::string_view key, const Eigen::MatrixXd& valu
   for (Eigen::Index row = 0; row < value.rows(); ++row) {
     rows += message(row > 0 ? ", " : "", flat ? "" : "[");
     for (Eigen::Index column = 0; column < value.cols(); ++column) {
-      rows += (column > 0 ? ", " : "") + format_number(value(row, column));
+      rows += (column > 0 ? ", " : "") + format_real(value(row, column));
     }
     if (!flat) rows += ']';
   }

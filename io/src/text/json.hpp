@@ -36,6 +36,7 @@ Eigen::Matrix<double, Rows, Columns> matrix_at(const Json& object, const std::st
 class JsonWriter {
  public:
   JsonWriter& raw(std::string_view key, std::string_view value);
+  JsonWriter& integer(std::string_view key, int value) { return raw(key, std::to_string(value)); }
   JsonWriter& number(std::string_view key, double value);
   /// A column becomes a flat list, and any other matrix a list of rows.
   JsonWriter& matrix(std::string_view key, const Eigen::MatrixXd& value);
