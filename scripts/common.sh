@@ -3,7 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build ccache python3-pip libeigen3-dev libinsighttoolkit5-dev libhwy-dev
-  libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev zlib1g-dev)
+  libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev zlib1g-dev libdeflate-dev libopenjp2-7-dev)
 test_packages=(git libgtest-dev libgmock-dev python3-dev python3-venv plastimatch)
 
 # The wheel's build then finds the objects of the main build, which differs only in its folder's name.
