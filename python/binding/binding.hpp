@@ -26,6 +26,7 @@ using namespace nb::literals;
 
 void bind_points(nb::module_& module);
 void bind_volumes(nb::module_& module);
+void bind_labels(nb::module_& module);
 void bind_cameras(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_renderer(nb::module_& module);
@@ -64,6 +65,17 @@ void compare_as_value(Class& bound) {
       },
       "other"_a.none(), nb::sig("def __eq__(self, other: object) -> bool"));
   bound.attr("__hash__") = nb::none();
+}
+
+/// `notes`, for a class with dynamic attributes, among which a reader leaves them.
+template <typename Class>
+void show_notes(Class& bound) {
+  bound.def_prop_ro(
+      "notes",
+      [](nb::handle_t<typename Class::Type> self) {
+        return nb::cast<std::vector<std::string>>(nb::getattr(self, "_notes", nb::list()));
+      },
+      "What its reader chose, changed or guessed.");
 }
 
 /// Pickles and copies an object as a call of its class with what `arguments` returns.

@@ -1,20 +1,145 @@
+// The readers return their notes as they are; drrkit/_files.py raises the warnings, and hides the tuples.
+#include "drrkit/error.hpp"
 #include "drrkit/io/camera_file.hpp"
+#include "drrkit/io/image_file.hpp"
+#include "drrkit/io/label_file.hpp"
+#include "drrkit/io/landmark_file.hpp"
 #include "drrkit/io/volume_file.hpp"
 #include "python/binding/binding.hpp"
+#include "support/message.hpp"
 
 namespace drrkit::python {
+namespace {
 
-void bind_io(nb::module_& module) {
+using std::optional;
+using std::filesystem::path;
+
+/// Whether each note is a warning, and its text.
+std::vector<std::pair<bool, std::string>> as_pairs(const std::vector<Note>& notes) {
+  std::vector<std::pair<bool, std::string>> pairs;
+  pairs.reserve(notes.size());
+  for (const Note& note : notes) pairs.emplace_back(note.level == Note::Level::warning, note.text);
+  return pairs;
+}
+
+/// The first or second enumerator of `Enum`, by name.
+template <typename Enum>
+optional<Enum> either(const char* argument, const optional<std::string>& name, const char* first,
+                      const char* second) {
+  if (!name) return std::nullopt;
+  if (*name != first && *name != second) {
+    throw InvalidArgument(message(argument, " is '", *name, "'; it must be '", first, "' or '", second, "'"));
+  }
+  return static_cast<Enum>(*name == second);
+}
+
+void bind_volume_files(nb::module_& module) {
   module.def(
-      "read_volume", [](const std::filesystem::path& path) { return read_volume(path).volume; }, "path"_a,
-      WithoutGil());
-  module.def("write_volume", write_volume, "path"_a, "volume"_a, WithoutGil());
+      "read_volume",
+      [](const path& file, std::string series, bool allow_gaps, bool allow_duplicates,
+         optional<std::array<double, 3>> spacing, const optional<std::string>& unit,
+         optional<std::array<double, 2>> rescale, optional<float> replace_nan, bool inspect) {
+        VolumeOptions options{std::move(series), allow_gaps,  allow_duplicates, {}, {},
+                              rescale,           replace_nan, inspect};
+        if (spacing) options.spacing = Vector3D{(*spacing)[0], (*spacing)[1], (*spacing)[2]};
+        if (unit) options.unit = parse_unit(*unit);
+        const LoadedVolume loaded = read_volume(file, options);
+        return std::pair(loaded.volume, as_pairs(loaded.notes));
+      },
+      "path"_a, "series"_a, "allow_gaps"_a, "allow_duplicates"_a, "spacing"_a.none(), "unit"_a.none(),
+      "rescale"_a.none(), "replace_nan"_a.none(), "inspect"_a, WithoutGil());
+  module.def("write_volume", write_volume, "path"_a, "volume"_a, WithoutGil(),
+             "Writes .nii or .nii.gz, atomically and without loss.");
   module.def(
-      "read_camera", [](const std::filesystem::path& path) { return read_camera(path); }, "path"_a);
+      "read_labels",
+      [](const path& file, const optional<Grid>& volume, const optional<path>& names) {
+        LoadedLabels loaded = read_labels(file, {names.value_or(path()), volume});
+        return std::pair(std::move(loaded.labels), as_pairs(loaded.notes));
+      },
+      "path"_a, "volume"_a.none(), "names"_a.none(), WithoutGil());
+  module.def("read_landmarks", read_landmarks, "path"_a,
+             "Reads 3D Slicer's .mrk.json or .fcsv, or a table. The result is LPS, in mm.");
+  module.def(
+      "write_landmarks",
+      [](const path& file, const std::vector<Landmark>& landmarks) { write_landmarks(file, landmarks); },
+      "path"_a, "landmarks"_a, "Writes the CSV columns name, x, y, z, atomically.");
+}
+
+void bind_image_files(nb::module_& module) {
+  module.def(
+      "read_xray",
+      [](const path& file, const optional<std::string>& bone, const optional<std::string>& response,
+         optional<double> air, optional<double> log_scale, optional<int> frame) {
+        const XrayOptions options{either<XrayOptions::Bone>("bone", bone, "bright", "dark"),
+                                  either<XrayOptions::Response>("response", response, "linear", "log"), air,
+                                  log_scale, frame};
+        LoadedXray loaded = (nb::gil_scoped_release(), read_xray(file, options));
+        return std::tuple(to_numpy(std::move(loaded.image)), loaded.frame_count, as_pairs(loaded.notes));
+      },
+      "path"_a, "bone"_a.none(), "response"_a.none(), "air"_a.none(), "log_scale"_a.none(), "frame"_a.none());
+  module.def(
+      "write_image",
+      [](const path& file, const ArrayLike<float>& pixels) {
+        const auto& array = pixels.array;
+        // Leading axes of length 1 pass, so that a projector's [1, 1, H, W] does.
+        const std::size_t axes = array.ndim();
+        if (axes < 2 || array.size() != array.shape(axes - 2) * array.shape(axes - 1)) {
+          std::string shape;
+          for (std::size_t a = 0; a < axes; ++a) shape += message(a > 0 ? ", " : "", array.shape(a));
+          throw InvalidArgument(message("image must be [row, column], but its shape is [", shape, "]"));
+        }
+        const auto side = [&](std::size_t a) {
+          return static_cast<int>(std::min<std::size_t>(array.shape(a), 1 << 30));
+        };
+        const nb::gil_scoped_release released;
+        write_image(file, {side(axes - 1), side(axes - 2), {array.data(), array.data() + array.size()}});
+      },
+      "path"_a, "image"_a, "Writes float32 .tiff or .npy, or a .png windowed for viewing, atomically.");
+}
+
+void bind_camera_files(nb::module_& module) {
+  nb::class_<CameraOptions>(module, "CameraOptions")
+      .def(
+          "__init__",
+          [](CameraOptions* self, const optional<std::string>& format, const optional<Grid>& volume,
+             optional<std::array<int, 2>> size, optional<double> sdd, optional<std::array<double, 2>> pixel,
+             bool ras, optional<double> sod, optional<double> primary, optional<double> secondary,
+             optional<int> frame) {
+            const auto parsed = format ? optional(parse_camera_format(*format)) : std::nullopt;
+            new (self) CameraOptions{parsed, volume, size, sdd, pixel, ras, sod, primary, secondary, frame};
+          },
+          "format"_a.none(), "volume"_a.none(), "size"_a.none(), "sdd"_a.none(), "pixel"_a.none(), "ras"_a,
+          "sod"_a = nb::none(), "primary"_a = nb::none(), "secondary"_a = nb::none(), "frame"_a = nb::none());
+  module.def("read_camera", read_camera, "path"_a,
+             "Reads drrkit's own camera file. For other tools' and DICOM's, see `import_camera`.");
+  module.def("import_camera", [](const path& file, const CameraOptions& options) {
+    const LoadedCamera loaded = import_camera(file, options);
+    return std::pair(loaded.camera, as_pairs(loaded.notes));
+  });
+  module.def("parse_camera", [](std::string_view text, const CameraOptions& options) {
+    const LoadedCamera loaded = parse_camera(text, options);
+    return std::pair(loaded.camera, as_pairs(loaded.notes));
+  });
+  module.def(
+      "format_camera",
+      [](const Camera& camera, std::string_view format, const optional<Grid>& volume) {
+        return format_camera(camera, parse_camera_format(format), volume);
+      },
+      "camera"_a, "format"_a, "volume"_a.none());
   module.def(
       "write_camera",
-      [](const std::filesystem::path& path, const Camera& camera) { write_camera(path, camera); }, "path"_a,
-      "camera"_a);
+      [](const path& file, const Camera& camera, std::string_view format, const optional<Grid>& volume) {
+        write_camera(file, camera, parse_camera_format(format), volume);
+      },
+      "path"_a, "camera"_a, "format"_a, "volume"_a.none());
+}
+
+}  // namespace
+
+void bind_io(nb::module_& module) {
+  bind_volume_files(module);
+  bind_image_files(module);
+  bind_camera_files(module);
 }
 
 }  // namespace drrkit::python

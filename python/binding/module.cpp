@@ -17,6 +17,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
 
   bind_points(module);
   bind_volumes(module);
+  bind_labels(module);
   bind_cameras(module);
   bind_io(module);
   bind_renderer(module);

@@ -63,6 +63,7 @@ void bind_volumes(nb::module_& module) {
         return message("<Volume ", ni, "x", nj, "x", nk, ", ", v.min(), " to ", v.max(), " ",
                        to_string(v.unit()), ">");
       });
+  show_notes(volume);
   pickle_as_call(volume, [](const Volume& v) {
     return nb::make_tuple(voxels_of(v), v.grid().world_from_index(), to_string(v.unit()));
   });

@@ -1,5 +1,6 @@
 """A fast, differentiable X-ray renderer. Importing it loads neither torch nor CUDA; see `drrkit.torch`."""
 
+from ._cameras import camera_from, camera_to, import_camera, write_camera
 from ._core import (
     WATER_ATTENUATION,
     Camera,
@@ -9,20 +10,24 @@ from ._core import (
     FileError,
     Grid,
     InvalidArgument,
+    Labels,
     Landmark,
     Panel,
     Phantom,
     Point3D,
     Pose,
+    Structure,
     Vector3D,
     Volume,
     make_phantom,
     read_camera,
-    read_volume,
-    write_camera,
+    read_landmarks,
+    write_image,
+    write_landmarks,
     write_volume,
 )
 from ._core import __version__ as __version__
+from ._files import FileWarning, Xray, read_labels, read_volume, read_xray
 from ._render import Projector, project, render
 
 __all__ = [
@@ -32,21 +37,33 @@ __all__ = [
     "DeviceError",
     "Error",
     "FileError",
+    "FileWarning",
     "Grid",
     "InvalidArgument",
+    "Labels",
     "Landmark",
     "Panel",
     "Phantom",
     "Point3D",
     "Pose",
     "Projector",
+    "Structure",
     "Vector3D",
     "Volume",
+    "Xray",
+    "camera_from",
+    "camera_to",
+    "import_camera",
     "make_phantom",
     "project",
     "read_camera",
+    "read_labels",
+    "read_landmarks",
     "read_volume",
+    "read_xray",
     "render",
     "write_camera",
+    "write_image",
+    "write_landmarks",
     "write_volume",
 ]

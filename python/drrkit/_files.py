@@ -1,0 +1,119 @@
+"""Volumes, labels and X-rays from files. A keyword is the program's flag: `allow_gaps` is --allow-gaps."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._core import Grid, Labels, Volume
+
+PathLike = str | os.PathLike[str]
+
+
+class FileWarning(UserWarning):
+    """What was read rests on a guess, or differs from what is stored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Xray:
+    """One frame of an X-ray file, as the line integral -ln(I / I0), float32 [row, column]."""
+
+    image: NDArray[np.float32]
+    frame_count: int
+    notes: list[str]
+
+
+def report(source: PathLike, notes: Sequence[tuple[bool, str]]) -> list[str]:
+    """Raises the warnings among `notes` at the line that called the reader, and returns every text."""
+    for is_warning, text in notes:
+        if is_warning:
+            warnings.warn(f"{os.fspath(source)}: {text}", FileWarning, stacklevel=3)
+    return [text for _, text in notes]
+
+
+def grid_of(volume: Volume | Grid | None) -> Grid | None:
+    return volume.grid if isinstance(volume, Volume) else volume
+
+
+def numbers(name: str, value: float | Iterable[float] | None, count: int) -> list[float] | None:
+    """`count` numbers, for all of which one may stand."""
+    if value is None:
+        return None
+    given = np.asarray(value, float).ravel()
+    if given.size not in (1, count):
+        raise _core.InvalidArgument(f"{name} must be 1 or {count} numbers, but is {value!r}")
+    return [float(each) for each in np.broadcast_to(given, count)]
+
+
+def read_volume(
+    path: PathLike,
+    *,
+    series: str | int | None = None,
+    allow_gaps: bool = False,
+    allow_duplicates: bool = False,
+    spacing: float | Iterable[float] | None = None,
+    unit: Literal["hu", "attenuation", "density"] | None = None,
+    rescale: tuple[float, float] | None = None,
+    replace_nan: float | None = None,
+    inspect: bool = False,
+) -> Volume:
+    """Reads NIfTI, NRRD, MetaImage, DICOM, a TIFF stack or NPY. `.notes` says what was chosen or changed.
+
+    Args:
+        series: which DICOM series to read from a folder with several, by number or UID.
+        allow_gaps: interpolate across missing DICOM slices.
+        allow_duplicates: keep the earliest of the DICOM slices that share a position.
+        spacing: mm along i, j and k, for a file that has none. A negative one reverses its axis.
+        unit: what the values mean. Without it they are HU, and values that cannot be HU are refused.
+        rescale: (slope, intercept), applied to every value.
+        replace_nan: the value for voxels that are NaN or infinite.
+        inspect: only warn of a missing spacing, and of values that cannot be HU.
+    """
+    chosen = "" if series is None else str(series)
+    size = numbers("spacing", spacing, 3)
+    volume, notes = _core.read_volume(
+        path, chosen, allow_gaps, allow_duplicates, size, unit, rescale, replace_nan, inspect
+    )
+    vars(volume)["_notes"] = report(path, notes)
+    return volume
+
+
+def read_labels(
+    path: PathLike, volume: Volume | Grid | None = None, *, names: PathLike | None = None
+) -> Labels:
+    """Reads a label map, a Slicer .seg.nrrd, or a folder with one mask for each structure.
+
+    Args:
+        volume: the CT, onto whose grid the labels are put by physical position.
+        names: a file of ids and names: CSV, a colour table of Slicer or ITK-SNAP, or JSON.
+    """
+    labels, notes = _core.read_labels(path, grid_of(volume), names)
+    vars(labels)["_notes"] = report(path, notes)
+    return labels
+
+
+def read_xray(
+    path: PathLike,
+    *,
+    bone: Literal["bright", "dark"] | None = None,
+    response: Literal["linear", "log"] | None = None,
+    air: float | None = None,
+    log_scale: float | None = None,
+    frame: int | None = None,
+) -> Xray:
+    """Reads DICOM, TIFF, PNG or NPY. Floats are taken as a line integral, unless a keyword says otherwise.
+
+    Args:
+        bone: whether bone has high or low values in the file, whatever a viewer shows.
+        response: whether the values follow the beam's intensity or its logarithm.
+        air: the value of a pixel in the open beam.
+        log_scale: the line integral for each step of logarithmic values.
+        frame: which frame to read, counted from 0.
+    """
+    image, frame_count, notes = _core.read_xray(path, bone, response, air, log_scale, frame)
+    return Xray(image, frame_count, report(path, notes))
