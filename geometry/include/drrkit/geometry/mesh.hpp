@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/geometry/point.hpp"
+#include "drrkit/geometry/pose.hpp"
+
+namespace drrkit {
+
+/// A closed surface of triangles, which turn anticlockwise seen from outside.
+class DRRKIT_API Mesh {
+ public:
+  using Triangle = std::array<int, 3>;
+
+  /// Joins vertices that coincide, and turns triangles that face the wrong way. A shell that lies wholly
+  /// inside another is a cavity. Throws InvalidArgument, saying where, for a surface that is not closed.
+  Mesh(std::vector<Point3D> vertices, std::vector<Triangle> triangles);
+
+  const std::vector<Point3D>& vertices() const { return vertices_; }
+  const std::vector<Triangle>& triangles() const { return triangles_; }
+  /// In cubic millimetres.
+  double volume() const;
+  Mesh moved(const Pose& new_from_old) const;
+
+ private:
+  std::vector<Point3D> vertices_;
+  std::vector<Triangle> triangles_;
+};
+
+// The tools have their tip at the origin, and their shaft along +z. Sizes are in millimetres;
+// a screw's length includes its head, and its diameter is the thread's.
+DRRKIT_API Mesh make_wire(double length = 150, double diameter = 2);
+DRRKIT_API Mesh make_screw(double length = 50, double diameter = 6.5);
+/// It has 20 * 4^subdivisions triangles, with their corners on the sphere.
+DRRKIT_API Mesh make_sphere(double radius, int subdivisions = 4);
+
+}  // namespace drrkit
