@@ -1,10 +1,11 @@
 # No version is asked for: Eigen 5 refuses a request for 3.4, and both serve.
 drrkit_require(Eigen3 libeigen3-dev NO_MODULE)
 
-set(mesh src/mesh/mesh.cpp src/mesh/orient.cpp src/mesh/tools.cpp src/mesh/weld.cpp)
-drrkit_library(geometry src/camera.cpp src/carm.cpp src/grid.cpp src/labels.cpp src/pose.cpp src/volume.cpp
-               src/phantom/canvas.cpp src/phantom/phantom.cpp src/phantom/shapes.cpp src/phantom/skeleton.cpp
-               src/phantom/soft_tissue.cpp src/phantom/vessels.cpp ${mesh})
+file(GLOB core CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB shapes CONFIGURE_DEPENDS src/mesh/*.cpp src/phantom/*.cpp)
+drrkit_library(geometry ${core} ${shapes})
+# Two units, because Eigen takes longer to parse than these files do.
 set_target_properties(drrkit_geometry PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${mesh} PROPERTIES UNITY_GROUP mesh)
+set_source_files_properties(${core} PROPERTIES UNITY_GROUP core)
+set_source_files_properties(${shapes} PROPERTIES UNITY_GROUP shapes)
 target_link_libraries(drrkit_geometry PUBLIC Eigen3::Eigen)

@@ -11,6 +11,7 @@ drrkit_require(ZLIB zlib1g-dev)
 
 # ITK carries an Eigen of its own, which clashes with the real one: its include path stays in this target.
 add_library(drrkit_io_itk OBJECT src/itk/codecs.cpp src/itk/nrrd.cpp)
+set_target_properties(drrkit_io_itk PROPERTIES UNITY_BUILD ON)
 target_include_directories(drrkit_io_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_include_directories(drrkit_io_itk PRIVATE include ${PROJECT_SOURCE_DIR}/geometry/include)
 target_link_libraries(drrkit_io_itk PRIVATE drrkit_support ${ITK_LIBRARIES})
