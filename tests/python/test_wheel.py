@@ -1,0 +1,56 @@
+"""The wheel that scripts/test builds, in a new environment outside the checkout."""
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+import drrkit
+
+SCRIPT = """
+import drrkit, numpy
+ct = drrkit.read_volume("ct.nii.gz")
+numpy.save("python.npy", drrkit.render(ct, drrkit.read_camera("camera.json"), device="cpu"))
+print(open("/proc/self/maps").read())
+"""
+
+
+def test_it_renders_a_ct_with_the_libraries_that_it_carries(tmp_path):
+    tag = f"cp{sys.version_info.major}{sys.version_info.minor}"
+    wheel = next(ROOT.glob(f"dist/drrkit-*-{tag}-*.whl"), None)
+    if wheel is None:
+        pytest.skip("dist/ holds no wheel; scripts/test builds one")
+    home = tmp_path / "environment"
+    venv.create(home, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-index", "--no-deps", wheel], check=True)
+    # Its one dependency is lent, so that the test needs no network.
+    for part in Path(np.__file__).parents[1].glob("numpy*"):
+        (next(home.glob("lib/python*/site-packages")) / part.name).symlink_to(part)
+
+    grid = drrkit.Grid.centred((20, 20, 20), drrkit.Vector3D(5, 5, 5))
+    water = np.zeros((20, 20, 20))
+    water[0] = -1000
+    drrkit.write_volume(tmp_path / "ct.nii.gz", drrkit.Volume(water, grid.world_from_index))
+    drrkit.write_camera(tmp_path / "camera.json", drrkit.CArm(drrkit.Panel(3, 3, 1)).view("ap"))
+
+    def run(*command):
+        return subprocess.run(
+            command, cwd=tmp_path, env={}, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
+
+    run(home / "bin/drrkit", "render", "ct.nii.gz", "--camera", "camera.json", "--out", "program.npy")
+    maps = run(home / "bin/python", "-c", SCRIPT)
+    for name in ("program.npy", "python.npy"):
+        assert np.allclose(np.load(tmp_path / name), 100 * 0.019288, rtol=1e-3)
+    ours = {
+        Path(word)
+        for word in maps.split()
+        if any(name in word.lower() for name in ("libitk", "libgdcm", "libdrrkit"))
+    }
+    assert len(ours) > 5
+    assert all(library.is_relative_to(home.resolve()) for library in ours)
