@@ -5,6 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(g++ cmake ninja-build ccache python3-pip libeigen3-dev libinsighttoolkit5-dev libhwy-dev
   libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev zlib1g-dev libdeflate-dev libopenjp2-7-dev)
 test_packages=(git libgtest-dev libgmock-dev python3-dev python3-venv plastimatch)
+wheel_python_packages=(numpy scikit-build-core nanobind)
+test_python_packages=(torch pytest pytest-xdist nibabel pillow pydicom scipy)
 
 # The wheel's build then finds the objects of the main build, which differs only in its folder's name.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
@@ -32,9 +34,27 @@ install_python_packages() {
   .venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
+# Configures build/, with any further arguments for CMake.
+configure() {
+  cmake -S . -B build --log-level=WARNING -DDRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" "$@"
+}
+
+# Configures build/ for the Python in .venv, and for its libtorch if torch is installed.
+configure_with_python() {
+  configure -DDRRKIT_BUILD_TESTS=ON -DDRRKIT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python" \
+    -DDRRKIT_TORCH="$(compgen -G "$PWD/.venv/lib/python3*/site-packages/torch" || true)" "$@"
+}
+
+# Runs a command, and says how long it took.
+stage() {
+  local TIMEFORMAT="== $1: %0R s, with %0U + %0S s of CPU"
+  echo "== $1" >&2
+  time "${@:2}"
+}
+
 # Builds a wheel into dist/, and installs it in .venv.
 install_drrkit() {
-  install_python_packages numpy scikit-build-core nanobind
+  install_python_packages "${wheel_python_packages[@]}"
   rm -f dist/drrkit-*.whl
   .venv/bin/pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir dist \
     --config-settings build-dir=build-wheel --config-settings cmake.define.DRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" .
