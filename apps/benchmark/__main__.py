@@ -12,7 +12,7 @@ import torch
 
 import drrkit
 
-SUITES = {"cpu": False, "gpu": True}  # whether each needs a GPU
+SUITES = {"cpu": False, "gpu": True, "loading": False}  # whether each needs a GPU
 
 
 def main() -> None:

@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
+import timeit
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -21,3 +22,9 @@ def microseconds(call: Callable[[], object], seconds: float = 0.3) -> float:
     run(2)
     count = max(1, round(seconds / 5 / run(1)))
     return 1e6 * statistics.median(run(count) for _ in range(5))
+
+
+def fastest(calls: Sequence[Callable[[], object]], rounds: int = 3) -> list[float]:
+    """Each slow call's least microseconds. They take turns, so that a busy spell hits them alike."""
+    times = [[timeit.timeit(call, number=1) for call in calls] for _ in range(rounds)]
+    return [1e6 * min(each) for each in zip(*times, strict=True)]
