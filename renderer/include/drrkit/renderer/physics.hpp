@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/renderer/spectrum.hpp"
+
+namespace drrkit {
+
+/// By default it is ideal: it absorbs every photon, and adds up their energy.
+struct Detector {
+  /// Every photon counts the same, whatever its energy.
+  bool photon_counting = false;
+  /// Millimetres of caesium iodide; photons that pass through it are lost.
+  std::optional<double> csi = std::nullopt;
+  /// The standard deviation of the read-out, in counts. It needs Physics::photons.
+  double electronic_noise = 0;
+  /// The standard deviation of a Gaussian blur, in pixels.
+  double blur = 0;
+  /// How far the collimator's blades reach in from {left, top, right, bottom}, as fractions of the image.
+  std::array<double, 4> collimation{};
+  /// The beam weakens towards the edges, with distance and angle.
+  bool falloff = false;
+  /// Rays along each side of a pixel.
+  int supersampling = 1;
+};
+
+/// What a pixel holds.
+enum class Signal {
+  line_integral,  ///< -ln(I / I0)
+  transmission,   ///< I / I0
+  counts,         ///< photons * I / I0
+};
+
+/// The enumerator's name, and back. parse_signal throws InvalidArgument for another name.
+DRRKIT_API std::string_view to_string(Signal signal);
+DRRKIT_API Signal parse_signal(std::string_view name);
+
+/// All that lies between path lengths and an image. By default that is the line integral at 70 keV.
+struct Physics {
+  /// Each view chooses one of these; by default the first.
+  std::vector<Spectrum> spectra{Spectrum::monochromatic(70)};
+  /// The mean unattenuated count in the central pixel. It turns quantum noise on.
+  std::optional<double> photons = std::nullopt;
+  Detector detector{};
+  bool scatter = false;
+  /// The share of the scatter that passes an anti-scatter grid, relative to the primary beam's.
+  double grid_factor = 1;
+  Signal signal = Signal::line_integral;
+};
+
+}  // namespace drrkit

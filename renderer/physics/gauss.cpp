@@ -1,0 +1,31 @@
+#include "renderer/physics/gauss.hpp"
+
+#include <Eigen/Eigenvalues>
+#include <utility>
+
+namespace drrkit {
+
+GaussRules::GaussRules(Eigen::ArrayXd points, const Eigen::ArrayXd& weights)
+    : given_{std::move(points), weights}, basis_{(weights / weights.sum()).sqrt()} {}
+
+GaussRules::Rule GaussRules::next() {
+  const Eigen::Index order = std::ssize(basis_);
+  if (order == given_.points.size()) return given_;
+
+  Eigen::ArrayXd product = given_.points * basis_.back();
+  diagonal_.push_back((product * basis_.back()).sum());
+  // Against every earlier vector, and twice: with strong lines the three-term recurrence soon drifts.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Eigen::ArrayXd& earlier : basis_) product -= (product * earlier).sum() * earlier;
+  }
+  off_diagonal_.push_back(std::sqrt(product.square().sum()));
+  basis_.emplace_back(product / off_diagonal_.back());
+
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  solver.computeFromTridiagonal(Eigen::VectorXd::Map(diagonal_.data(), order),
+                                Eigen::VectorXd::Map(off_diagonal_.data(), order - 1));
+  return {solver.eigenvalues(),
+          given_.weights.sum() * solver.eigenvectors().row(0).transpose().array().square()};
+}
+
+}  // namespace drrkit
