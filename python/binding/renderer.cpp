@@ -81,6 +81,7 @@ void bind_renderer(nb::module_& module) {
           },
           "volume"_a, "device"_a, "quality"_a, "stream"_a)
       .def_prop_ro("nbytes", &Projector::bytes)
+      .def("sample_count", &Projector::sample_count, "camera"_a)
       .def("render", render_cameras, "cameras"_a);
 
   module.def("forward", forward, "prepared"_a.none(), "size"_a, "mu"_a.none(), "world_from_index"_a.none(),

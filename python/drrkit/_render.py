@@ -51,6 +51,10 @@ class Projector:
         """The memory that the snapshot takes on its device."""
         return self._prepared().nbytes
 
+    def sample_count(self, camera: Camera) -> int:
+        """The bilinear samples that this camera's image takes, which its time is proportional to."""
+        return self._prepared().sample_count(camera)
+
     def render(self, camera: Camera | Sequence[Camera]) -> NDArray[np.float32]:
         """Line integrals at 70 keV: [H, W] for one camera, and [B, H, W] for several of one size."""
         cameras = [camera] if isinstance(camera, Camera) else list(camera)

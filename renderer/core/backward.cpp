@@ -21,17 +21,15 @@ void pull_back(const Views& views, const Grid* grid, const Array& ray_derivative
                Stream stream) {
   const Arguments arguments(views, grid, {{"the images' gradient", &image_gradient}});
   const int count = arguments.count();
-  const int channels = image_gradient.rank() == 4 ? static_cast<int>(image_gradient.size(1)) : 1;
   arguments.with_type([&]<typename T>(T) {
     const kernels::PullBack<T> task{
-        arguments.batch<T>(),
-        channels,
-        arguments.dense<T>("ray_derivatives", ray_derivatives,
-                           {count, std::int64_t{channels} * kernels::kRayPlanes, views.height, views.width}),
-        arguments.image_gradient<T>(image_gradient, channels),
-        arguments.dense<T>("the gradient of world_from_camera", gradients.world_from_camera, {count, 4, 4}),
-        arguments.dense<T>("the gradient of K", gradients.intrinsics, {count, 3, 3}),
-        arguments.dense<T>("the gradient of world_from_index", gradients.world_from_index, {count, 4, 4})};
+        {arguments.batch<T>(),
+         arguments.dense<T>("the gradient of world_from_camera", gradients.world_from_camera, {count, 4, 4}),
+         arguments.dense<T>("the gradient of K", gradients.intrinsics, {count, 3, 3}),
+         arguments.dense<T>("the gradient of world_from_index", gradients.world_from_index, {count, 4, 4})},
+        1,
+        arguments.dense<T>("ray_derivatives", ray_derivatives, {count, kernels::kRayPlanes, views.height, views.width}),
+        arguments.image_gradient<T>(image_gradient, 1)};
     void* partial = arguments.scratch(scratch, backward_scratch_bytes(count, views.width, views.height));
     const Queue queue(arguments.device(), stream, ray_derivatives.data());
     queue.sum(task, count, views.width * views.height, static_cast<double*>(partial));

@@ -5,7 +5,7 @@
 
 namespace drrkit {
 
-/// backward_geometry for a volume of any number of channels. `grid` places it where the views do not.
+/// backward_geometry for a live or a prepared volume. `grid` places it where the views do not.
 void pull_back(const Views& views, const Grid* grid, const Array& ray_derivatives,
                const Array& image_gradient, const GeometryGradients& gradients, const Array& scratch,
                Stream stream);

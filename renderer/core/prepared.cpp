@@ -8,14 +8,11 @@
 #include "support/message.hpp"
 
 namespace drrkit {
-namespace {
 
 kernels::Voxels<const float> dense_voxels(const float* data, const Grid& grid) {
   const auto [ni, nj, nk] = grid.size();
   return {data, {ni, nj, nk}, {1, ni, static_cast<kernels::Index>(ni) * nj}};
 }
-
-}  // namespace
 
 PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const kernels::Transfer& transfer,
                                Quality quality)
@@ -98,12 +95,7 @@ void PreparedVolume::render_stacks(const Queue& queue, const kernels::StackTable
 template <typename T>
 void PreparedVolume::render(const Queue& queue, const kernels::ViewBatch<T>& batch,
                             const kernels::Targets<T>& targets) const {
-  if (queue.context() != context_) {
-    throw InvalidArgument(
-        "the volume was prepared in another CUDA context than this call's stream or memory; prepare it with "
-        "a "
-        "stream of the context that renders it");
-  }
+  queue.require_context(context_);
   if (voxels_) {
     with_flag(targets.wants_derivatives(), [&](auto derivatives) {
       const kernels::ProjectLive<T, float, derivatives> task{
@@ -114,6 +106,22 @@ void PreparedVolume::render(const Queue& queue, const kernels::ViewBatch<T>& bat
   } else {
     render_stacks(queue, table_, batch, targets);
   }
+}
+
+std::size_t PreparedVolume::sample_count(const kernels::ViewBatch<float>& batch) const {
+  const kernels::View<float> view = kernels::load_view<float>(batch, 0);
+  std::size_t count = 0;
+  for (int row = 0; row < batch.height; ++row) {
+    for (int column = 0; column < batch.width; ++column) {
+      const kernels::Walk<float> walk = voxels_ ? walk_grid(cast_ray(view, column, row), dense_voxels(nullptr, grid_).size)
+                                                : kernels::Route(table_, view, column, row).walk;
+      count += std::max(0, walk.last - walk.first + 1);
+    }
+  }
+  return count;
+}
+
+void PreparedVolume::keep_for(const Queue& queue) const {
   if (queue.on_gpu()) readers_.add(queue.stream(), shared_from_this());
 }
 

@@ -8,9 +8,12 @@
 #include "renderer/core/queue.hpp"
 #include "renderer/cuda/readers.hpp"
 #include "renderer/cuda/texture.hpp"
+#include "renderer/kernels/live.hpp"
 #include "renderer/kernels/stacks.hpp"
 
 namespace drrkit {
+
+kernels::Voxels<const float> dense_voxels(const float* data, const Grid& grid);
 
 /// A volume's channels on one device: as stacks of float16 layers or, for Quality::exact and for shapes
 /// that stacks do not suit, as a float32 copy.
@@ -20,10 +23,16 @@ class PreparedVolume : public std::enable_shared_from_this<PreparedVolume> {
   PreparedVolume(const Queue& queue, const Volume& volume, const kernels::Transfer& transfer,
                  Quality quality);
 
-  /// Enqueues the line integrals of all channels.
+  /// Enqueues the line integrals of all channels. Call `keep_for` after it, or keep the volume otherwise.
   template <typename T>
   void render(const Queue& queue, const kernels::ViewBatch<T>& batch,
               const kernels::Targets<T>& targets) const;
+
+  /// Keeps the volume until the queue's work so far is done.
+  void keep_for(const Queue& queue) const;
+
+  /// For the first view of a batch in host memory.
+  std::size_t sample_count(const kernels::ViewBatch<float>& batch) const;
 
   const Grid& grid() const { return grid_; }
   Device device() const { return device_; }

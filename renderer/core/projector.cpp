@@ -61,7 +61,10 @@ void Projector::render(const Views& views, const Outputs& outputs, Stream stream
   arguments.with_type([&]<typename T>(T) {
     const kernels::ViewBatch<T> batch = arguments.batch<T>();
     const kernels::Targets<T> targets = arguments.targets<T>(outputs, 1);
-    if (batch.count > 0) prepared_->render(Queue(device(), stream, targets.images), batch, targets);
+    if (batch.count == 0) return;
+    const Queue queue(device(), stream, targets.images);
+    prepared_->render(queue, batch, targets);
+    prepared_->keep_for(queue);
   });
 }
 
@@ -81,6 +84,11 @@ Device Projector::device() const {
 
 Quality Projector::quality() const {
   return prepared_->quality();
+}
+
+std::size_t Projector::sample_count(const Camera& camera) const {
+  const UploadedViews uploaded = upload_views(Queue(Device::cpu()), {&camera, 1});
+  return prepared_->sample_count(Arguments(uploaded.views, &grid()).batch<float>());
 }
 
 std::size_t Projector::bytes() const {

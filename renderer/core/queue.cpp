@@ -24,6 +24,13 @@ Queue::Queue(Device device, CUcontext context) : device_(device), context_(conte
   own_stream_ = cuda::own(stream_, driver().StreamDestroy);
 }
 
+void Queue::require_context(CUcontext prepared_in) const {
+  if (context_ == prepared_in) return;
+  throw InvalidArgument(
+      "the volume was prepared in another CUDA context than this call's stream or memory; prepare it with "
+      "a stream of the context that renders it");
+}
+
 std::shared_ptr<void> Queue::allocate_bytes(std::size_t bytes) const {
   if (!on_gpu()) return {::operator new(bytes), [](void* memory) { ::operator delete(memory); }};
   CUdeviceptr memory = 0;
@@ -45,6 +52,19 @@ void Queue::copy_out(void* to_host, const void* from, std::size_t bytes) const {
   check(driver().MemcpyDtoHAsync(to_host, reinterpret_cast<CUdeviceptr>(from), bytes, stream_),
         "copy from the GPU");
   wait();
+}
+
+void Queue::copy(void* to, const void* from, std::size_t bytes) const {
+  if (bytes == 0) return;
+  if (!on_gpu()) return static_cast<void>(std::memcpy(to, from, bytes));
+  check(driver().MemcpyDtoDAsync(reinterpret_cast<CUdeviceptr>(to), reinterpret_cast<CUdeviceptr>(from), bytes, stream_),
+        "copy on the GPU");
+}
+
+void Queue::zero(void* memory, std::size_t bytes) const {
+  if (bytes == 0) return;
+  if (!on_gpu()) return static_cast<void>(std::memset(memory, 0, bytes));
+  check(driver().MemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes, stream_), "clear memory on the GPU");
 }
 
 void Queue::wait() const {

@@ -32,6 +32,8 @@ class Queue {
   bool on_gpu() const { return device_.is_cuda(); }
   Stream stream() const { return stream_; }
   CUcontext context() const { return context_; }
+  /// Throws InvalidArgument unless this is the context that a volume was prepared in.
+  void require_context(CUcontext prepared_in) const;
 
   template <typename T>
   Buffer<T> allocate(std::size_t count) const {
@@ -47,6 +49,9 @@ class Queue {
   /// The host's memory may be used again as soon as these return.
   void copy_in(void* to, const void* from_host, std::size_t bytes) const;
   void copy_out(void* to_host, const void* from, std::size_t bytes) const;
+  /// Within the device. They only enqueue.
+  void copy(void* to, const void* from, std::size_t bytes) const;
+  void zero(void* memory, std::size_t bytes) const;
   void wait() const;
 
   /// task(item) for each item.

@@ -38,7 +38,7 @@ DRRKIT_SHARED float float_of(unsigned bits) {
   return __uint_as_float(bits);
 }
 #else
-using std::abs, std::ceil, std::exp, std::floor, std::log, std::sqrt;
+using std::abs, std::ceil, std::cos, std::exp, std::floor, std::fma, std::log, std::sqrt;
 template <typename T>
 T mad(T a, T b, T c) {
   return a * b + c;
@@ -145,6 +145,8 @@ struct Affine {
   Mat3<T> linear;
   Vec3<T> offset;
 
+  DRRKIT_SHARED Vec3<T> operator*(const Vec3<T>& point) const { return linear * point + offset; }
+  DRRKIT_SHARED Affine operator*(const Affine& m) const { return {linear * m.linear, *this * m.offset}; }
   template <typename U>
   DRRKIT_SHARED Affine<U> as() const {
     return {linear.template as<U>(), offset.template as<U>()};

@@ -29,6 +29,27 @@ struct Place {
   int column, row;
 };
 
+/// By the source, and by the vector from it to the pixel, as in kRayPlanes.
+template <typename T>
+struct RayDerivative {
+  Vec3<T> by_source, by_direction;
+};
+
+/// The derivative of weight * sums.value.
+template <typename T>
+DRRKIT_SHARED RayDerivative<T> ray_derivative(const Ray<T>& ray, const Walk<T>& walk, const Sums<T>& sums, T weight) {
+  // Tilting the ray about the source moves each sample in proportion to its distance from there.
+  const T lever = walk.origin - ray.source;
+  const T tilt_u = mad(lever, sums.by_u, walk.thickness * sums.moment_u) / ray.run;
+  const T tilt_v = mad(lever, sums.by_v, walk.thickness * sums.moment_v) / ray.run;
+  const T slide = sums.at_high - sums.at_low - mad(ray.du, sums.by_u, ray.dv * sums.by_v);
+  const T at_ends = ray.run > 0 ? ray.end * sums.at_high - ray.start * sums.at_low
+                                : ray.start * sums.at_high - ray.end * sums.at_low;
+  const T stretch = at_ends - sums.value / ray.run - mad(ray.du, tilt_u, ray.dv * tilt_v);
+  return {ray.to_index_order(slide, sums.by_u, sums.by_v) * weight,
+          ray.to_index_order(stretch, tilt_u, tilt_v) * weight};
+}
+
 /// Writes a pixel, never below `least`, and its derivatives. `scale` takes samples to the output's unit.
 template <bool kDerivatives, typename Out, typename T>
 DRRKIT_SHARED void write_pixel(const Targets<Out>& targets, const ViewBatch<Out>& batch, const Place& place,
@@ -40,16 +61,7 @@ DRRKIT_SHARED void write_pixel(const Targets<Out>& targets, const ViewBatch<Out>
   const T value = weight * sums.value;
   targets.images[place.image * pixels + offset] = value < least ? least : value;
   if constexpr (kDerivatives) {
-    // Tilting the ray about the source moves each sample in proportion to its distance from there.
-    const T lever = walk.origin - ray.source;
-    const T tilt_u = mad(lever, sums.by_u, walk.thickness * sums.moment_u) / ray.run;
-    const T tilt_v = mad(lever, sums.by_v, walk.thickness * sums.moment_v) / ray.run;
-    const T slide = sums.at_high - sums.at_low - mad(ray.du, sums.by_u, ray.dv * sums.by_v);
-    const T at_detector = ray.run > 0 ? sums.at_high : -sums.at_low;
-    const T stretch = at_detector - sums.value / ray.run - mad(ray.du, tilt_u, ray.dv * tilt_v);
-    const Vec3<T> by_source = ray.to_index_order(slide, sums.by_u, sums.by_v) * weight;
-    const Vec3<T> by_direction = ray.to_index_order(stretch, tilt_u, tilt_v) * weight;
-
+    const auto [by_source, by_direction] = ray_derivative(ray, walk, sums, weight);
     const auto write = [&](Out* planes, const Vec3<T>& first, const Vec3<T>& second) {
       for (int a = 0; a < 3; ++a) {
         planes[a * pixels + offset] = first[a];

@@ -16,43 +16,32 @@ struct ImageGradient {
   }
 };
 
-/// A sum over each view's pixels. It gives one dense gradient for each view and each matrix.
+/// What sums over rays share: their terms, and the way from those to a dense gradient for each view and matrix.
 template <typename T>
-struct PullBack {
+struct RaySum {
   using Real = T;
   static constexpr int kTerms = 18;
 
   ViewBatch<T> batch;
-  int channels;
-  const T* ray_derivatives;
-  ImageGradient<T> gradient;
   T* by_world_from_camera;  ///< each of the three may be null
   T* by_intrinsics;
-  T* by_world_from_index;
+  T* by_world_from_index;  ///< or by the motion, if the batch has those
+  int objects = 1;         ///< the 4x4 matrices from one view's in `by_world_from_index` to the next one's
+  bool adds = false;       ///< to what the three hold
 
   /// A ray's direction is linear in its pixel, so three kinds of moment hold all that is needed: by the
   /// source; by the direction, times the pixel; and by the squared length, times the pixel twice.
-  DRRKIT_SHARED void add(int index, int first, int end, int stride, T (&sums)[kTerms]) const {
-    const View<T> view = load_view<T>(batch, index);
-    const Index pixels = batch.pixels();
-    for (int channel = 0; channel < channels; ++channel) {
-      const T* planes =
-          ray_derivatives + (static_cast<Index>(index) * channels + channel) * kRayPlanes * pixels;
-      DRRKIT_UNROLL(4)
-      for (int at = first; at < end; at += stride) {
-        const int row = at / batch.width, column = at % batch.width;
-        const T weight = gradient.at(index, channel, row, column);
-        const Vec3<T> pixel = view.pixel(column, row);
-        const Vec3<T> world = view.world_from_pixel * pixel;
-        const T by_length = weight * planes[6 * pixels + at] * quick_inverse(dot(world, world));
-        for (int a = 0; a < 3; ++a) {
-          sums[a] = mad(weight, planes[a * pixels + at], sums[a]);
-          const T by_direction = weight * planes[(3 + a) * pixels + at];
-          for (int b = 0; b < 3; ++b) sums[3 + 3 * b + a] = mad(by_direction, pixel[b], sums[3 + 3 * b + a]);
-          sums[12 + a] = mad(by_length, pixel[a] * pixel[a], sums[12 + a]);
-          sums[15 + a] = mad(by_length, pixel[a] * pixel[(a + 1) % 3], sums[15 + a]);
-        }
-      }
+  static DRRKIT_SHARED void add_ray(const View<T>& view, int column, int row, T weight, const RayDerivative<T>& ray,
+                                    T value, T (&sums)[kTerms]) {
+    const Vec3<T> pixel = view.pixel(column, row);
+    const Vec3<T> world = view.world_from_pixel * pixel;
+    const T by_length = weight * value * quick_inverse(dot(world, world));
+    for (int a = 0; a < 3; ++a) {
+      sums[a] = mad(weight, ray.by_source[a], sums[a]);
+      const T by_direction = weight * ray.by_direction[a];
+      for (int b = 0; b < 3; ++b) sums[3 + 3 * b + a] = mad(by_direction, pixel[b], sums[3 + 3 * b + a]);
+      sums[12 + a] = mad(by_length, pixel[a] * pixel[a], sums[12 + a]);
+      sums[15 + a] = mad(by_length, pixel[a] * pixel[(a + 1) % 3], sums[15 + a]);
     }
   }
 
@@ -69,20 +58,49 @@ struct PullBack {
     write(by_world_from_camera, index, 3, 4, {by_rotation, by_position});
 
     const Mat3<double> by_k = view.camera_from_pixel.transposed() * view.rotation.transposed() * by_rotation;
-    write(by_intrinsics, index, 2, 3, {by_k * (-1 / view.sdd), {}});
+    write(by_intrinsics, index, 2, 3, {by_k * (-batch.zoom / view.sdd), {}});
 
-    const Mat3<double> by_axes =
+    Mat3<double> by_axes =
         to_world * (by_direction * view.index_from_pixel.transposed() + outer(by_source, view.source));
-    write(by_world_from_index, index, 3, 4, {by_axes * -1.0, by_position * -1.0});
+    if (batch.moves) {
+      const Affine<double> grid = batch.fixed_world_from_index.template as<double>();
+      by_axes = by_axes * grid.linear.transposed() + outer(by_position, grid.offset);
+    }
+    write(by_world_from_index, static_cast<Index>(index) * objects, 3, 4, {by_axes * -1.0, by_position * -1.0});
   }
 
   /// The first `rows` rows of a size x size matrix. Its last row is a constant, and gets zeros.
-  static DRRKIT_SHARED void write(T* matrices, Index index, int rows, int size, const Affine<double>& m) {
+  DRRKIT_SHARED void write(T* matrices, Index index, int rows, int size, const Affine<double>& m) const {
     if (matrices == nullptr) return;
     for (int r = 0; r < size; ++r) {
       for (int c = 0; c < size; ++c) {
         const double value = r >= rows ? 0 : c < 3 ? m.linear.column(c)[r] : m.offset[r];
-        matrices[(index * size + r) * size + c] = static_cast<T>(value);
+        T& entry = matrices[(index * size + r) * size + c];
+        entry = static_cast<T>(adds ? entry + value : value);
+      }
+    }
+  }
+};
+
+/// A sum over each view's pixels.
+template <typename T>
+struct PullBack : RaySum<T> {
+  int channels;
+  const T* ray_derivatives;
+  ImageGradient<T> gradient;
+
+  DRRKIT_SHARED void add(int index, int first, int end, int stride, T (&sums)[RaySum<T>::kTerms]) const {
+    const View<T> view = load_view<T>(this->batch, index);
+    const Index pixels = this->batch.pixels();
+    for (int channel = 0; channel < channels; ++channel) {
+      const T* planes =
+          ray_derivatives + (static_cast<Index>(index) * channels + channel) * kRayPlanes * pixels;
+      DRRKIT_UNROLL(4)
+      for (int at = first; at < end; at += stride) {
+        const int row = at / this->batch.width, column = at % this->batch.width;
+        const auto plane = [&](int number) { return planes[number * pixels + at]; };
+        this->add_ray(view, column, row, gradient.at(index, channel, row, column),
+                      {{plane(0), plane(1), plane(2)}, {plane(3), plane(4), plane(5)}}, plane(6), sums);
       }
     }
   }

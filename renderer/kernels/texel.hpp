@@ -20,7 +20,12 @@ struct Transfer {
   Ramp ramps[kMaxChannels];
   float units[kMaxChannels];  ///< the factor that takes a channel to the output's unit, per mm
 
-  DRRKIT_SHARED float operator()(float x, int channel) const { return ramps[channel](x); }
+  bool is_nested = false;  ///< the second channel is a part of the first, and never more than it
+
+  DRRKIT_SHARED float operator()(float x, int channel) const {
+    const float value = ramps[channel](x);
+    return channel > 0 && is_nested ? smaller(value, larger(0.0F, ramps[0](x))) : value;
+  }
 };
 
 /// For each voxel: its channels as plain numbers in the output's unit, [channel, voxel].

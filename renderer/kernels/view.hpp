@@ -39,6 +39,8 @@ struct ViewBatch {
   Matrices<T> sdd_by_view;           ///< 1x1; if its data is null, `sdd` serves
   T sdd;
   int count, width, height;
+  bool moves = false;  ///< `world_from_index` holds motions of the fixed grid
+  int zoom = 1;        ///< the intrinsics are for pixels that many times as large
 
   DRRKIT_SHARED Index pixels() const { return static_cast<Index>(width) * height; }
 };
@@ -75,9 +77,11 @@ template <typename T, typename Stored>
 DRRKIT_SHARED View<T> load_view(const ViewBatch<Stored>& batch, Index index) {
   const bool placed = batch.world_from_index.data != nullptr;
   const Affine<T> pose = batch.world_from_camera.affine(index).template as<T>();
-  const Affine<T> grid =
+  Affine<T> grid =
       (placed ? batch.world_from_index.affine(index) : batch.fixed_world_from_index).template as<T>();
-  const auto k = [&](int row, int column) { return static_cast<T>(batch.intrinsics.at(index, row, column)); };
+  if (placed && batch.moves) grid = grid * batch.fixed_world_from_index.template as<T>();
+  const auto zoom = static_cast<T>(batch.zoom);
+  const auto k = [&](int row, int column) { return zoom * static_cast<T>(batch.intrinsics.at(index, row, column)); };
 
   View<T> view;
   view.sdd =
@@ -86,7 +90,7 @@ DRRKIT_SHARED View<T> load_view(const ViewBatch<Stored>& batch, Index index) {
   view.middle_row = static_cast<T>(batch.height - 1) / 2;
   const Mat3<T> intrinsics{{k(0, 0), k(1, 0), 0},
                            {k(0, 1), k(1, 1), 0},
-                           {k(0, 2) - view.middle_column, k(1, 2) - view.middle_row, 1}};
+                           {k(0, 2) + (zoom - 1) / 2 - view.middle_column, k(1, 2) + (zoom - 1) / 2 - view.middle_row, 1}};
   view.rotation = pose.linear;
   view.index_from_world = grid.linear.inverse();
   view.camera_from_pixel = intrinsics.inverse() * view.sdd;
@@ -133,8 +137,10 @@ struct Ray {
   T run;     ///< from there to the detector, signed
   T step;    ///< millimetres from one plane to the next
 
-  DRRKIT_SHARED T low() const { return smaller(source, source + run); }
-  DRRKIT_SHARED T high() const { return larger(source, source + run); }
+  T start = 0, end = 1;  ///< the part that counts, from the source (0) to the detector (1)
+
+  DRRKIT_SHARED T low() const { return source + run * (run > 0 ? start : end); }
+  DRRKIT_SHARED T high() const { return source + run * (run > 0 ? end : start); }
   /// Puts three values given along (axis, u, v) in the order (i, j, k).
   DRRKIT_SHARED Vec3<T> to_index_order(T along, T along_u, T along_v) const {
     const auto pick = [&](int a) { return a == axis ? along : a == u_axis ? along_u : along_v; };

@@ -63,6 +63,8 @@ class DRRKIT_API Projector {
   Quality quality() const;
   /// The memory that the snapshot takes on its device.
   std::size_t bytes() const;
+  /// The bilinear samples that this camera's image takes, which its time is proportional to.
+  std::size_t sample_count(const Camera& camera) const;
 
  private:
   std::shared_ptr<const PreparedVolume> prepared_;

@@ -1,0 +1,100 @@
+// Scatter by kernel superposition: each pixel's beam sends out an amount that depends on its line integral,
+// and two Gaussians spread that over the detector. Scatter is smooth, so a coarse lattice carries it.
+#pragma once
+
+#include "renderer/kernels/field.hpp"
+#include "renderer/kernels/march.hpp"
+
+namespace drrkit::kernels {
+
+/// Fitted by scripts/fit_scatter.py.
+struct ScatterModel {
+  static constexpr double kAmount = 0.3, kDecay = 0.7, kPower = 1.0;
+  static constexpr double kNarrow = 30, kWide = 150;  ///< standard deviations on the detector, in mm
+  static constexpr double kNarrowShare = 0.1;
+
+  /// The scatter that reaches the detector's plane, relative to the beam before the patient.
+  template <typename T>
+  static DRRKIT_SHARED T amount(T line_integral) {
+    return line_integral <= 0 ? 0 : T(kAmount) * exp(T(kPower) * log(line_integral) - T(kDecay) * line_integral);
+  }
+  template <typename T>
+  static DRRKIT_SHARED T slope(T line_integral) {
+    return line_integral <= 0 ? 0 : amount(line_integral) * (T(kPower) / line_integral - T(kDecay));
+  }
+  /// The share of it that lands on a square millimetre, at this squared distance.
+  template <typename T>
+  static DRRKIT_SHARED T spread(T square) {
+    const auto gaussian = [&](double share, double width) {
+      return T(share / (6.283185307179586 * width * width)) * exp(square * T(-0.5 / (width * width)));
+    };
+    return gaussian(kNarrowShare, kNarrow) + gaussian(1 - kNarrowShare, kWide);
+  }
+};
+
+/// The lattice has this many nodes along each side, from the first pixel to the last.
+constexpr int kScatterNodes = 32;
+
+template <typename T>
+DRRKIT_SHARED T pixels_per_node(int pixels) {
+  return static_cast<T>(larger(1, pixels - 1)) / (kScatterNodes - 1);
+}
+
+/// A lattice [view, node row, node column], interpolated at a pixel.
+template <typename T>
+DRRKIT_SHARED T at_pixel(const T* lattice, const ViewBatch<T>& batch, int column, int row, int view) {
+  const T x = static_cast<T>(column) / pixels_per_node<T>(batch.width);
+  const T y = static_cast<T>(row) / pixels_per_node<T>(batch.height);
+  const int i = smaller(static_cast<int>(x), kScatterNodes - 2), j = smaller(static_cast<int>(y), kScatterNodes - 2);
+  const T* node = lattice + (static_cast<Index>(view) * kScatterNodes + j) * kScatterNodes + i;
+  return interpolate(node[0], node[1], node[kScatterNodes], node[kScatterNodes + 1], x - static_cast<T>(i),
+                     y - static_cast<T>(j)).value;
+}
+
+/// For each (line, node, view): takes [view, line, pixel] to [view, node, line]. Done twice, it is the
+/// transpose of at_pixel.
+template <typename T>
+struct PoolLines {
+  const T* values;
+  T* pooled;
+  int lines, pixels;
+
+  DRRKIT_SHARED void operator()(int line, int node, int view) const {
+    const T step = pixels_per_node<T>(pixels);
+    const T* row = values + (static_cast<Index>(view) * lines + line) * pixels;
+    const int last = smaller(pixels - 1, static_cast<int>(static_cast<T>(node + 1) * step));
+    T sum = 0;
+    for (int x = larger(0, static_cast<int>(static_cast<T>(node - 1) * step)); x <= last; ++x) {
+      sum = mad(tent(static_cast<T>(x) / step - static_cast<T>(node)), row[x], sum);
+    }
+    pooled[(static_cast<Index>(view) * kScatterNodes + node) * lines + line] = sum;
+  }
+};
+
+/// For each (node column, node row, view). It is its own transpose.
+template <typename T>
+struct SpreadScatter {
+  ViewBatch<T> batch;
+  const T* sources;
+  T* lattice;
+  T grid_factor;
+
+  DRRKIT_SHARED void operator()(int i, int j, int index) const {
+    const View<T> view = load_view<T>(batch, index);
+    const Vec3<T> across = view.camera_from_pixel.x * pixels_per_node<T>(batch.width);
+    const Vec3<T> down = view.camera_from_pixel.y * pixels_per_node<T>(batch.height);
+    const Index first = static_cast<Index>(index) * kScatterNodes * kScatterNodes;
+    const T* source = sources + first;
+    T sum = 0;
+    for (int y = 0; y < kScatterNodes; ++y) {
+      for (int x = 0; x < kScatterNodes; ++x) {
+        const Vec3<T> apart = mad(across, static_cast<T>(x - i), down * static_cast<T>(y - j));
+        sum = mad(ScatterModel::spread(dot(apart, apart)), *source++, sum);
+      }
+    }
+    const T pixel_area = abs(cross(view.camera_from_pixel.x, view.camera_from_pixel.y).z);
+    lattice[first + j * kScatterNodes + i] = grid_factor * pixel_area * sum;
+  }
+};
+
+}  // namespace drrkit::kernels
