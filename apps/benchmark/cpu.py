@@ -1,13 +1,15 @@
 """The workloads on the CPU."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 
 import drrkit
 
-from .peers import plastimatch_orbit
-from .timing import microseconds
+from .peers import Nanodrr
+from .plastimatch import plastimatch_orbit
+from .timing import fastest, microseconds
 from .workload import Reference, Row, arm, cameras
 
 
@@ -25,7 +27,12 @@ def run(ct: drrkit.Volume) -> Iterator[Row]:
     row = measure("a 256x256 view of an orbit", orbit, reference)
     row.peer_time, images = plastimatch_orbit(ct, count, 256)
     row.peer, row.peer_error = "plastimatch drr", reference.error(images)
-    yield row
+    yield replace(row, target=5)
+    # It takes seconds for a view, so one stands for all.
+    peer = Nanodrr(ct, orbit[1:2], "cpu")
+    peer_error = peer.match(Reference(ct, orbit[1:2], "cpu", stride=16), row.error or 0)
+    peer_time = fastest([lambda: peer(peer.poses)])[0]
+    yield replace(row, peer=str(peer), peer_time=peer_time, peer_error=peer_error)
 
     tilted = cameras(ct, count, turn=180)
     yield measure("a 256x256 view, all round and tilted", tilted, Reference(ct, tilted, "cpu", stride=16))

@@ -1,18 +1,21 @@
-"""The workloads on a GPU."""
+"""The projector's workloads on a GPU."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 import drrkit
 from drrkit.torch import Projector, attenuation, camera_tensors, project
 
-from .peers import Nanodrr
+from .fetch_rate import fetches_per_microsecond
+from .peers import Diffdrr, Flashdrr, Nanodrr, Peer
 from .timing import microseconds
 from .workload import SDD, Reference, Row, cameras
 
 Render = Callable[[Tensor], Tensor]
+Views = Sequence[drrkit.Camera]
 
 
 def forward_time(render: Render, poses: Tensor) -> float:
@@ -32,24 +35,26 @@ def backward_time(render: Render, poses: Tensor, by: Tensor | None = None) -> fl
 def compare(
     name: str,
     ct: drrkit.Volume,
-    views: list[drrkit.Camera],
+    views: Views,
+    targets: Sequence[float | None] = (None,),
     quality: str = "standard",
-    backward: bool = False,
+    peers: Sequence[type[Peer]] = (Nanodrr, Flashdrr),
 ) -> Iterator[Row]:
+    """`targets` are against nanodrr: for the image, and then, if there is a second, with the backward pass."""
     projector = Projector(ct, width=views[0].width, height=views[0].height, sdd=SDD, quality=quality).cuda()
     poses, K = camera_tensors(views, "cuda")
     reference = Reference(ct, views, "cuda")
     error = reference.error(projector(poses, K))
-    peer = Nanodrr(ct, views, "cuda")
-    peer_error = peer.match(reference, error)
-    for timer in (forward_time, backward_time)[: 1 + backward]:
-        label = name if timer is forward_time else "  with pose backward"
-        yield Row(
-            label, timer(lambda p: projector(p, K), poses), error, str(peer), timer(peer, poses), peer_error
-        )
+    matched = [(peer := kind(ct, views, "cuda"), peer.match(reference, error)) for kind in peers]
+    for timer, label, target in zip((forward_time, backward_time), (name, f"{name}, pose backward"), targets, strict=False):
+        time = timer(lambda p: projector(p, K), poses)
+        for peer, peer_error in matched:
+            if timer is forward_time or peer.has_pose_gradient:
+                wanted = target if isinstance(peer, Nanodrr) else None
+                yield Row(label, time, error, str(peer), timer(peer, poses), peer_error, target=wanted)
 
 
-def live(ct: drrkit.Volume, views: list[drrkit.Camera]) -> Iterator[Row]:
+def live(ct: drrkit.Volume, views: Views) -> Iterator[Row]:
     poses, K = camera_tensors(views, "cuda")
     mu, placement = attenuation(ct, "cuda"), poses.new_tensor(ct.world_from_index)
 
@@ -58,29 +63,45 @@ def live(ct: drrkit.Volume, views: list[drrkit.Camera]) -> Iterator[Row]:
 
     reference = Reference(ct, views, "cuda")
     error = reference.error(render(poses))
-    peer = Nanodrr(ct, views, "cuda")
-    peer_error = peer.match(reference, error)
-    yield Row(
-        "64 views, live volume",
-        forward_time(render, poses),
-        error,
-        str(peer),
-        forward_time(peer, poses),
-        peer_error,
-    )
-    ours, theirs = backward_time(render, poses, mu), backward_time(peer, poses, peer.mu)
-    yield Row("  with volume backward", ours, error, str(peer), theirs, peer_error)
+    forward, backward = forward_time(render, poses), backward_time(render, poses, mu)
+    for kind in (Nanodrr, Flashdrr):
+        peer = kind(ct, views, "cuda")
+        peer_error = peer.match(reference, error)
+        yield Row("64 views, live volume", forward, error, str(peer), forward_time(peer, poses), peer_error)
+        theirs, target = backward_time(peer, poses, peer.mu), 3 if kind is Nanodrr else None
+        yield Row("64 views, volume backward", backward, error, str(peer), theirs, peer_error, target=target)
+
+
+def fetch_share(ct: drrkit.Volume, views: Views) -> Row:
+    """Only the samples that count towards a pixel are counted, not those that idle lanes make."""
+    samples = sum(map(drrkit.Projector(ct, "cuda").sample_count, views))
+    projector = Projector(ct, width=views[0].width, height=views[0].height, sdd=SDD).cuda()
+    poses, K = camera_tensors(views, "cuda")
+    time, rate = forward_time(lambda p: projector(p, K), poses), fetches_per_microsecond()
+    note = f"{samples / 1e6:.0f} M samples: {samples / time / rate:.0%} of {rate / 1e3:.0f} G fetches/s (target 80%)"
+    return Row("64 views, share of the fetch rate", time, note=note)
+
+
+def isotropic(ct: drrkit.Volume) -> drrkit.Volume:
+    """The CT on a grid of about 1 mm."""
+    size = np.array(ct.grid.size)
+    finer = np.round(size * np.array(list(ct.grid.spacing))).astype(int)
+    mu = torch.nn.functional.interpolate(attenuation(ct, "cuda")[None, None], tuple(finer[::-1].tolist()), mode="trilinear")
+    scale = np.diag([*(size / finer), 1])
+    scale[:3, 3] = (size / finer - 1) / 2
+    return drrkit.Volume(mu[0, 0].cpu().numpy(), ct.world_from_index @ scale, "attenuation")
 
 
 def run(ct: drrkit.Volume) -> Iterator[Row]:
     each = drrkit.Projector(ct, "cuda").nbytes / ct.voxels.size
-    yield Row(
-        "prepare", microseconds(lambda: drrkit.Projector(ct, "cuda").nbytes), note=f"{each:.1f} bytes a voxel"
-    )
-    near_ap = cameras(ct)
-    yield from compare("64 views within 30 degrees of AP", ct, near_ap, backward=True)
-    yield from compare("64 views all round", ct, cameras(ct, turn=180))
-    yield from compare("64 steep views", ct, cameras(ct, turn=180, tilt=60))
-    yield from compare("64 views within 30 degrees, fast", ct, near_ap, "fast")
-    yield from compare("one 200x200 view", ct, cameras(ct, 1, 200), backward=True)
+    time = microseconds(lambda: drrkit.Projector(ct, "cuda").nbytes)
+    yield Row("prepare", time, note=f"{each:.1f} bytes a voxel (targets 30 ms and 12)")
+    near_ap, all_peers = cameras(ct), (Nanodrr, Flashdrr, Diffdrr)
+    yield from compare("64 views about AP", ct, near_ap, (7, 15), peers=all_peers)
+    yield fetch_share(ct, near_ap)
+    yield from compare("64 views all round", ct, cameras(ct, turn=180), (4,))
+    yield from compare("one 200x200 view", ct, cameras(ct, 1, 200), (6, 10), peers=all_peers)
     yield from live(ct, near_ap)
+    yield from compare("64 steep views", ct, cameras(ct, turn=180, tilt=60))
+    yield from compare("64 views about AP, fast", ct, near_ap, quality="fast")
+    yield from compare("64 views about AP, 1 mm voxels", isotropic(ct), near_ap)

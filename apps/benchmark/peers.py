@@ -1,87 +1,128 @@
 """Other renderers, set to render drrkit's cameras."""
 
-import subprocess
-import tempfile
-import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import drrkit
 from drrkit.torch import attenuation, camera_tensors
 
-from .workload import FIELD, SDD, SOD, Reference
+from .workload import Reference
 
 
-class Nanodrr:
-    """Its Triton path on a GPU, with its rays made once."""
+class Peer(ABC):
+    """A renderer that takes `samples` equal steps along each ray. What no pose changes is made once."""
+
+    has_pose_gradient = True
+
+    def __init__(self, ct: drrkit.Volume, views: Sequence[drrkit.Camera], device: str):
+        self.poses, self.K = camera_tensors(views, device)
+        self.mu = attenuation(ct, device)
+        self.samples = 32
+        self._placement = self.mu.new_tensor(ct.world_from_index)
+        self._size = self.mu.new_tensor(ct.grid.size)
+        self._view = views[0]
+
+    @abstractmethod
+    def __call__(self, poses: Tensor) -> Tensor: ...
+
+    def __str__(self) -> str:
+        name = type(self).__name__.lower()
+        return f"{name} {version(name)}, {self.samples} samples"
+
+    def match(self, reference: Reference, error: float) -> float:
+        """Takes the fewest samples, to 2%, that reach `error`, or else 4000; returns the error with those."""
+        low, high = 32, 4000
+        while high > 1.02 * low + 1:
+            self.samples = round((low * high) ** 0.5)
+            is_enough = reference.error(self(self.poses)) <= error
+            low, high = (low, self.samples) if is_enough else (self.samples, high)
+        self.samples = high
+        return reference.error(self(self.poses))
+
+    def _to_pixels(self) -> Tensor:
+        """[H, W, 3]: from the source to each pixel, in the camera's frame."""
+        sides = (torch.arange(side).to(self.mu) for side in (self._view.height, self._view.width))
+        row, column = torch.meshgrid(*sides, indexing="ij")
+        rays: Tensor = torch.stack([column, row, torch.ones_like(row)], -1) @ self.K[0].inverse().T
+        return self._view.sdd * rays
+
+
+class Nanodrr(Peer):
+    """Its Triton path on a GPU."""
 
     def __init__(self, ct: drrkit.Volume, views: Sequence[drrkit.Camera], device: str):
         from nanodrr.data import Subject
         from nanodrr.drr import DRR
 
-        self.poses, K = camera_tensors(views, device)
-        self.mu = attenuation(ct, device)[None, None]
-        placement = self.mu.new_tensor(ct.world_from_index)
-        size = self.mu.new_tensor(ct.grid.size)
-        to_grid = torch.diag(torch.cat([2 / size, size.new_ones(1)]))
-        to_grid[:3, 3] = 1 / size - 1
+        super().__init__(ct, views, device)
+        self.mu = self.mu[None, None]
+        to_grid = torch.diag(torch.cat([2 / self._size, self._size.new_ones(1)]))
+        to_grid[:3, 3] = 1 / self._size - 1
+        placements = self._placement, self._placement.inverse(), to_grid
         self._subject = Subject(
-            self.mu,
-            torch.zeros_like(self.mu),
-            placement,
-            placement.inverse(),
-            to_grid,
-            size,
-            0,
-            convert_to_mu=False,
+            self.mu, torch.zeros_like(self.mu), *placements, self._size, 0, convert_to_mu=False
         )
+        K = self.K[:1].clone()
         K[:, :2, 2] += 0.5  # its first pixel's centre is at 0.5
-        self._drr = DRR(K[:1].inverse(), K.new_tensor([views[0].sdd]), views[0].height, views[0].width)
+        self._drr = DRR(K.inverse(), K.new_tensor([self._view.sdd]), self._view.height, self._view.width)
         self._backend = "triton" if self.mu.is_cuda else "torch"
-        self.samples = 32
 
     def __call__(self, poses: Tensor) -> Tensor:
         images: Tensor = self._drr(self._subject, poses, self.samples, backend=self._backend)
         return images
 
-    def __str__(self) -> str:
-        return f"nanodrr {version('nanodrr')}, {self.samples} samples"
 
-    def match(self, reference: Reference, error: float) -> float:
-        """Takes the fewest samples, in steps of 3%, that reach `error`, and returns the error with those."""
-        self.samples = 32
-        while (reached := reference.error(self(self.poses))) > error and self.samples < 4000:
-            self.samples = round(self.samples * 1.03)
-        return reached
+class Diffdrr(Peer):
+    """Its trilinear renderer, eight views at a time, since it holds every sample in memory."""
+
+    def __init__(self, ct: drrkit.Volume, views: Sequence[drrkit.Camera], device: str):
+        from diffdrr.renderers import Trilinear
+
+        super().__init__(ct, views, device)
+        self._renderer = Trilinear()
+        self._rays = self._to_pixels().flatten(0, 1)
+        self._lengths = self._rays.norm(dim=-1)
+        self._index_from_world = self._placement.inverse()
+
+    def __call__(self, poses: Tensor) -> Tensor:
+        images = []
+        for part in (self._index_from_world @ poses).split(8):
+            source = part[:, None, :3, 3]
+            target = source + self._rays @ part[:, :3, :3].mT
+            lengths = self._lengths.expand(len(part), 1, -1)
+            images.append(self._renderer(self.mu.permute(2, 1, 0), source, target, lengths, self.samples))
+        return torch.cat(images).unflatten(-1, (self._view.height, self._view.width))
 
 
-def plastimatch_orbit(ct: drrkit.Volume, count: int, side: int) -> tuple[float, Tensor]:
-    """Microseconds a view, and the images, of `count` views round the patient, starting from the left.
+class Flashdrr(Peer):
+    """Its fused Triton renderer, between the nearest and the farthest depth of the volume in each view."""
 
-    A run of one view is taken off, so that reading the volume does not count.
-    """
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        drrkit.write_volume(
-            folder / "mu.nii", drrkit.Volume(attenuation(ct), ct.world_from_index, "attenuation")
-        )
+    has_pose_gradient = False
 
-        def seconds(views: int) -> float:
-            options = {"-i": "exact", "-P": "none", "-t": "raw", "-a": views, "-N": 360 / count, "--sad": SOD}
-            options |= {"--sid": SDD, "-r": f"{side} {side}", "-z": f"{FIELD} {FIELD}", "-O": folder / "view"}
-            options |= {"-o": " ".join(map(str, ct.centre)), "-I": folder / "mu.nii"}
-            start = time.perf_counter()
-            words = [str(word) for pair in options.items() for word in pair]
-            subprocess.run(["plastimatch", "drr", *words], check=True, capture_output=True)
-            return time.perf_counter() - start
+    def __init__(self, ct: drrkit.Volume, views: Sequence[drrkit.Camera], device: str):
+        from flashdrr.rendering import FusedVolumeRenderer
 
-        one, every = (min(seconds(views) for _ in range(3)) for views in (1, count))
-        images = [
-            np.fromfile(path, np.float32).reshape(side, side) for path in sorted(folder.glob("view*.raw"))
-        ]
-    return 1e6 * (every - one) / (count - 1), 10 * torch.tensor(np.array(images))  # its lengths are in cm
+        super().__init__(ct, views, device)
+        self._renderer = FusedVolumeRenderer(self.samples)
+        rays = self._to_pixels() / self._view.sdd
+        self._rays, self._lengths = rays, rays.norm(dim=-1)
+        # Its kernel stretches an index by size / (size - 1), and takes a half off.
+        shrink = torch.diag(torch.cat([1 - 1 / self._size, self._size.new_ones(1)]))
+        shrink[:3, 3] = 0.5 * (1 - 1 / self._size)
+        self._index_from_world = shrink @ self._placement.inverse()
+        ends = [self.mu.new_tensor([-1, side]) for side in ct.grid.size]
+        corners = torch.cartesian_prod(*ends, self.mu.new_ones(1))
+        depths = (self.poses.inverse() @ self._placement @ corners.T)[:, 2]
+        self._depths = depths.amin(1).clamp(min=0), depths.amax(1).clamp(max=self._view.sdd)
+
+    def __call__(self, poses: Tensor) -> Tensor:
+        self._renderer.ray_samples = self.samples
+        volumes = self.mu.expand(len(poses), 1, -1, -1, -1)
+        placement = self._index_from_world, self._size
+        sums: Tensor = self._renderer(volumes, poses, *self._depths, *placement, self._rays, return_tau=True)
+        # Its step is in centimetres, and is the range over the samples rather than over their gaps.
+        return sums * (self._lengths * (10 * self.samples / (self.samples - 1)))

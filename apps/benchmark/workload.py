@@ -24,6 +24,7 @@ class Row:
     peer_time: float | None = None
     peer_error: float | None = None
     note: str = ""
+    target: float | None = None  # how many times as fast as the peer drrkit is to be
 
     def __str__(self) -> str:
         def entry(time: float, error: float | None) -> str:
@@ -32,6 +33,8 @@ class Row:
         text = f"{self.workload:46} {entry(self.time, self.error)}"
         if self.peer_time is not None:
             text += f" | {self.peer:28} {entry(self.peer_time, self.peer_error)} | {self.peer_time / self.time:5.1f} times"
+        if self.target is not None:
+            text += f" (target {self.target:g})"
         return f"{text} {self.note}".rstrip()
 
 
