@@ -30,7 +30,7 @@ Quality parse_quality(std::string_view name) {
 }
 
 Projector::Projector(const Volume& volume, Device device, Quality quality, Stream stream) {
-  const Queue queue = Queue::apart(device, Queue(device, stream).context());
+  const Queue queue = Queue::apart(device, Queue::context_of(device, stream));
   prepared_ = std::make_shared<const PreparedVolume>(queue, volume, attenuation_transfer(volume), quality);
 }
 

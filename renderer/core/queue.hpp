@@ -28,6 +28,11 @@ class Queue {
   /// A stream of its own, for calls that wait: they then hold up none of the caller's work.
   static Queue apart(Device device, CUcontext context) { return {device, context}; }
 
+  /// The context in which a call on that stream runs; null on the CPU.
+  static CUcontext context_of(Device device, Stream stream) {
+    return device.is_cuda() ? cuda::context_for(device.index(), stream) : nullptr;
+  }
+
   Device device() const { return device_; }
   bool on_gpu() const { return device_.is_cuda(); }
   Stream stream() const { return stream_; }
