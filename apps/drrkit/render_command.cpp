@@ -3,11 +3,13 @@
 
 #include "apps/drrkit/commands.hpp"
 #include "apps/drrkit/device_option.hpp"
+#include "apps/drrkit/physics_options.hpp"
+#include "apps/drrkit/scene_options.hpp"
 #include "apps/drrkit/view_options.hpp"
 #include "apps/drrkit/volume_options.hpp"
 #include "drrkit/io/camera_file.hpp"
 #include "drrkit/io/image_file.hpp"
-#include "drrkit/renderer/projector.hpp"
+#include "drrkit/renderer/simulator.hpp"
 
 namespace drrkit::app {
 namespace {
@@ -18,10 +20,14 @@ struct RenderCall {
   DeviceOption device;
   ViewOptions view;
   VolumeOptions volume;
+  PhysicsOptions physics;
+  SceneOptions scene;
 };
 
 void render(RenderCall& call) {
   check_image_path(call.out);
+  const Physics physics = call.physics.physics();
+  call.scene.read_files();
   call.view.read_file();
   call.device.require();
   const Volume ct = load_volume(call.ct, call.volume);
@@ -32,8 +38,12 @@ void render(RenderCall& call) {
         << "drrkit: warning: the camera misses the volume, so the image is blank; the volume's centre is at ("
         << centre.x << ", " << centre.y << ", " << centre.z << ") mm, LPS\n";
   }
+  const Simulator simulator(call.scene.scene(ct), physics, call.device.choose(), parse_quality(call.quality));
+  const Shot shot{camera};
+  Radiographs result = simulator.render({&shot, 1}, call.physics.seed(), call.scene.wanted());
   if (!call.camera_out.empty()) write_camera(call.camera_out, camera);
-  write_image(call.out, Projector(ct, call.device.choose(), parse_quality(call.quality)).render(camera));
+  call.scene.write_targets(call.out, simulator, result);
+  write_image(call.out, {result.width, result.height, std::move(result.images)});
 }
 
 }  // namespace
@@ -44,12 +54,13 @@ void add_render_command(CLI::App& program) {
   command->footer(
       "Examples:\n"
       "  drrkit render chest.nii.gz --view ap --out chest.png\n"
+      "  drrkit render chest.nii.gz --kvp 110 --filter Al:3 --photons 20000 --scatter --out noisy.png\n"
       "  drrkit render dicom/ --primary 30 --secondary -15 --size 768x512 --pixel 0.5 --out lao.tiff");
   command->add_option("CT", call->ct, "NIfTI, NRRD, MetaImage or a DICOM folder")
       ->option_text(" ")
       ->required();
   command
-      ->add_option("--out", call->out, ".tiff or .npy for the line integral as float32, .png for looking at")
+      ->add_option("--out", call->out, ".tiff or .npy for the values as float32, .png for looking at")
       ->option_text("IMAGE")
       ->required();
   command->add_option("--save-camera", call->camera_out, "Also write the camera that was used")
@@ -61,6 +72,8 @@ void add_render_command(CLI::App& program) {
       ->check(CLI::IsMember({"exact", "standard", "fast"}));
   call->device.add_to(*command);
   call->view.add_to(*command);
+  call->physics.add_to(*command);
+  call->scene.add_to(*command);
   add_volume_options(*command, call->volume);
   command->callback([call] { render(*call); });
 }

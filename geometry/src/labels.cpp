@@ -1,5 +1,7 @@
 #include "drrkit/geometry/labels.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -70,6 +72,15 @@ Runs resample_runs(const Runs& runs, const Grid& from, const Grid& to) {
   return result;
 }
 
+std::vector<const Structure*> matching(const std::vector<Structure>& structures, std::string_view name) {
+  std::vector<const Structure*> found;
+  const std::string pattern(name);
+  for (const Structure& structure : structures) {
+    if (structure.name == name || fnmatch(pattern.c_str(), structure.name.c_str(), FNM_NOESCAPE) == 0) found.push_back(&structure);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::size_t Structure::voxel_count() const {
@@ -104,25 +115,29 @@ Labels Labels::from_map(const Volume& map, std::span<const std::string> names) {
   return {map.grid(), std::move(structures)};
 }
 
+bool Labels::has(std::string_view name) const {
+  return !matching(structures_, name).empty();
+}
+
+std::vector<const Structure*> Labels::select(std::string_view name) const {
+  std::vector<const Structure*> found = matching(structures_, name);
+  if (!found.empty()) return found;
+  // Those that start most like it are the likeliest to be meant.
+  std::vector<std::string_view> names;
+  names.reserve(structures_.size());
+  for (const Structure& structure : structures_) names.emplace_back(structure.name);
+  std::ranges::stable_sort(names, std::greater(), [&](std::string_view other) {
+    return std::ranges::mismatch(name, other).in1 - name.begin();
+  });
+  std::string some;
+  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 5); ++i) some += message(i > 0 ? ", " : ": ", names[i]);
+  throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some, names.size() > 5 ? ", ..." : ""));
+}
+
 std::vector<std::uint8_t> Labels::mask(std::string_view name) const {
-  if (std::ranges::count(structures_, name, &Structure::name) == 0) {
-    // Those that start most like it are the likeliest to be meant.
-    std::vector<std::string_view> names;
-    names.reserve(structures_.size());
-    for (const Structure& structure : structures_) names.emplace_back(structure.name);
-    std::ranges::stable_sort(names, std::greater(), [&](std::string_view other) {
-      return std::ranges::mismatch(name, other).in1 - name.begin();
-    });
-    std::string some;
-    for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 5); ++i)
-      some += message(i > 0 ? ", " : ": ", names[i]);
-    throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some,
-                                  names.size() > 5 ? ", ..." : ""));
-  }
   std::vector<std::uint8_t> voxels(grid_.voxel_count());
-  for (const Structure& structure : structures_) {
-    if (structure.name != name) continue;
-    for (const auto& [start, length] : structure.runs) std::fill_n(&voxels[start], length, 1);
+  for (const Structure* structure : select(name)) {
+    for (const auto& [start, length] : structure->runs) std::fill_n(&voxels[start], length, 1);
   }
   return voxels;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "drrkit/error.hpp"
-#include "drrkit/renderer/array.hpp"
+#include "drrkit/renderer/simulator.hpp"
 #include "python/binding/binding.hpp"
 
 namespace drrkit::python {
@@ -32,6 +32,21 @@ using MaybeBorrowed = std::optional<Borrowed>;
 
 inline std::optional<Array> array_of(const MaybeBorrowed& borrowed) {
   return borrowed ? std::optional(borrowed->array()) : std::nullopt;
+}
+
+/// (width, height, sdd)
+using Size = std::tuple<int, int, double>;
+
+inline Views views_of(const Size& size, const MaybeBorrowed& placement, const Borrowed& poses, const Borrowed& k) {
+  return {poses.array(),     k.array(),         std::get<0>(size),
+          std::get<1>(size), std::get<2>(size), array_of(placement)};
+}
+
+/// In the order of SceneOutputs.
+using OutputArrays = std::array<MaybeBorrowed, 6>;
+
+inline SceneOutputs outputs_of(const OutputArrays& arrays) {
+  return {arrays[0].value().array(), array_of(arrays[1]), array_of(arrays[2]), array_of(arrays[3]), array_of(arrays[4]), array_of(arrays[5])};
 }
 
 inline Stream stream_of(std::uintptr_t handle) {

@@ -11,6 +11,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <Eigen/Core>
@@ -18,6 +19,7 @@
 
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/point.hpp"
+#include "drrkit/renderer/material.hpp"
 
 namespace drrkit::python {
 
@@ -30,6 +32,22 @@ void bind_labels(nb::module_& module);
 void bind_cameras(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_renderer(nb::module_& module);
+void bind_physics(nb::module_& module);
+void bind_scenes(nb::module_& module);
+void bind_simulator(nb::module_& module);
+
+/// Text is parsed within the call, and not by an implicit conversion, which would lose the message.
+using MaterialLike = std::variant<std::string, Material>;
+
+inline Material material_of(const MaterialLike& material) {
+  return material.index() == 0 ? Material::parse(std::get<0>(material)) : std::get<1>(material);
+}
+
+using OneOrMore = std::variant<std::string, std::vector<std::string>>;
+
+inline std::vector<std::string> as_list(const OneOrMore& texts) {
+  return texts.index() == 0 ? std::vector{std::get<0>(texts)} : std::get<1>(texts);
+}
 
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 

@@ -6,14 +6,6 @@
 namespace drrkit::python {
 namespace {
 
-/// (width, height, sdd)
-using Size = std::tuple<int, int, double>;
-
-Views views_of(const Size& size, const MaybeBorrowed& placement, const Borrowed& poses, const Borrowed& k) {
-  return {poses.array(),     k.array(),         std::get<0>(size),
-          std::get<1>(size), std::get<2>(size), array_of(placement)};
-}
-
 NumpyArray<float> render_cameras(const Projector& projector, const std::vector<Camera>& cameras) {
   if (cameras.empty()) throw InvalidArgument("there is no camera to render");
   const auto height = static_cast<std::size_t>(cameras[0].height());

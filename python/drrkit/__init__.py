@@ -29,8 +29,10 @@ from ._core import (
 from ._core import __version__ as __version__
 from ._files import FileWarning, Xray, read_labels, read_volume, read_xray
 from ._render import Projector, project, render
+from ._core import Body, Detector, LiveBody, Material, Mesh, Physics, Scene, Spectrum, Tool, make_screw, make_sphere, make_wire, read_mesh, read_spectrum, tissue_fractions
+from ._simulator import Radiographs, Simulator
 
-__all__ = [
+__all__ = ["Radiographs", "Simulator", "Body", "Detector", "LiveBody", "Material", "Mesh", "Physics", "Scene", "Spectrum", "Tool", "make_screw", "make_sphere", "make_wire", "read_mesh", "read_spectrum", "tissue_fractions", 
     "WATER_ATTENUATION",
     "CArm",
     "Camera",

@@ -1,7 +1,5 @@
 """Rendering without torch."""
 
-import threading
-import warnings
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -9,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import empty_like_views, handle_of, lend
-from ._core import Camera, Grid, Volume
+from ._arrays import empty_like_views, lend
+from ._core import Camera, Physics, Volume
+from ._simulator import Simulator
+from ._snapshot import Snapshot, warn_of_misses
 
 ArrayT = TypeVar("ArrayT")
 
 
-class Projector:
+class Projector(Snapshot[_core.Prepared]):
     """A snapshot of a volume, prepared once for one device, at its first use.
 
     `device` is "auto", "cpu", "cuda" or "cuda:N", and `quality` is "exact", "standard" or "fast". On a GPU
@@ -25,31 +25,12 @@ class Projector:
     def __init__(self, volume: Volume, device: str = "auto", quality: str = "standard", stream: Any = None):
         if not isinstance(volume, Volume):
             raise TypeError(f"volume must be a drrkit.Volume, but is a {type(volume).__name__}")
-        _core.check_quality(quality)
+        super().__init__(device, quality, stream)
         self._volume = volume
-        self._device = _core.device_name(str(device))
-        self._quality = quality
-        self._stream = stream
-        self._lock = threading.Lock()
-        self._snapshot: _core.Prepared | None = None
 
     @property
     def volume(self) -> Volume:
         return self._volume
-
-    @property
-    def device(self) -> str:
-        """Where it renders, also when "auto" chose."""
-        return self._device
-
-    @property
-    def quality(self) -> str:
-        return self._quality
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that the snapshot takes on its device."""
-        return self._prepared().nbytes
 
     def sample_count(self, camera: Camera) -> int:
         """The bilinear samples that this camera's image takes, which its time is proportional to."""
@@ -67,30 +48,27 @@ class Projector:
         images: ArrayT = _forward(self._prepared(), (width, height, sdd), None, None, world_from_camera, K)
         return images
 
-    def _prepared(self) -> _core.Prepared:
-        if self._snapshot is None:
-            with self._lock:
-                if self._snapshot is None:
-                    stream = handle_of(self._stream)
-                    self._snapshot = _core.Prepared(self._volume, self._device, self._quality, stream)
-        return self._snapshot
+    def _sources(self) -> tuple[Any, ...]:
+        return (self._volume,)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._volume, self._device, self._quality)
-
-
-def warn_of_misses(cameras: Sequence[Camera], grids: Sequence[Grid]) -> None:
-    missed = [i for i, camera in enumerate(cameras) if not any(camera.sees(grid) for grid in grids)]
-    if missed and grids:
-        which = "the camera" if len(cameras) == 1 else f"camera {', '.join(map(str, missed[:10]))}"
-        warnings.warn(f"{which} misses the volume, whose centre is at {grids[0].centre}", stacklevel=3)
+    def _prepare(self, stream: int) -> _core.Prepared:
+        return _core.Prepared(self._volume, self._device, self._quality, stream)
 
 
 def render(
-    volume: Volume, camera: Camera | Sequence[Camera], device: str = "auto", quality: str = "standard"
+    volume: Volume,
+    camera: Camera | Sequence[Camera],
+    device: str = "auto",
+    quality: str = "standard",
+    *,
+    physics: Physics | None = None,
+    seed: int = 0,
 ) -> NDArray[np.float32]:
-    """Prepares `volume` and renders it. To render one volume again and again, keep a `Projector`."""
-    return Projector(volume, device, quality).render(camera)
+    """Prepares `volume` and renders it. To render it again and again, keep a `Projector` or a `Simulator`."""
+    if physics is None:
+        return Projector(volume, device, quality).render(camera)
+    images = Simulator(volume, physics, device, quality).render(camera, seed=seed).images[:, 0]
+    return images[0] if isinstance(camera, Camera) else images
 
 
 def project(

@@ -16,9 +16,7 @@ static_assert(kRayDerivativePlanes == kernels::kRayPlanes);
 /// Far enough below 2^31 that a view's number times its channels is an int too.
 constexpr std::int64_t kMaxViews = 1 << 24;
 
-const Array* given(const std::optional<Array>& array) {
-  return array ? &*array : nullptr;
-}
+
 
 template <typename T>
 kernels::Matrices<T> matrices(const Array& array) {
@@ -36,6 +34,13 @@ const char* explain(kernels::Fault fault) {
       return "world_from_index is singular, not finite, or does not end in the row (0, 0, 0, 1)";
     default:
       return "sdd is not positive and finite";
+  }
+}
+
+void check_address(const char* name, const Array& array) {
+  if (array.count() == 0) return;
+  if (array.data() == nullptr || (array.device().is_cuda() && !cuda::is_reachable(array.data(), array.device().index()))) {
+    throw InvalidArgument(message(name, " is said to be ", array.describe(), ", but its address is not memory there"));
   }
 }
 
@@ -102,18 +107,10 @@ void Arguments::check_sides(const Array& array) const {
   }
 }
 
-void Arguments::check_address(const char* name, const Array& array) const {
-  if (array.count() == 0) return;
-  if (array.data() == nullptr ||
-      (device().is_cuda() && !cuda::is_reachable(array.data(), device().index()))) {
-    throw InvalidArgument(
-        message(name, " is said to be ", array.describe(), ", but its address is not memory there"));
-  }
-}
-
-void Arguments::check_dense(const char* name, const Array& array, Shape shape) const {
-  const Array wanted(nullptr, views_.world_from_camera.type(), device(), {shape.begin(), shape.size()});
-  if (!has_shape(array, shape) || array.type() != wanted.type() || array.device() != device() ||
+void Arguments::check_dense(const char* name, const Array& array, Scalar type, Shape shape) const {
+  const Array wanted(nullptr, type, device(), {shape.begin(), shape.size()});
+  const bool is_flags = type == Scalar::of<unsigned char>() && array.type() == Scalar{Scalar::boolean, 8};
+  if (!has_shape(array, shape) || (array.type() != type && !is_flags) || array.device() != device() ||
       !array.is_dense()) {
     throw InvalidArgument(message(name, " must be dense ", wanted.describe(), ", but is ",
                                   array.is_dense() ? "" : "strided ", array.describe()));
@@ -121,14 +118,12 @@ void Arguments::check_dense(const char* name, const Array& array, Shape shape) c
   check_address(name, array);
 }
 
-void* Arguments::scratch(const Array& array, std::size_t bytes) const {
-  if (array.device() != device() || !array.is_dense() ||
-      reinterpret_cast<std::uintptr_t>(array.data()) % 8 != 0 ||
+void* check_scratch(const char* name, const Array& array, Device device, std::size_t bytes) {
+  if (array.device() != device || !array.is_dense() || reinterpret_cast<std::uintptr_t>(array.data()) % 8 != 0 ||
       static_cast<std::size_t>(array.count()) * array.type().bits / 8 < bytes) {
-    throw InvalidArgument(message("scratch must be ", bytes, " dense bytes on ", device().name(),
-                                  ", aligned to 8, but is ", array.describe()));
+    throw InvalidArgument(message(name, " must be ", bytes, " dense bytes on ", device.name(), ", aligned to 8, but is ", array.describe()));
   }
-  check_address("scratch", array);
+  check_address(name, array);
   return array.data();
 }
 
@@ -140,8 +135,7 @@ kernels::ViewBatch<T> Arguments::batch() const {
   if (views_.world_from_index) {
     batch.world_from_index = matrices<T>(*views_.world_from_index);
   } else {
-    const Eigen::Matrix<T, 4, 4> m = grid_->world_from_index().cast<T>();
-    batch.fixed_world_from_index = kernels::Matrices<T>{m.data(), 0, 1, 4}.affine(0);
+    batch.fixed_world_from_index = placement_of<T>(*grid_);
   }
   if (views_.sdd_by_view)
     batch.sdd_by_view = {views_.sdd_by_view->data<T>(), views_.sdd_by_view->stride(0), 0, 0};

@@ -56,19 +56,19 @@ class Arguments {
             {array.stride(-1), array.stride(-2), array.stride(-3)}};
   }
 
-  /// The address of a dense array of the inputs' device and type; null if it was not given.
+  /// The address of a dense array on the inputs' device; null if it was not given.
   template <typename T>
   T* dense(const char* name, const std::optional<Array>& array, Shape shape) const {
     if (!array) return nullptr;
-    check_dense(name, *array, shape);
+    check_dense(name, *array, Scalar::of<T>(), shape);
     return array->data<T>();
   }
 
-  void* scratch(const Array& array, std::size_t bytes) const;
+  
 
  private:
-  void check_dense(const char* name, const Array& array, Shape shape) const;
-  void check_address(const char* name, const Array& array) const;
+  void check_dense(const char* name, const Array& array, Scalar type, Shape shape) const;
+  
   void check_sides(const Array& array) const;
   void check_matrices(const char* name, const Array& array, int size) const;
 
@@ -76,6 +76,19 @@ class Arguments {
   const Grid* grid_;
   std::array<Input, 8> inputs_{};
 };
+
+inline const Array* given(const std::optional<Array>& array) {
+  return array ? &*array : nullptr;
+}
+
+/// The address of `bytes` bytes that the caller lends.
+void* check_scratch(const char* name, const Array& array, Device device, std::size_t bytes);
+
+template <typename T>
+kernels::Affine<T> placement_of(const Grid& grid) {
+  const Eigen::Matrix<T, 4, 4> m = grid.world_from_index().cast<T>();
+  return kernels::Matrices<T>{m.data(), 0, 1, 4}.affine(0);
+}
 
 bool has_shape(const Array& array, Arguments::Shape shape);
 

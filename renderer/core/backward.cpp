@@ -16,6 +16,22 @@ std::size_t backward_scratch_bytes(int views, int width, int height) {
                   sizeof(kernels::Beam<double>) * views);
 }
 
+template <typename T>
+void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch, const kernels::ImageGradient<T>& gradient,
+                    const kernels::Voxels<T>& voxels, void* scratch) {
+  auto* beams = static_cast<kernels::Beam<T>*>(scratch);
+    if (!queue.on_gpu()) return cpu::scatter_rays(batch, gradient, voxels);
+    queue.for_items(kernels::DescribeBeams<T>{batch, beams}, batch.count);
+    queue.for_cells_on_gpu(
+        kernels::GatherVoxels<T>{beams, batch.count, batch.width, batch.height, gradient, voxels},
+        voxels.size.x, voxels.size.y, voxels.size.z);
+}
+
+template void transpose_rays(const Queue&, const kernels::ViewBatch<float>&, const kernels::ImageGradient<float>&,
+                             const kernels::Voxels<float>&, void*);
+template void transpose_rays(const Queue&, const kernels::ViewBatch<double>&, const kernels::ImageGradient<double>&,
+                             const kernels::Voxels<double>&, void*);
+
 void pull_back(const Views& views, const Grid* grid, const Array& ray_derivatives,
                const Array& image_gradient, const GeometryGradients& gradients, const Array& scratch,
                Stream stream) {
@@ -30,7 +46,7 @@ void pull_back(const Views& views, const Grid* grid, const Array& ray_derivative
         1,
         arguments.dense<T>("ray_derivatives", ray_derivatives, {count, kernels::kRayPlanes, views.height, views.width}),
         arguments.image_gradient<T>(image_gradient, 1)};
-    void* partial = arguments.scratch(scratch, backward_scratch_bytes(count, views.width, views.height));
+    void* partial = check_scratch("scratch", scratch, arguments.device(), backward_scratch_bytes(count, views.width, views.height));
     const Queue queue(arguments.device(), stream, ray_derivatives.data());
     queue.sum(task, count, views.width * views.height, static_cast<double*>(partial));
   });
@@ -51,14 +67,9 @@ void backward_volume(const Views& views, const Array& image_gradient, const Arra
     const kernels::ViewBatch<T> batch = arguments.batch<T>();
     const kernels::ImageGradient<T> gradient = arguments.image_gradient<T>(image_gradient, 1);
     const kernels::Voxels<T> voxels = arguments.voxels<T>(mu_gradient);
-    auto* beams = static_cast<kernels::Beam<T>*>(
-        arguments.scratch(scratch, backward_scratch_bytes(batch.count, batch.width, batch.height)));
+    void* beams = check_scratch("scratch", scratch, arguments.device(), backward_scratch_bytes(batch.count, batch.width, batch.height));
     const Queue queue(arguments.device(), stream, mu_gradient.data());
-    if (!queue.on_gpu()) return cpu::scatter_rays(batch, gradient, voxels);
-    queue.for_items(kernels::DescribeBeams<T>{batch, beams}, batch.count);
-    queue.for_cells_on_gpu(
-        kernels::GatherVoxels<T>{beams, batch.count, batch.width, batch.height, gradient, voxels},
-        voxels.size.x, voxels.size.y, voxels.size.z);
+    transpose_rays(queue, batch, gradient, voxels, beams);
   });
 }
 

@@ -2,6 +2,9 @@
 
 #include "drrkit/geometry/grid.hpp"
 #include "drrkit/renderer/views.hpp"
+#include "renderer/core/queue.hpp"
+#include "renderer/kernels/live.hpp"
+#include "renderer/kernels/pullback.hpp"
 
 namespace drrkit {
 
@@ -9,5 +12,10 @@ namespace drrkit {
 void pull_back(const Views& views, const Grid* grid, const Array& ray_derivatives,
                const Array& image_gradient, const GeometryGradients& gradients, const Array& scratch,
                Stream stream);
+
+/// Fills `voxels` with the transpose of the live projection. `scratch` has backward_scratch_bytes.
+template <typename T>
+void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch, const kernels::ImageGradient<T>& gradient,
+                    const kernels::Voxels<T>& voxels, void* scratch);
 
 }  // namespace drrkit

@@ -19,9 +19,9 @@ constexpr std::size_t kSmallBudget = std::size_t{8} << 20;
 constexpr int kFewestLayers = 32;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-/// The layers' thicknesses, the most useful first. Beyond 4, the noise in the slopes passes 2% of a pose gradient.
+/// The layers' thicknesses, as far as the budget goes.
 std::vector<int> thicknesses(Quality quality) {
-  return quality == Quality::fast ? std::vector{2, 4, 6, 10} : std::vector{2, 3, 4};
+  return quality == Quality::fast ? std::vector{2, 4, 6, 10} : std::vector{2, 3, 4, 6};
 }
 
 void include(Hull& hull, const kernels::Vec3<int>& voxel) {
@@ -66,17 +66,12 @@ Hull find_hull(const Volume& volume, const kernels::Transfer& transfer) {
 
 }  // namespace
 
-kernels::Transfer attenuation_transfer(const Volume& volume) {
-  kernels::Ramp ramp{0, 1, -kInfinity, kInfinity};
-  if (volume.unit() == Unit::hounsfield) ramp = {1000, 0.001F, 0, kInfinity};
-  const double unit = volume.unit() == Unit::attenuation ? 1 : kWaterAttenuation;
-  // A power of two fills float16's range without touching a mantissa, so that a brighter voxel somewhere
-  // changes no other.
-  const float largest = std::max(std::abs(ramp(volume.min())), std::abs(ramp(volume.max())));
-  const int exponent =
-      largest > 0 ? std::clamp(std::ilogb(kernels::kTexelRange) - 1 - std::ilogb(largest), -120, 100) : 0;
-  ramp.gain = std::ldexp(ramp.gain, exponent);
-  return {1, {ramp}, {static_cast<float>(std::ldexp(unit, -exponent))}};
+kernels::StackTable for_derivatives(kernels::StackTable table, Quality quality) {
+  if (quality == Quality::fast) return table;
+  for (kernels::AxisStacks& axis : table.axes) {
+    while (axis.stacks[axis.count - 1].layering.thickness > 2) --axis.count;
+  }
+  return table;
 }
 
 std::optional<Plan> plan_stacks(const Volume& volume, const kernels::Transfer& transfer, Quality quality,

@@ -10,8 +10,7 @@
 
 namespace drrkit {
 
-/// One channel: the attenuation at 70 keV.
-kernels::Transfer attenuation_transfer(const Volume& volume);
+
 
 /// The bytes of a stack of (u, v, layers) texels, or nothing if the device cannot hold such a one.
 using StackCost = std::function<std::optional<std::size_t>(int u, int v, int layers)>;
@@ -24,5 +23,9 @@ struct Plan {
 /// As many stacks as fit in 12 bytes a voxel for each channel; nothing if even the three thin ones do not.
 std::optional<Plan> plan_stacks(const Volume& volume, const kernels::Transfer& transfer, Quality quality,
                                 const StackCost& cost);
+
+/// The stacks that a pass with derivatives may use. A thick layer keeps a ray's sum but not its slopes: beyond
+/// two planes, their noise passes 2% of a pose gradient.
+kernels::StackTable for_derivatives(kernels::StackTable table, Quality quality);
 
 }  // namespace drrkit

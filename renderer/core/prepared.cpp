@@ -104,7 +104,7 @@ void PreparedVolume::render(const Queue& queue, const kernels::ViewBatch<T>& bat
       queue.for_cells(task, batch.width, batch.height, static_cast<kernels::Index>(batch.count) * channels_);
     });
   } else {
-    render_stacks(queue, table_, batch, targets);
+    render_stacks(queue, targets.wants_derivatives() ? for_derivatives(table_, quality_) : table_, batch, targets);
   }
 }
 

@@ -3,7 +3,7 @@
 #include "renderer/core/arguments.hpp"
 #include "renderer/core/backward.hpp"
 #include "renderer/core/host_views.hpp"
-#include "renderer/core/plan.hpp"
+#include "renderer/core/transfer.hpp"
 #include "renderer/core/prepared.hpp"
 #include "support/message.hpp"
 

@@ -31,10 +31,7 @@ Beam detected(const Spectrum& spectrum, const Detector& detector) {
   const std::vector<double>& kev = spectrum.energies();
   std::vector<double> signal = spectrum.photons();
   if (detector.csi) {
-    if (!(*detector.csi >= 1e-6 && std::isfinite(*detector.csi))) {
-      throw InvalidArgument(
-          message("the layer of caesium iodide must be over 0 mm thick, not ", *detector.csi));
-    }
+    check_physics({.detector = detector});
     const std::vector<double> mu = attenuations(Material::parse("CsI"), tables::logarithms(kev));
     for (size_t i = 0; i < kev.size(); ++i) signal[i] *= -std::expm1(-mu[i] * *detector.csi);
   }

@@ -10,9 +10,13 @@ from ._pose import (
     se3_log,
 )
 from ._projector import Projector, attenuation, camera_tensors, project
+from ._simulator import Simulator
+
+
 
 __all__ = [
     "Projector",
+    "Simulator",
     "attenuation",
     "camera_tensors",
     "compose",

@@ -21,15 +21,13 @@ def run_forward(*arguments: Any) -> list[Tensor]:
     return results
 
 
-class _Gradients(Function):
-    """The backward pass as a node of its own, so that differentiating it raises instead of giving zeros.
+def is_under_transform() -> bool:
+    """Under torch.func or forward mode, a derivative may be wanted that requires_grad does not show."""
+    return _is_transformed() or forward_ad._current_level >= 0
 
-    Its first argument, mu, only ties that node to the volume.
-    """
 
-    @staticmethod
-    def forward(mu: Tensor | None, *arguments: Any) -> tuple[Tensor, ...]:
-        return tuple(_calls.backward(*arguments))
+class NoSecondDerivative(Function):
+    """A backward pass as a node of its own, so that differentiating it raises instead of giving zeros."""
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
@@ -38,6 +36,14 @@ class _Gradients(Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
         raise NotImplementedError("drrkit's projections have no second derivatives")
+
+
+class _Gradients(NoSecondDerivative):
+    """Its first argument, mu, only ties the node to the volume."""
+
+    @staticmethod
+    def forward(mu: Tensor | None, *arguments: Any) -> tuple[Tensor, ...]:
+        return tuple(_calls.backward(*arguments))
 
 
 class _Projection(Function):
@@ -118,8 +124,7 @@ def project(
     )
     in_volume = recording and mu is not None and mu.requires_grad
     images: Tensor
-    if not _is_compiling() and (_is_transformed() or forward_ad._current_level >= 0):
-        # Under torch.func, an outer transform may want a gradient that requires_grad does not show.
+    if not _is_compiling() and is_under_transform():
         images = _Projection.apply((key, width, height, sdd, _RAY_PLANES), mu, placement, poses, K)[0]
     elif in_geometry or in_volume:
         settings = key, width, height, sdd, _RAY_PLANES if in_geometry else 0

@@ -1,6 +1,6 @@
 """Prepared and live volumes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,54 +9,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .. import _core, _render
-from .._core import Camera, DeviceError, InvalidArgument, Volume
+from .._core import Camera, Volume
 from . import _autograd, _calls
+from ._module import SnapshotModule, check_tensors, refuse_rocm
 
 
-def refuse_rocm() -> None:
-    if torch.version.hip is not None:
-        raise DeviceError(
-            f"this torch is a ROCm build (HIP {torch.version.hip}); drrkit needs CUDA or the CPU"
-        )
-
-
-def check_tensors(**arguments: object) -> None:
-    """The library checks types, shapes and devices; these are the faults that would keep a call from it."""
-    if not all(isinstance(value, Tensor) and (value.is_cuda or value.is_cpu) for value in arguments.values()):
-        got = "; ".join(
-            f"{name} is "
-            + (f"a tensor on {value.device}" if isinstance(value, Tensor) else f"a {type(value).__name__}")
-            for name, value in arguments.items()
-        )
-        raise InvalidArgument(f"the inputs must be tensors on the CPU or a CUDA device, but {got}")
-
-
-class Projector(torch.nn.Module):
+class Projector(SnapshotModule[_render.Projector]):
     """A snapshot of a volume, prepared once for the device that the module is on.
 
     Its images are line integrals at 70 keV, differentiable in the pose, in K, and in the volume's placement.
     """
 
-    _anchor: Tensor
-
     def __init__(self, volume: Volume, *, width: int, height: int, sdd: float, quality: str = "standard"):
-        super().__init__()
-        refuse_rocm()
-        _core.check_detector(width, height, sdd)
-        self.width, self.height, self.sdd = int(width), int(height), float(sdd)
-        self._projector = _render.Projector(volume, "cpu", quality)
-        self._key = _calls.register(self._projector)
-        # It has no values; it shows where .to() has sent the module.
-        self.register_buffer("_anchor", torch.empty(0, dtype=torch.uint8), persistent=False)
-        self._follow()
+        super().__init__(_render.Projector(volume, "cpu", quality), width, height, sdd)
 
     @property
     def volume(self) -> Volume:
-        return self._projector.volume
-
-    @property
-    def device(self) -> torch.device:
-        return self._anchor.device
+        return self._snapshot.volume
 
     def forward(self, world_from_camera: Tensor, K: Tensor, world_from_index: Tensor | None = None) -> Tensor:
         """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W].
@@ -90,30 +59,8 @@ class Projector(torch.nn.Module):
         )
         return images, jacobian
 
-    def extra_repr(self) -> str:
-        return f"{self.volume}, {self.width}x{self.height}, sdd={self.sdd}, quality={self._projector.quality}"
-
-    def _follow(self) -> None:
-        if str(self.device) != self._projector.device:
-            moved = _render.Projector(self.volume, str(self.device), self._projector.quality)
-            if self._anchor.is_cuda:
-                moved._prepared()  # now, so that the first call only enqueues
-            self._projector, self._key = moved, _calls.register(moved)
-
-    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "Projector":
-        before = self._anchor
-        super()._apply(fn, recurse)
-        try:
-            self._follow()
-        except _core.Error:
-            self._anchor = before
-            raise
-        return self
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._key = _calls.register(self._projector)
-        self._follow()
+    def _adopt(self, snapshot: _render.Projector) -> None:
+        self._snapshot, self._key = snapshot, _calls.register(snapshot)
 
 
 def project(

@@ -45,8 +45,11 @@ class DRRKIT_API Labels {
   const Grid& grid() const { return grid_; }
   const std::vector<Structure>& structures() const { return structures_; }
 
-  /// 1 inside the structures of that name and 0 elsewhere, stored [k, j, i]. Throws InvalidArgument if there
-  /// is none, naming some that there are.
+  /// Whether a structure has that name, in which * and ? are wildcards.
+  bool has(std::string_view name) const;
+  /// Those structures. Throws InvalidArgument if there is none, naming some that there are.
+  std::vector<const Structure*> select(std::string_view name) const;
+  /// 1 inside them and 0 elsewhere, stored [k, j, i].
   std::vector<std::uint8_t> mask(std::string_view name) const;
 
   /// The same structures on another grid, by physical position: each voxel takes the nearest one's labels.

@@ -52,4 +52,7 @@ struct Physics {
   Signal signal = Signal::line_integral;
 };
 
+/// Throws what a Simulator would for a value out of range, so that a caller can fail before its slow work.
+DRRKIT_API void check_physics(const Physics& physics);
+
 }  // namespace drrkit

@@ -27,8 +27,9 @@ class DRRKIT_API Spectrum {
   static Spectrum monochromatic(double kev);
   /// A tungsten tube at 40 to 150 kVp. `filters` is the total filtration; the angle is in degrees.
   static Spectrum tube(double kvp, std::span<const Filter> filters, double anode_angle = kAnodeAngle);
-  /// With 2.5 mm of aluminium.
-  static Spectrum tube(double kvp);
+  static Spectrum tube(double kvp) { return tube(kvp, usual_filters()); }
+  /// 2.5 mm of aluminium.
+  static std::vector<Filter> usual_filters();
   static constexpr double kAnodeAngle = 12;
 
   Spectrum filtered(const Filter& filter) const;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "drrkit/renderer/simulator.hpp"
+
+namespace drrkit::app {
+
+/// --labels and --label-names
+class LabelsOption {
+ public:
+  CLI::Option* add_to(CLI::App& command, const std::string& group);
+  /// Reads them onto the CT's grid, if they were given, and prints their warnings.
+  std::optional<Labels> read(const Grid& grid) const;
+
+ private:
+  std::string file_, names_;
+};
+
+/// The flags that put materials and tools into a CT, and ask for targets.
+class SceneOptions {
+ public:
+  void add_to(CLI::App& command);
+  /// Reads the meshes and landmarks. Call it before the slow work.
+  void read_files();
+  Scene scene(const Volume& ct) const;
+  Wanted wanted() const;
+  /// Beside `image`, and named after it.
+  void write_targets(const std::filesystem::path& image, const Simulator& simulator, const Radiographs& result) const;
+
+ private:
+  LabelsOption labels_;
+  std::string landmark_file_;
+  std::vector<std::string> material_texts_, tool_texts_, targets_;
+  bool displaces_ = false;
+
+  std::vector<std::pair<std::string, Material>> materials_;
+  std::vector<Tool> tools_;
+  std::vector<Landmark> landmarks_;
+};
+
+}  // namespace drrkit::app

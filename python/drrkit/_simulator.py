@@ -1,0 +1,141 @@
+"""Scenes with physics, without torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._core import Body, Camera, InvalidArgument, Physics, Pose, Scene, Volume
+from ._snapshot import Snapshot, warn_of_misses
+
+ArrayT = TypeVar("ArrayT")
+
+
+@dataclass(frozen=True, eq=False)
+class Radiographs(Generic[ArrayT]):
+    """Images and their targets. T counts the scene's targets, and L its landmarks; the unwanted are None."""
+
+    images: ArrayT
+    """[B, 1, H, W]"""
+    lengths: ArrayT | None = None
+    """[B, T, H, W]: mm of each ray within the target."""
+    masks: ArrayT | None = None
+    """bool [B, T, H, W]"""
+    shares: ArrayT | None = None
+    """[B, T, H, W]: the target's part of the primary line integral."""
+    landmarks: ArrayT | None = None
+    """[B, L, 2]: column and row."""
+    in_view: ArrayT | None = None
+    """bool [B, L]"""
+
+
+def output_layout(
+    count: int, width: int, height: int, targets: int, marks: int, wanted: Sequence[bool]
+) -> list[tuple[tuple[int, ...], bool] | None]:
+    """For each field of Radiographs that is wanted: its shape, and whether it holds flags."""
+    planes = count, targets, height, width
+    layout = [((count, 1, height, width), False), (planes, False), (planes, True), (planes, False)]
+    whole = [*layout, ((count, marks, 2), False), ((count, marks), True)]
+    return [each if needed else None for each, needed in zip(whole, (True, *wanted, wanted[3]), strict=True)]
+
+
+def for_each_view(name: str, value: ArrayLike | None, count: int) -> list[Any]:
+    values = np.asarray(value)
+    if values.shape not in ((), (count,)):
+        raise InvalidArgument(f"{name} must be one value, or one for each of the {count} cameras")
+    if name != "photons" and values.dtype.kind not in "iu":
+        raise InvalidArgument(f"{name} must be whole numbers, but is {value!r}")
+    return list(np.broadcast_to(values, count).tolist())
+
+
+class Simulator(Snapshot[_core.PreparedScene]):
+    """A snapshot of a scene and its physics. The other arguments are as for a Projector."""
+
+    def __init__(
+        self,
+        scene: Scene | Body | Volume,
+        physics: Physics | None = None,
+        device: str = "auto",
+        quality: str = "standard",
+        stream: Any = None,
+    ):
+        if not isinstance(physics, Physics | None):
+            raise TypeError(f"physics must be a drrkit.Physics, but is a {type(physics).__name__}")
+        super().__init__(device, quality, stream)
+        self._scene = scene if isinstance(scene, Scene) else Scene([scene])
+        self._physics = physics or Physics()
+
+    @property
+    def scene(self) -> Scene:
+        return self._scene
+
+    @property
+    def physics(self) -> Physics:
+        return self._physics
+
+    @property
+    def target_names(self) -> list[str]:
+        return self._scene.targets
+
+    @property
+    def landmark_names(self) -> list[str]:
+        """The bodies' landmarks, then the tools'."""
+        return self._prepared().landmark_names
+
+    def render(
+        self,
+        camera: Camera | Sequence[Camera],
+        *,
+        motions: Sequence[Pose] | Sequence[Sequence[Pose]] | None = None,
+        spectrum: ArrayLike = 0,
+        photons: ArrayLike | None = None,
+        samples: ArrayLike | None = None,
+        seed: int = 0,
+        lengths: bool = False,
+        masks: bool = False,
+        shares: bool = False,
+        landmarks: bool = False,
+    ) -> Radiographs[NDArray[Any]]:
+        """Renders cameras of one image size. The first four keywords are for all views, or for each.
+
+        Args:
+            motions: for each of the scene's objects, the motion of the world that moves it.
+            spectrum: its number among the physics' spectra.
+            photons: in place of the physics' own.
+            samples: with the seed, they decide the noise. By default they are 0, 1, 2, ...
+        """
+        cameras = [camera] if isinstance(camera, Camera) else list(camera)
+        count = len(cameras)
+        moves: list[Any] = [] if motions is None else list(motions)
+        if not moves and not self._scene.tools:
+            warn_of_misses(cameras, [body.volume.grid for body in self._scene.bodies])
+        if all(isinstance(each, Pose) for each in moves):
+            moves = [moves] * count
+        if len(moves) != count or not all(isinstance(pose, Pose) for each in moves for pose in each):
+            raise InvalidArgument(f"motions must be a list of Poses, or one for each of the {count} cameras")
+        shots = zip(
+            cameras,
+            moves,
+            for_each_view("spectrum", spectrum, count),
+            for_each_view("photons", photons, count),
+            range(count) if samples is None else for_each_view("samples", samples, count),
+            strict=True,
+        )
+        wanted = lengths, masks, shares, landmarks
+        flat = self._prepared().render(list(shots), seed, wanted)
+        size = cameras[0].width, cameras[0].height
+        layout = output_layout(count, *size, len(self.target_names), len(self.landmark_names), wanted)
+        arrays: list[Any] = [
+            each and values.view(bool if each[1] else np.float32).reshape(each[0])
+            for values, each in zip(flat, layout, strict=True)
+        ]
+        return Radiographs(*arrays)
+
+    def _sources(self) -> tuple[Any, ...]:
+        return self._scene, self._physics
+
+    def _prepare(self, stream: int) -> _core.PreparedScene:
+        return _core.PreparedScene(self._scene, self._physics, self._device, self._quality, stream)

@@ -1,0 +1,66 @@
+"""What a Projector and a Simulator share."""
+
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from . import _core
+from ._arrays import handle_of
+from ._core import Camera, Grid
+
+PreparedT = TypeVar("PreparedT", _core.Prepared, _core.PreparedScene)
+
+
+class Snapshot(Generic[PreparedT]):
+    """Data that is prepared for one device, at its first use."""
+
+    def __init__(self, device: str, quality: str, stream: Any):
+        _core.check_quality(quality)
+        self._device = _core.device_name(str(device))
+        self._quality = quality
+        self._stream = stream
+        self._lock = threading.Lock()
+        self._snapshot: PreparedT | None = None
+
+    @property
+    def device(self) -> str:
+        """Where it renders, also when "auto" chose."""
+        return self._device
+
+    @property
+    def quality(self) -> str:
+        return self._quality
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the snapshot takes on its device."""
+        return self._prepared().nbytes
+
+    def _sources(self) -> tuple[Any, ...]:
+        """The constructor's arguments before the device."""
+        raise NotImplementedError
+
+    def _prepare(self, stream: int) -> PreparedT:
+        raise NotImplementedError
+
+    def _prepared(self) -> PreparedT:
+        if self._snapshot is None:
+            with self._lock:
+                if self._snapshot is None:
+                    self._snapshot = self._prepare(handle_of(self._stream))
+        return self._snapshot
+
+    def _on(self, device: str) -> Any:
+        kind, arguments = self.__reduce__()
+        return kind(*arguments[:-2], device, self._quality)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (*self._sources(), self._device, self._quality)
+
+
+def warn_of_misses(cameras: Sequence[Camera], grids: Sequence[Grid]) -> None:
+    missed = [i for i, camera in enumerate(cameras) if not any(camera.sees(grid) for grid in grids)]
+    if missed and grids:
+        which = "the camera" if len(cameras) == 1 else f"camera {', '.join(map(str, missed[:10]))}"
+        warnings.warn(f"{which} misses the volume, whose centre is at {grids[0].centre}", stacklevel=3)

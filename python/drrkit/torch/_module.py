@@ -1,0 +1,79 @@
+"""What the torch modules share."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._core import DeviceError, InvalidArgument
+from .._snapshot import Snapshot
+
+SnapshotT = TypeVar("SnapshotT", bound=Snapshot[Any])
+
+
+def refuse_rocm() -> None:
+    if torch.version.hip is not None:
+        raise DeviceError(
+            f"this torch is a ROCm build (HIP {torch.version.hip}); drrkit needs CUDA or the CPU"
+        )
+
+
+def check_tensors(**arguments: object) -> None:
+    """The library checks types, shapes and devices; these are the faults that would keep a call from it."""
+    if not all(isinstance(value, Tensor) and (value.is_cuda or value.is_cpu) for value in arguments.values()):
+        got = "; ".join(
+            f"{name} is "
+            + (f"a tensor on {value.device}" if isinstance(value, Tensor) else f"a {type(value).__name__}")
+            for name, value in arguments.items()
+        )
+        raise InvalidArgument(f"the inputs must be tensors on the CPU or a CUDA device, but {got}")
+
+
+class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
+    """A snapshot that is prepared anew wherever `.to()` sends the module, and the size of its images."""
+
+    _anchor: Tensor
+
+    def __init__(self, snapshot: SnapshotT, width: int, height: int, sdd: float):
+        super().__init__()
+        refuse_rocm()
+        _core.check_detector(width, height, sdd)
+        self.width, self.height, self.sdd = int(width), int(height), float(sdd)
+        # It has no values; it shows where .to() has sent the module.
+        self.register_buffer("_anchor", torch.empty(0, dtype=torch.uint8), persistent=False)
+        self._adopt(snapshot)
+        self._follow()
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    def extra_repr(self) -> str:
+        return f"{self.width}x{self.height}, sdd={self.sdd}, quality={self._snapshot.quality}"
+
+    def _adopt(self, snapshot: SnapshotT) -> None:
+        self._snapshot = snapshot
+
+    def _follow(self) -> None:
+        if str(self.device) != self._snapshot.device:
+            moved = self._snapshot._on(str(self.device))
+            if self._anchor.is_cuda:
+                moved._prepared()  # now, so that the first call only enqueues
+            self._adopt(moved)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
+        before = self._anchor
+        super()._apply(fn, recurse)
+        try:
+            self._follow()
+        except _core.Error:
+            self._anchor = before
+            raise
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._adopt(self._snapshot)
+        self._follow()

@@ -1,0 +1,61 @@
+// What a Simulator renders. Wherever a structure is named, the name may have the wildcards * and ?, and then
+// stands for all the structures that match.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/geometry/labels.hpp"
+#include "drrkit/geometry/landmark.hpp"
+#include "drrkit/geometry/mesh.hpp"
+#include "drrkit/geometry/volume.hpp"
+#include "drrkit/renderer/material.hpp"
+
+namespace drrkit {
+
+/// A volume that moves as one. Its values become a mixture of water and cortical bone.
+struct Body {
+  Volume volume;
+  /// On any grid: they are matched by position.
+  std::optional<Labels> labels = std::nullopt;
+  /// Structures whose voxels are of another material. Where two overlap, the earlier one counts.
+  std::vector<std::pair<std::string, Material>> materials{};
+  std::vector<Landmark> landmarks{};
+};
+
+/// A closed mesh of one material.
+struct Tool {
+  std::string name;
+  Mesh mesh;
+  Material material;
+  /// Whether it takes the place of the bodies' tissue, or adds to it.
+  bool displaces = false;
+  std::vector<Landmark> landmarks{};
+};
+
+/// A volume that is read from the caller's memory at every call: see Exposures::fractions.
+struct LiveBody {
+  Grid grid;
+  std::vector<Material> materials;
+};
+
+/// The scene's objects are its bodies, then its tools, then its live body. Each has a motion in each view.
+struct Scene {
+  std::vector<Body> bodies{};
+  std::vector<Tool> tools{};
+  /// The structures and tools whose lengths, masks and shares can be rendered.
+  std::vector<std::string> targets{};
+  std::optional<LiveBody> live = std::nullopt;
+};
+
+/// What the groups leave of `body`, and then a body for each group of structures. Together they attenuate as
+/// `body` does, and one that moves leaves air behind. A landmark goes with a group that is within two voxels.
+DRRKIT_API std::vector<Body> split(const Body& body, const std::vector<std::vector<std::string>>& groups);
+
+/// The mixture that a body's values stand for, as a LiveBody of {water, bone} takes it: [2, k, j, i].
+DRRKIT_API std::vector<float> tissue_fractions(const Volume& volume);
+
+}  // namespace drrkit

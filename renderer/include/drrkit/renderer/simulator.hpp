@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/renderer/physics.hpp"
+#include "drrkit/renderer/projector.hpp"
+#include "drrkit/renderer/scene.hpp"
+
+namespace drrkit {
+
+/// One X-ray to take.
+struct Shot {
+  Camera camera;
+  /// For each object, the motion of the world that takes it from where the scene has it. Empty for none.
+  std::vector<Pose> motions{};
+  int spectrum = 0;                              ///< among Physics::spectra
+  std::optional<double> photons = std::nullopt;  ///< in place of Physics::photons
+  std::int64_t sample = 0;                       ///< with the seed, it decides the noise
+};
+
+/// What to render beside the images.
+struct Wanted {
+  bool lengths = false, masks = false, shares = false, landmarks = false;
+};
+
+/// In host memory, with the shapes of SceneOutputs. What was not wanted is empty.
+struct Radiographs {
+  int count = 0, width = 0, height = 0;
+  std::vector<float> images{}, lengths{}, shares{}, landmarks{};
+  std::vector<std::uint8_t> masks{}, in_view{};
+};
+
+/// What shots say beside their cameras, as arrays on the views' device.
+struct Exposures {
+  std::optional<Array> motions = std::nullopt;    ///< [objects, 4, 4] or [B, objects, 4, 4]
+  std::optional<Array> spectrum = std::nullopt;   ///< dense int64 [B]
+  std::optional<Array> photons = std::nullopt;    ///< dense [B]
+  std::optional<Array> samples = std::nullopt;    ///< dense int64 [B]; by default 0, 1, 2, ...
+  /// The live body, [materials, k, j, i]: each material's density, relative to its own.
+  std::optional<Array> fractions = std::nullopt;
+  std::uint64_t seed = 0;
+};
+
+/// Dense arrays of the views' device and type; flags are uint8 or bool. T counts targets, and L landmarks.
+struct SceneOutputs {
+  Array images;                                   ///< [B, 1, H, W]
+  std::optional<Array> lengths = std::nullopt;    ///< [B, T, H, W]: mm of each ray within the target
+  std::optional<Array> masks = std::nullopt;      ///< flags [B, T, H, W]: whether that is over half a voxel
+  std::optional<Array> shares = std::nullopt;     ///< [B, T, H, W]: its part of the primary line integral
+  std::optional<Array> landmarks = std::nullopt;  ///< [B, L, 2]: column and row; NaN behind the source
+  std::optional<Array> in_view = std::nullopt;    ///< flags [B, L]: in the open beam, before the detector
+};
+
+/// As GeometryGradients: one for each view, also of what the views share.
+struct SceneGradients {
+  std::optional<Array> world_from_camera = std::nullopt;  ///< [B, 4, 4]
+  std::optional<Array> intrinsics = std::nullopt;         ///< [B, 3, 3]; not with fall-off or scatter
+  std::optional<Array> motions = std::nullopt;            ///< [B, objects, 4, 4]
+  std::optional<Array> fractions = std::nullopt;          ///< [materials, k, j, i], summed over the views
+};
+
+enum class Pass {
+  plain,
+  recorded,  ///< it leaves in its workspace what `backward` needs
+  backward,
+};
+
+class PreparedScene;
+
+/// A scene and its physics, prepared on one device. It is a snapshot as a Projector is, and is shared and
+/// freed in the same way. A pixel, with its noise, has the same bits in any batch.
+class DRRKIT_API Simulator {
+ public:
+  explicit Simulator(const Scene& scene, const Physics& physics = {}, Device device = Device::cpu(),
+                     Quality quality = Quality::standard, Stream stream = nullptr);
+
+  /// Shots of one image size. It waits for the result.
+  Radiographs render(std::span<const Shot> shots, std::uint64_t seed = 0, const Wanted& wanted = {}) const;
+
+  /// The same into float32 arrays on the device. It copies the shots there on `stream`, and does not wait.
+  void render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs, const Array& workspace,
+              Stream stream = nullptr) const;
+
+  /// From arrays. Like Projector::render it only enqueues, so a graph can capture it.
+  void render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs, const Array& workspace,
+              Pass pass = Pass::plain, Stream stream = nullptr) const;
+
+  /// For the images of a recorded pass with these arguments, whose workspace is `record`. The noise that was
+  /// drawn counts as a constant.
+  void backward(const Views& views, const Exposures& exposures, const Array& record, const Array& image_gradient,
+                const SceneGradients& gradients, const Array& workspace, Stream stream = nullptr) const;
+
+  /// The size of a pass's workspace: a dense array of any type, aligned to 8 bytes.
+  std::size_t workspace_bytes(int views, int width, int height, Pass pass = Pass::plain,
+                              Scalar type = Scalar::of<float>()) const;
+
+  int object_count() const;
+  const std::vector<std::string>& target_names() const;
+  /// The bodies' landmarks, then the tools'.
+  const std::vector<std::string>& landmark_names() const;
+  Device device() const;
+  /// The memory that the snapshot takes on its device.
+  std::size_t bytes() const;
+
+ private:
+  std::shared_ptr<const PreparedScene> prepared_;
+};
+
+}  // namespace drrkit

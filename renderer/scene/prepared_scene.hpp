@@ -1,0 +1,82 @@
+// All that a Simulator keeps on its device.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "drrkit/renderer/simulator.hpp"
+#include "renderer/core/prepared.hpp"
+#include "renderer/kernels/crossing.hpp"
+#include "renderer/kernels/labels.hpp"
+#include "renderer/scene/spectra.hpp"
+
+namespace drrkit {
+
+/// Something that rays go through, and the block of channels that it renders.
+struct Part {
+  int object;
+  int block;  ///< the channels of earlier parts
+  int channels;
+
+  kernels::Channel channel(int index) const { return {block, channels, index}; }
+};
+
+struct VolumePart : Part {
+  std::shared_ptr<const PreparedVolume> volume;
+  kernels::Transfer transfer;
+  Buffer<float> values;  ///< for tools that displace it; else null
+};
+
+struct ToolPart : Part {
+  Buffer<kernels::Facet> facets;
+  int facet_count;
+  kernels::Vec3<float> centre;  ///< of a ball that holds it
+  float radius;
+  bool displaces;
+};
+
+struct LivePart : Part {
+  Grid grid;
+};
+
+/// It must be owned by a shared_ptr. The channels that attenuate come first, and then the targets' own.
+class PreparedScene : public std::enable_shared_from_this<PreparedScene> {
+ public:
+  PreparedScene(const Queue& queue, const Scene& scene, const Physics& physics, Quality quality);
+
+  /// Keeps the scene until the queue's work so far is done.
+  void keep_for(const Queue& queue) const;
+
+  Device device;
+  CUcontext context;
+  Physics physics;
+  int objects;
+  std::size_t bytes = 0;
+
+  std::vector<VolumePart> volumes;
+  std::vector<ToolPart> tools;
+  std::optional<LivePart> live;
+  int beam_channels = 0;
+  int displacers = 0;
+  Buffer<kernels::Channel> channels;
+  SpectrumTables tables;
+  Buffer<float> blur_weights;
+  int blur_radius = 0;
+
+  std::vector<std::string> target_names;
+  std::vector<VolumePart> structures;
+  int all_channels = 0;
+  Buffer<kernels::Piece> pieces;
+  int piece_count = 0;
+
+  std::vector<std::string> landmark_names;
+  Buffer<kernels::Mark> marks;
+
+ private:
+  class Builder;
+  mutable cuda::Readers readers_;
+};
+
+}  // namespace drrkit

@@ -1,0 +1,98 @@
+#include "drrkit/renderer/simulator.hpp"
+
+#include "drrkit/error.hpp"
+#include "renderer/scene/call.hpp"
+
+namespace drrkit {
+namespace {
+
+/// The objects' coordinates before their motions.
+const Grid& world_grid() {
+  static const Grid grid({1, 1, 1}, Eigen::Matrix4d::Identity());
+  return grid;
+}
+
+Arguments check_call(const PreparedScene& scene, const Views& views, const Exposures& exposures, const Array* gradient) {
+  if (views.world_from_index) throw InvalidArgument("a scene's objects are placed by motions, not by world_from_index");
+  const Arguments arguments(views, &world_grid(),
+                            {{"motions", given(exposures.motions)},
+                             {"photons", given(exposures.photons)},
+                             {"fractions", given(exposures.fractions)},
+                             {"the images' gradient", gradient}});
+  if (arguments.device() != scene.device) arguments.fail("the simulator is on " + scene.device.name());
+  return arguments;
+}
+
+template <typename T>
+Workspace<T> divide(const char* name, const Array& memory, const SceneCall<T>& call, Pass pass) {
+  const auto at = [&](void* start) {
+    return Workspace<T>(call.scene, call.pixels().count, call.pixels().width, call.pixels().height, pass, start);
+  };
+  return at(check_scratch(name, memory, call.scene.device, at(nullptr).bytes));
+}
+
+}  // namespace
+
+Simulator::Simulator(const Scene& scene, const Physics& physics, Device device, Quality quality, Stream stream) {
+  const Queue queue = Queue::apart(device, Queue::context_of(device, stream));
+  prepared_ = std::make_shared<const PreparedScene>(queue, scene, physics, quality);
+}
+
+void Simulator::render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs, const Array& workspace,
+                       Pass pass, Stream stream) const {
+  if (pass == Pass::backward) throw InvalidArgument("a render is a plain or a recorded pass");
+  const Arguments arguments = check_call(*prepared_, views, exposures, nullptr);
+  arguments.with_type([&]<typename T>(T) {
+    const SceneCall<T> call(*prepared_, arguments, exposures);
+    const Workspace<T> space = divide("the workspace", workspace, call, pass);
+    const Queue queue(device(), stream, workspace.data());
+    queue.require_context(prepared_->context);
+    render_scene(queue, call, arguments, outputs, space);
+    prepared_->keep_for(queue);
+  });
+}
+
+void Simulator::backward(const Views& views, const Exposures& exposures, const Array& record, const Array& image_gradient,
+                         const SceneGradients& gradients, const Array& workspace, Stream stream) const {
+  const Arguments arguments = check_call(*prepared_, views, exposures, &image_gradient);
+  arguments.with_type([&]<typename T>(T) {
+    const SceneCall<T> call(*prepared_, arguments, exposures);
+    const Workspace<T> recorded = divide("the record", record, call, Pass::recorded);
+    const Workspace<T> space = divide("the workspace", workspace, call, Pass::backward);
+    const Queue queue(device(), stream, workspace.data());
+    queue.require_context(prepared_->context);
+    pull_scene_back(queue, call, arguments, image_gradient, gradients, recorded, space);
+    prepared_->keep_for(queue);
+  });
+}
+
+std::size_t Simulator::workspace_bytes(int views, int width, int height, Pass pass, Scalar type) const {
+  const int zoom = prepared_->physics.detector.supersampling;
+  Camera::check_detector(width, height, 1);
+  Camera::check_detector(width * zoom, height * zoom, 1);
+  views = std::max(views, 0);
+  return type == Scalar::of<double>() ? Workspace<double>(*prepared_, views, width, height, pass, nullptr).bytes
+                                      : Workspace<float>(*prepared_, views, width, height, pass, nullptr).bytes;
+}
+
+int Simulator::object_count() const {
+  return prepared_->objects;
+}
+
+const std::vector<std::string>& Simulator::target_names() const {
+  return prepared_->target_names;
+}
+
+const std::vector<std::string>& Simulator::landmark_names() const {
+  return prepared_->landmark_names;
+}
+
+Device Simulator::device() const {
+  return prepared_->device;
+}
+
+std::size_t Simulator::bytes() const {
+  return prepared_->bytes;
+}
+
+}  // namespace drrkit
