@@ -3,10 +3,11 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build ccache python3-pip libeigen3-dev libinsighttoolkit5-dev libhwy-dev
-  libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev zlib1g-dev libdeflate-dev libopenjp2-7-dev)
+  libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev zlib1g-dev libdeflate-dev libopenjp2-7-dev
+  libyaml-cpp-dev)
 test_packages=(git libgtest-dev libgmock-dev python3-dev python3-venv plastimatch)
 wheel_python_packages=(numpy scikit-build-core nanobind)
-test_python_packages=(torch pytest pytest-xdist nibabel pillow pydicom scipy)
+test_python_packages=(torch pytest pytest-xdist nibabel pillow pydicom scipy xraylib)
 
 # The wheel's build then finds the objects of the main build, which differs only in its folder's name.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja

@@ -44,7 +44,7 @@ void SceneOptions::add_to(CLI::App& command) {
   CLI::Option* tool = add_each("--tool", tool_texts_, "MESH=MATERIAL", "A closed STL or OBJ, placed in the CT's world");
   command.add_flag("--displace", displaces_, "Tools take the tissue's place, and do not add to it")->group(group)->needs(tool);
   add_each("--target", targets_, "NAME",
-           "A structure, or a tool's file name without its ending. The Nth goes to IMAGE.N.mask.png, "
+           "A structure, or a tool's file name without its ending. The Nth goes to IMAGE.N.mask.tiff, "
            "IMAGE.N.length.tiff and IMAGE.N.share.tiff, from 0");
   command.add_option("--landmarks", landmark_file_, "Their pixel positions go to IMAGE.landmarks.json")->option_text("FILE")->group(group);
 }
@@ -74,7 +74,7 @@ void SceneOptions::write_targets(const std::filesystem::path& image, const Simul
       write_image(beside(message(target, ending)),
                   {result.width, result.height, {planes.begin() + target * pixels, planes.begin() + (target + 1) * pixels}});
     };
-    write(".mask.png", result.masks);
+    write(".mask.tiff", result.masks);
     write(".length.tiff", result.lengths);
     write(".share.tiff", result.shares);
   }

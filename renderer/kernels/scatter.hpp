@@ -9,9 +9,9 @@ namespace drrkit::kernels {
 
 /// Fitted by scripts/fit_scatter.py.
 struct ScatterModel {
-  static constexpr double kAmount = 0.3, kDecay = 0.7, kPower = 1.0;
-  static constexpr double kNarrow = 30, kWide = 150;  ///< standard deviations on the detector, in mm
-  static constexpr double kNarrowShare = 0.1;
+  static constexpr double kAmount = 0.5401, kDecay = 0.961, kPower = 1.047;
+  static constexpr double kNarrow = 21.05, kWide = 130.2;  ///< standard deviations on the detector, in mm
+  static constexpr double kNarrowShare = 0.0425;
 
   /// The scatter that reaches the detector's plane, relative to the beam before the patient.
   template <typename T>

@@ -112,8 +112,8 @@ Spectrum Spectrum::tube(double kvp, std::span<const Filter> filters, double anod
   return spectrum;
 }
 
-Spectrum Spectrum::tube(double kvp) {
-  return tube(kvp, std::array{Filter{Material::parse("Al"), 2.5}});
+std::vector<Filter> Spectrum::usual_filters() {
+  return {{Material::parse("Al"), 2.5}};
 }
 
 }  // namespace drrkit
