@@ -75,8 +75,9 @@ Runs resample_runs(const Runs& runs, const Grid& from, const Grid& to) {
 std::vector<const Structure*> matching(const std::vector<Structure>& structures, std::string_view name) {
   std::vector<const Structure*> found;
   const std::string pattern(name);
+  const bool is_exact = std::ranges::count(structures, name, &Structure::name) > 0;
   for (const Structure& structure : structures) {
-    if (structure.name == name || fnmatch(pattern.c_str(), structure.name.c_str(), FNM_NOESCAPE) == 0) found.push_back(&structure);
+    if (is_exact ? structure.name == name : fnmatch(pattern.c_str(), structure.name.c_str(), FNM_NOESCAPE) == 0) found.push_back(&structure);
   }
   return found;
 }

@@ -11,6 +11,7 @@ import drrkit
 from drrkit import Detector, Physics, Spectrum
 
 WATER_MU = 0.019288
+ICRU_44_BONE = {"H": 3.4, "C": 15.5, "N": 4.2, "O": 43.5, "Na": 0.1, "Mg": 0.2, "P": 10.3, "S": 0.3, "Ca": 22.5}
 TUBE = Spectrum.tube(90, ["Al:2.5"])
 
 
@@ -29,7 +30,8 @@ def image(scene, physics, device, camera=None, **options):
 
 def xraylib_mu(compound, density, energies):
     xraylib = pytest.importorskip("xraylib")
-    return np.array([xraylib.CS_Total_CP(compound, kev) * density / 10 for kev in energies])
+    parts = ICRU_44_BONE if compound == "bone" else {compound: 100}
+    return np.array([sum(percent * xraylib.CS_Total_CP(part, kev) for part, percent in parts.items()) * density / 1000 for kev in energies])
 
 
 def test_half_value_layers_match_ptb(shared):
@@ -44,7 +46,7 @@ def test_half_value_layers_match_ptb(shared):
 
 @pytest.mark.parametrize(
     ("name", "compound"),
-    [("water", "H2O"), ("bone", "Bone, Cortical (ICRP)"), ("iodine", "I"), ("Pb", "Pb"), ("CaCO3@2.71", "CaCO3")],
+    [("water", "H2O"), ("bone", "bone"), ("iodine", "I"), ("Pb", "Pb"), ("CaCO3@2.71", "CaCO3")],
 )
 def test_coefficients_are_xraylibs_on_both_sides_of_k_edges(name, compound):
     material = drrkit.Material(name)
@@ -62,7 +64,7 @@ def test_a_mixture_goes_by_mass():
 @pytest.mark.parametrize("kvp", [50, 80, 140])
 @pytest.mark.parametrize(
     ("name", "compound", "steps"),
-    [("water", "H2O", [1, 30, 400]), ("bone", "Bone, Cortical (ICRP)", [1, 10, 80]), ("titanium", "Ti", [0.2, 3, 25])],
+    [("water", "H2O", [1, 30, 400]), ("bone", "bone", [1, 10, 80]), ("titanium", "Ti", [0.2, 3, 25])],
 )
 def test_steps_match_the_full_spectrum(device, kvp, name, compound, steps):
     tube, material = Spectrum.tube(kvp), drrkit.Material(name)

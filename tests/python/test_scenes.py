@@ -82,10 +82,10 @@ def test_a_tool_adds_to_tissue_or_displaces_it(device, displaces):
 
 def test_each_body_has_its_own_motion_in_each_view(device):
     cameras = [scenes.camera(), scenes.camera(-40)]
-    moves = [[Pose.from_axis_angle((1, 2, 3), 20 * (v + b + 1)) * Pose.from_translation((b, 5 * v, -4)) for b in (0, 1)] for v in (0, 1)]
+    moves = [[Pose.from_axis_angle((1, 2, 3), 20 * (v + b + 1)) @ Pose.from_translation((b, 5 * v, -4)) for b in (0, 1)] for v in (0, 1)]
     images = drrkit.Simulator(Scene([scenes.bead()] * 2), device=device).render(cameras, motions=moves).images
     for camera, motions, image in zip(cameras, moves, images, strict=True):
-        seen = [camera.with_pose(motion.inverse() * Pose(camera.world_from_camera)) for motion in motions]
+        seen = [camera.with_pose(motion.inverse() @ Pose.from_matrix(camera.world_from_camera)) for motion in motions]
         assert scenes.error(image, sum(map(scenes.bead_image, seen))) < 2e-3
 
 
@@ -129,7 +129,7 @@ def test_the_chests_flipped_labels_lie_on_their_organs(device, shared, chest):
     camera = drrkit.CArm.around(chest.grid).camera(90, 0).resized(96, 96)
     result = drrkit.Simulator(scene, device=device).render(camera, lengths=True, shares=True)
     lung, spine, heart = 1000 * (result.shares.sum((0, 2, 3)) / result.lengths.sum((0, 2, 3)) / 0.019288 - 1)
-    assert -900 < lung < -700 and 200 < spine < 500 and 0 < heart < 300
+    assert -900 < lung < -700 and 200 < spine < 500 and 100 < heart < 400  # its blood has contrast
 
 
 def test_landmarks_follow_their_objects(device):

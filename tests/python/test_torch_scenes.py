@@ -28,7 +28,7 @@ def inputs(device, objects):
 
 
 def check(function, *tensors):
-    assert torch.autograd.gradcheck(function, [each.requires_grad_() for each in tensors], eps=1e-7, atol=2e-6, rtol=1e-4)
+    assert torch.autograd.gradcheck(function, [each.requires_grad_() for each in tensors], eps=1e-6, atol=2e-6, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
