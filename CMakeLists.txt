@@ -16,6 +16,8 @@ add_subdirectory(support)
 add_subdirectory(geometry)
 add_subdirectory(io)
 add_subdirectory(renderer)
+add_subdirectory(jobs)
+
 add_subdirectory(apps/drrkit)
 if(DRRKIT_TORCH)
   add_subdirectory(renderer/torch)

@@ -9,14 +9,14 @@ target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 INSTALL_RPATH "$ORIGIN/lib")
 target_compile_definitions(_core PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE drrkit::io drrkit::renderer drrkit_support)
+target_link_libraries(_core PRIVATE drrkit::jobs drrkit_support)
 nanobind_add_stub(core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core INCLUDE_PRIVATE)
 
 # The wheel: the module, the program, drrkit's libraries, and every library that those need beyond the C
 # and C++ run times.
 install(TARGETS _core LIBRARY DESTINATION drrkit COMPONENT wheel EXCLUDE_FROM_ALL)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION drrkit COMPONENT wheel EXCLUDE_FROM_ALL)
-install(TARGETS drrkit drrkit_geometry drrkit_io drrkit_renderer
+install(TARGETS drrkit drrkit_geometry drrkit_io drrkit_renderer drrkit_jobs
         RUNTIME DESTINATION drrkit/bin COMPONENT wheel EXCLUDE_FROM_ALL
         LIBRARY DESTINATION drrkit/lib COMPONENT wheel EXCLUDE_FROM_ALL)
 install(CODE "set(program $<TARGET_FILE:drrkit>)" COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <string>
+#include <vector>
 
 #include "drrkit/renderer/device.hpp"
 
@@ -15,6 +16,10 @@ class DeviceOption {
   void require() const;
   /// The device to work on. For auto, it says which it chose and why.
   Device choose() const;
+
+  /// The form that also takes "all", or several devices between commas.
+  void add_several_to(CLI::App& command);
+  std::vector<Device> choose_several() const;
 
  private:
   std::string name_ = "auto";

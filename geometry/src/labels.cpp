@@ -135,6 +135,21 @@ std::vector<const Structure*> Labels::select(std::string_view name) const {
   throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some, names.size() > 5 ? ", ..." : ""));
 }
 
+std::optional<Point3D> Labels::centroid(std::string_view name) const {
+  const std::size_t width = grid_.size()[0], height = grid_.size()[1];
+  Eigen::Vector<std::size_t, 4> sums = Eigen::Vector<std::size_t, 4>::Zero();
+  for (const Structure* structure : select(name)) {
+    for (const auto& [start, length] : structure->runs) {
+      for (std::size_t at = start, count = 0; at < start + length; at += count) {
+        count = std::min(start + length - at, width - at % width);
+        sums += count * Eigen::Vector<std::size_t, 4>(2 * (at % width) + count - 1, 2 * (at / width % height), 2 * (at / width / height), 2);
+      }
+    }
+  }
+  if (sums[3] == 0) return std::nullopt;
+  return grid_.to_world(Point3D::from(sums.head<3>().cast<double>() / static_cast<double>(sums[3])));
+}
+
 std::vector<std::uint8_t> Labels::mask(std::string_view name) const {
   std::vector<std::uint8_t> voxels(grid_.voxel_count());
   for (const Structure* structure : select(name)) {

@@ -12,10 +12,7 @@
 #include "support/atomic_file.hpp"
 
 namespace drrkit::io {
-namespace {
 
-/// Grey levels for viewing. The window is set by the pixels that show anything, so that a blank background
-/// does not count, and ends at a fence above their bulk, so that metal does not either.
 std::vector<std::uint8_t> windowed(const Image& image) {
   std::vector<float> shown;
   std::ranges::copy_if(image.pixels, std::back_inserter(shown), [](float v) { return std::isfinite(v); });
@@ -44,7 +41,6 @@ std::vector<std::uint8_t> windowed(const Image& image) {
   return grey;
 }
 
-}  // namespace
 }  // namespace drrkit::io
 
 namespace drrkit {
@@ -77,7 +73,9 @@ void write_image(const std::filesystem::path& path, const Image& image) {
   if (io::has_ending(path, ".png")) {
     write_atomically(path, io::encode_png(image.width, image.height, io::windowed(image)));
   } else {
-    write_atomically(path, io::has_ending(path, ".npy") ? io::encode_npy(image) : io::encode_tiff(image));
+    write_atomically(path, io::has_ending(path, ".npy")
+                               ? io::encode_npy(image.pixels, {image.height, image.width})
+                               : io::encode_tiff(image));
   }
 }
 

@@ -1,4 +1,5 @@
-// How every reader opens a file, and how it refuses one.
+// How every reader opens a file, and how it refuses one. What the headers under io/src mark DRRKIT_API is for
+// the jobs library: they are not installed.
 #pragma once
 
 #include <cstdint>
@@ -28,9 +29,9 @@ template <typename... Parts>
 }
 
 /// Control characters and broken UTF-8 become '?', so that a file's text cannot garble a message.
-std::string printable(std::string_view text, std::size_t longest = 60);
+DRRKIT_API std::string printable(std::string_view text, std::size_t longest = 60);
 
-[[noreturn]] void throw_unreadable(const fs::path& path, std::string_view cause);
+[[noreturn]] DRRKIT_API void throw_unreadable(const fs::path& path, std::string_view cause);
 
 /// Calls `read`, and turns its refusal into a FileError that names `path`.
 template <typename Read>
@@ -55,7 +56,7 @@ void warn(Notes& notes, const Parts&... parts) {
 }
 
 /// A regular file, open for reading at any offset and from any thread.
-class InputFile {
+class DRRKIT_API InputFile {
  public:
   explicit InputFile(const fs::path& path);
   InputFile(const InputFile&) = delete;
@@ -76,14 +77,14 @@ class InputFile {
 };
 
 /// The files in a folder, in natural order: 2 comes before 10.
-std::vector<fs::path> list_files(const fs::path& folder, bool recursive);
+DRRKIT_API std::vector<fs::path> list_files(const fs::path& folder, bool recursive);
 /// Whether a file is one that a file manager leaves behind, such as .DS_Store.
-bool is_hidden(const fs::path& path);
+DRRKIT_API bool is_hidden(const fs::path& path);
 /// "a, b, c and 7 more"
-std::string list_names(const std::vector<std::string>& names, std::size_t most = 8);
+DRRKIT_API std::string list_names(const std::vector<std::string>& names, std::size_t most = 8);
 
-std::string lower(std::string_view text);
-std::string_view trim(std::string_view text);
+DRRKIT_API std::string lower(std::string_view text);
+DRRKIT_API std::string_view trim(std::string_view text);
 /// Whether the file's name ends so, in any letter case.
 bool has_ending(const fs::path& path, std::string_view ending);
 

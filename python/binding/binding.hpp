@@ -35,6 +35,7 @@ void bind_renderer(nb::module_& module);
 void bind_physics(nb::module_& module);
 void bind_scenes(nb::module_& module);
 void bind_simulator(nb::module_& module);
+void bind_jobs(nb::module_& module);
 
 /// Text is parsed within the call, and not by an implicit conversion, which would lose the message.
 using MaterialLike = std::variant<std::string, Material>;

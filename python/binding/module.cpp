@@ -24,4 +24,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_physics(module);
   bind_scenes(module);
   bind_simulator(module);
+  bind_jobs(module);
 }

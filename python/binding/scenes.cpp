@@ -42,8 +42,8 @@ void bind_mesh(nb::module_& module) {
       .def("moved", &Mesh::moved, "new_from_old"_a)
       .def("__repr__", [](const Mesh& m) { return message("<Mesh of ", m.triangles().size(), " triangles>"); });
   pickle_as_call(mesh, [](const Mesh& m) { return nb::make_tuple(vertex_table(m), triangle_table(m)); });
-  module.def("make_wire", make_wire, "length"_a = 150.0, "diameter"_a = 2.0, "Its tip is at the origin, and its shaft along +z.");
-  module.def("make_screw", make_screw, "length"_a = 50.0, "diameter"_a = 6.5, "Its tip is at the origin, and its shaft along +z.");
+  module.def("make_wire", make_wire, "length"_a = kWireLength, "diameter"_a = kWireDiameter, "Its tip is at the origin, and its shaft along +z.");
+  module.def("make_screw", make_screw, "length"_a = kScrewLength, "diameter"_a = kScrewDiameter, "Its tip is at the origin, and its shaft along +z.");
   module.def("make_sphere", make_sphere, "radius"_a, "subdivisions"_a = 4);
   module.def("read_mesh", read_mesh, "path"_a, WithoutGil(), "Reads STL or OBJ, in millimetres.");
 }

@@ -31,8 +31,10 @@ from ._files import FileWarning, Xray, read_labels, read_volume, read_xray
 from ._render import Projector, project, render
 from ._core import Body, Detector, LiveBody, Material, Mesh, Physics, Scene, Spectrum, Tool, make_screw, make_sphere, make_wire, read_mesh, read_spectrum, tissue_fractions
 from ._simulator import Radiographs, Simulator
+from ._core import BatchSummary, Job, read_job
+from ._batch import run_batch
 
-__all__ = ["Radiographs", "Simulator", "Body", "Detector", "LiveBody", "Material", "Mesh", "Physics", "Scene", "Spectrum", "Tool", "make_screw", "make_sphere", "make_wire", "read_mesh", "read_spectrum", "tissue_fractions", 
+__all__ = ["run_batch", "BatchSummary", "Job", "read_job", "Radiographs", "Simulator", "Body", "Detector", "LiveBody", "Material", "Mesh", "Physics", "Scene", "Spectrum", "Tool", "make_screw", "make_sphere", "make_wire", "read_mesh", "read_spectrum", "tissue_fractions", 
     "WATER_ATTENUATION",
     "CArm",
     "Camera",

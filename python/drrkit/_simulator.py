@@ -12,6 +12,7 @@ from ._core import Body, Camera, InvalidArgument, Physics, Pose, Scene, Volume
 from ._snapshot import Snapshot, warn_of_misses
 
 ArrayT = TypeVar("ArrayT")
+Layout = Sequence[tuple[tuple[int, ...], bool] | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Radiographs(Generic[ArrayT]):
 
 def output_layout(
     count: int, width: int, height: int, targets: int, marks: int, wanted: Sequence[bool]
-) -> list[tuple[tuple[int, ...], bool] | None]:
+) -> Layout:
     """For each field of Radiographs that is wanted: its shape, and whether it holds flags."""
     planes = count, targets, height, width
     layout = [((count, 1, height, width), False), (planes, False), (planes, True), (planes, False)]

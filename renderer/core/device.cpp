@@ -1,5 +1,7 @@
 #include "drrkit/renderer/device.hpp"
 
+#include <unistd.h>
+
 #include <charconv>
 
 #include "drrkit/error.hpp"
@@ -34,6 +36,18 @@ std::string Device::name() const {
 void require_device(Device device) {
   if (!device.is_cuda()) return;
   const cuda::Compiler compiler(cuda::gpu_architecture(device.index()), cuda::driver().version);
+}
+
+int gpu_count() {
+  const cuda::Driver& driver = cuda::probe_driver();
+  return driver.failure.empty() ? driver.device_count : 0;
+}
+
+std::size_t total_memory(Device device) {
+  if (!device.is_cuda()) return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  std::size_t bytes = 0;
+  cuda::check(cuda::driver().DeviceTotalMem(&bytes, cuda::gpu(device.index())), "query the GPU");
+  return bytes;
 }
 
 DeviceChoice choose_device() {

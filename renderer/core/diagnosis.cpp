@@ -32,11 +32,10 @@ Finding try_launch(Device device) {
 
 Finding describe_gpu(int index) {
   char pci[32] = {};
-  std::size_t bytes = 0;
   cuda::check(cuda::driver().DeviceGetPCIBusId(pci, sizeof pci - 1, cuda::gpu(index)), "query the GPU");
-  cuda::check(cuda::driver().DeviceTotalMem(&bytes, cuda::gpu(index)), "query the GPU");
-  return {Device::cuda(index).name(), message(cuda::gpu_name(index), ", sm_", cuda::gpu_architecture(index),
-                                              ", ", bytes >> 20, " MiB, PCI ", pci)};
+  return {Device::cuda(index).name(),
+          message(cuda::gpu_name(index), ", sm_", cuda::gpu_architecture(index), ", ",
+                  total_memory(Device::cuda(index)) >> 20, " MiB, PCI ", pci)};
 }
 
 void describe_nvrtc(const cuda::Driver& driver, std::vector<Finding>& findings) {
@@ -71,7 +70,7 @@ Finding describe_cache() {
 std::vector<Finding> diagnose() {
   std::vector<Finding> findings = {{"cpu", message(thread_count(), " threads, ", cpu::instruction_set())}};
   const cuda::Driver& driver = cuda::probe_driver();
-  const int gpus = driver.failure.empty() ? driver.device_count : 0;
+  const int gpus = gpu_count();
   if (gpus == 0) {
     findings.push_back({"driver", driver.failure, !driver.is_merely_absent});
   } else {

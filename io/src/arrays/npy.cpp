@@ -87,14 +87,14 @@ StoredArray open_npy(const fs::path& path) {
   return array;
 }
 
-std::string encode_npy(const Image& image) {
-  std::string header =
-      message("{'descr': '<f4', 'fortran_order': False, 'shape': (", image.height, ", ", image.width, "), }");
+std::string encode_npy(std::span<const float> values, std::initializer_list<int> shape) {
+  std::string sides;
+  for (const int side : shape) sides += message(sides.empty() ? "" : ", ", side);
+  std::string header = message("{'descr': '<f4', 'fortran_order': False, 'shape': (", sides, "), }");
   constexpr char kLength = 118;  // puts the values at a multiple of 64 bytes
   header.resize(kLength - 1, ' ');
   std::string bytes = message(kNpyMagic, '\1', '\0', kLength, '\0', header, '\n');
-  return bytes.append(reinterpret_cast<const char*>(image.pixels.data()),
-                      image.pixels.size() * sizeof(float));
+  return bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
 }
 
 }  // namespace drrkit::io

@@ -1,5 +1,6 @@
 // PNG through libpng itself, with no gamma correction and nothing printed.
 #include <png.h>
+#include <zlib.h>
 
 #include <csetjmp>
 #include <memory>
@@ -108,10 +109,10 @@ StoredArray open_png(const fs::path& path) {
   return array;
 }
 
-std::string encode_png(int width, int height, std::span<const std::uint8_t> grey) {
+std::string encode_png(int width, int height, std::span<const std::uint8_t> rows, const PngStyle& style) {
   // With room for the worst case, appending cannot throw through libpng's frames.
   std::string bytes;
-  bytes.reserve(grey.size() + grey.size() / 64 + 2 * static_cast<std::size_t>(height) + 1024);
+  bytes.reserve(rows.size() + rows.size() / 64 + 2 * static_cast<std::size_t>(height) + 1024);
   std::string key = kBoneKey;
   std::string bright = "bright";
   png_text text{};
@@ -124,11 +125,18 @@ std::string encode_png(int width, int height, std::span<const std::uint8_t> grey
   };
   const auto write = [&] {
     png_set_write_fn(writer.png, &bytes, append, [](png_structp) {});
-    png_set_IHDR(writer.png, writer.info, width, height, 8, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
+    png_set_IHDR(writer.png, writer.info, width, height, style.bits,
+                 style.rgb ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_set_text(writer.png, writer.info, &text, 1);
+    if (style.fast) {
+      png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
+      png_set_compression_strategy(writer.png, Z_RLE);
+    }
+    if (style.bone_is_bright) png_set_text(writer.png, writer.info, &text, 1);
     png_write_info(writer.png, writer.info);
-    for (std::size_t start = 0; start < grey.size(); start += width) png_write_row(writer.png, &grey[start]);
+    for (std::size_t start = 0; start < rows.size(); start += rows.size() / height) {
+      png_write_row(writer.png, &rows[start]);
+    }
     png_write_end(writer.png, nullptr);
   };
   if (writer.info == nullptr || !png_succeeds(writer.png, write)) throw std::bad_alloc();

@@ -6,10 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "drrkit/api.hpp"
+
 namespace drrkit::io {
 
 /// The finite number that is all of `text`, but for blanks around it.
-std::optional<double> parse_number(std::string_view text);
+DRRKIT_API std::optional<double> parse_number(std::string_view text);
 
 /// The numbers between separators, or nothing if one piece is no number. A space stands for any blanks.
 std::optional<std::vector<double>> parse_numbers(std::string_view text, char separator);
@@ -18,6 +20,6 @@ std::optional<std::vector<double>> parse_numbers(std::string_view text, char sep
 std::string format_number(double value);
 
 /// The length of "mm", "cm", "m", "um" and their long names.
-std::optional<double> millimetres_in(std::string_view unit);
+DRRKIT_API std::optional<double> millimetres_in(std::string_view unit);
 
 }  // namespace drrkit::io

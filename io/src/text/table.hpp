@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "drrkit/api.hpp"
+
 namespace drrkit::io {
 
 struct Row {
@@ -21,9 +23,9 @@ struct Row {
 };
 
 /// A heading's words in lower case: "Position_X [mm]" and "positionX (mm)" give position, x, mm.
-std::vector<std::string> heading_words(std::string_view heading);
+DRRKIT_API std::vector<std::string> heading_words(std::string_view heading);
 
-class Table {
+class DRRKIT_API Table {
  public:
   /// Splits decoded text at tabs, semicolons, commas, bars or blanks, whichever the rows use.
   explicit Table(std::string_view text);

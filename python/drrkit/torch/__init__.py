@@ -13,8 +13,9 @@ from ._projector import Projector, attenuation, camera_tensors, project
 from ._simulator import Simulator
 
 
+from ._pairs import Pairs, TrainingPairs
 
-__all__ = [
+__all__ = ["Pairs", "TrainingPairs", 
     "Projector",
     "Simulator",
     "attenuation",

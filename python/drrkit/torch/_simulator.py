@@ -10,10 +10,14 @@ from torch.autograd import Function
 
 from .. import _core, _simulator
 from .._core import Body, Pass, Physics, Scene, Volume
-from .._simulator import Radiographs, output_layout
+from .._simulator import Layout, Radiographs, output_layout
 from ._autograd import NoSecondDerivative, is_under_transform
 from ._calls import lend, stream_of
 from ._module import SnapshotModule, check_tensors
+
+
+def allocate(like: Tensor, layout: Layout) -> list[Any]:
+    return [each and like.new_empty(each[0], dtype=torch.bool if each[1] else like.dtype) for each in layout]
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class _Call:
     photons: Tensor | None
     samples: Tensor | None
     seed: int
-    layout: Sequence[tuple[tuple[int, ...], bool] | None]
+    layout: Layout
 
     def workspace(self, poses: Tensor, kind: Pass) -> Tensor:
         count = len(poses) if poses.ndim == 3 else 0
@@ -39,9 +43,7 @@ class _Call:
 
     def forward(self, kind: Pass, poses: Tensor, *others: Any) -> list[Any]:
         """The fields of Radiographs, and the workspace."""
-        outputs: list[Any] = [
-            each and poses.new_empty(each[0], dtype=torch.bool if each[1] else poses.dtype) for each in self.layout
-        ]
+        outputs = allocate(poses, self.layout)
         workspace = self.workspace(poses, kind)
         lent = [lend(each) for each in outputs]
         self.scene.forward(*self.inputs(poses, *others), self.seed, lent, lend(workspace), kind, stream_of(poses))

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,6 +50,8 @@ class DRRKIT_API Labels {
   bool has(std::string_view name) const;
   /// Those structures. Throws InvalidArgument if there is none, naming some that there are.
   std::vector<const Structure*> select(std::string_view name) const;
+  /// Their centre in the world; none if they have no voxel.
+  std::optional<Point3D> centroid(std::string_view name) const;
   /// 1 inside them and 0 elsewhere, stored [k, j, i].
   std::vector<std::uint8_t> mask(std::string_view name) const;
 

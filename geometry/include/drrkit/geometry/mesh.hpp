@@ -29,10 +29,12 @@ class DRRKIT_API Mesh {
   std::vector<Triangle> triangles_;
 };
 
+inline constexpr double kWireLength = 150, kWireDiameter = 2, kScrewLength = 50, kScrewDiameter = 6.5;
+
 // The tools have their tip at the origin, and their shaft along +z. Sizes are in millimetres;
 // a screw's length includes its head, and its diameter is the thread's.
-DRRKIT_API Mesh make_wire(double length = 150, double diameter = 2);
-DRRKIT_API Mesh make_screw(double length = 50, double diameter = 6.5);
+DRRKIT_API Mesh make_wire(double length = kWireLength, double diameter = kWireDiameter);
+DRRKIT_API Mesh make_screw(double length = kScrewLength, double diameter = kScrewDiameter);
 /// It has 20 * 4^subdivisions triangles, with their corners on the sphere.
 DRRKIT_API Mesh make_sphere(double radius, int subdivisions = 4);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -43,5 +44,11 @@ DRRKIT_API DeviceChoice choose_device();
 
 /// Throws DeviceError, naming what is missing, unless drrkit can render on `device`.
 DRRKIT_API void require_device(Device device);
+
+/// The number of GPUs that this process can see, which is 0 without a driver.
+DRRKIT_API int gpu_count();
+
+/// All of a device's memory, in bytes, whether free or not.
+DRRKIT_API std::size_t total_memory(Device device);
 
 }  // namespace drrkit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace drrkit::app {
+
+/// Progress on standard error: one line that is redrawn on a terminal, and a line now and then in a log.
+class ProgressBar {
+ public:
+  /// `fresh` of the `done` were done by this run, and give the rate.
+  void show(std::int64_t done, std::int64_t fresh, std::int64_t total);
+  /// Makes room for another message.
+  void clear();
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double next_line_ = 2;
+  bool is_drawn_ = false;
+};
+
+}  // namespace drrkit::app

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/renderer/simulator.hpp"
+
+namespace drrkit {
+
+namespace jobs {
+struct Description;
+}
+
+/// The description of a data set, whose keys docs/jobs.md lists. It never changes, so threads may share it.
+class DRRKIT_API Job {
+ public:
+  /// From YAML or JSON, whose paths are relative to `folder`. It reads the pose tables, meshes and spectra,
+  /// and no CT. Throws InvalidArgument, naming the line, or FileError.
+  explicit Job(std::string_view text, const std::filesystem::path& folder = ".");
+
+  /// The samples in the data set. Those numbered from here on are further passes, with new draws.
+  std::int64_t size() const;
+  std::uint64_t seed() const;
+  int width() const;
+  int height() const;
+  Wanted wanted() const;
+
+  /// The CTs as the job spells them, with patterns expanded.
+  std::vector<std::string> volume_names() const;
+  std::vector<std::string> tool_names() const;
+  std::vector<std::string> target_names() const;
+  std::vector<std::string> landmark_names() const;
+
+  /// It follows the values, and not their layout, order or comments.
+  std::string fingerprint() const;
+  /// With these two, another process makes the same job.
+  const std::string& text() const;
+  const std::filesystem::path& folder() const;
+
+ private:
+  friend struct jobs::Description;
+  std::shared_ptr<const jobs::Description> description_;
+};
+
+/// Reads a job file, whose paths are relative to it. Throws FileError.
+DRRKIT_API Job read_job(const std::filesystem::path& path);
+
+}  // namespace drrkit

@@ -1,0 +1,258 @@
+#include "jobs/src/description/field.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <sstream>
+
+#include "io/src/text/numbers.hpp"
+#include "io/src/text/table.hpp"
+#include "jobs/src/description/names.hpp"
+#include "jobs/src/description/schema.hpp"
+
+namespace drrkit::jobs {
+namespace {
+
+constexpr std::string_view kUsePoint = "write numbers with a decimal point, and no thousands separator";
+
+std::string plain_key(std::string_view key) {
+  std::string plain = io::lower(io::trim(key));
+  std::ranges::replace_if(plain, [](char c) { return c == '-' || c == ' '; }, '_');
+  return plain;
+}
+
+/// YAML allows 1_000.
+std::optional<double> typed_number(std::string text) {
+  if (!text.starts_with('_')) std::erase(text, '_');
+  return io::parse_number(text);
+}
+
+/// Notes the line of the first value that it is told of.
+struct FirstValue : YAML::EventHandler {
+  using Text = const std::string&;
+  using Mark = const YAML::Mark&;
+  using Style = YAML::EmitterStyle::value;
+  int line = 0;
+
+  void note(Mark mark) { line = line > 0 ? line : mark.line + 1; }
+  void OnScalar(Mark mark, Text, YAML::anchor_t, Text) override { note(mark); }
+  void OnSequenceStart(Mark mark, Text, YAML::anchor_t, Style) override { note(mark); }
+  void OnMapStart(Mark mark, Text, YAML::anchor_t, Style) override { note(mark); }
+  void OnDocumentStart(Mark) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnSequenceEnd() override {}
+  void OnMapEnd() override {}
+};
+
+/// yaml-cpp ends a document at a line that is indented less than the first, and would drop the rest.
+void refuse_second_document(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (int document = 0; document < 4; ++document) {
+    FirstValue first;
+    if (!parser.HandleNextDocument(first)) return;
+    if (document > 0 && first.line > 0) {
+      io::refuse("line ", first.line, " is not part of the job above it; check its indentation, and keep one job in a file");
+    }
+  }
+  io::refuse("it has a stray comma or bracket outside the job");
+}
+
+[[noreturn]] void refuse_syntax(const std::string& text, const YAML::Exception& error) {
+  std::istringstream lines(text);
+  std::string line;
+  std::string first;
+  for (int i = 0; i <= error.mark.line && std::getline(lines, line); ++i) {
+    if (first.empty() && !io::trim(line).starts_with('#') && !line.starts_with("---")) first = io::trim(line);
+  }
+  std::string remedy = "check the indentation, brackets and quotes there and just above";
+  if (first.find_first_of(":{") == std::string::npos) {
+    remedy = message("'", io::printable(first), "' is no key; if it is a title, start it with #");
+  } else if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string::npos) {
+    remedy = "indent with spaces, not tabs";
+  } else if (line.find('\\') != std::string::npos) {
+    remedy = "write paths with forward slashes";
+  } else if (line.find(" *") != std::string::npos || line.find("[*") != std::string::npos) {
+    remedy = "put a pattern that starts with * in quotes";
+  }
+  io::refuse("line ", error.mark.line + 1, " is not valid YAML (", io::printable(error.msg), "): ", remedy);
+}
+
+[[noreturn]] void refuse_key(const std::string& typed, int line, const Section& section) {
+  const std::string start = message("line ", line, ": unknown key '", io::printable(typed), "'",
+                                    section.name.empty() ? "" : " in ", section.name);
+  if (io::Table::is_number(typed)) io::refuse(start, "; is that a decimal comma? Then ", kUsePoint);
+  if (typed.find_first_of(":=") != std::string::npos) io::refuse(start, "; put a colon and a space after a key");
+  for (const Section& other : schema()) {
+    if (std::ranges::count(other.keys, plain_key(typed)) == 0) continue;
+    io::refuse(start, "; it belongs ", other.name.empty() ? "at the top level" : "under ", other.name,
+               ", so check its indentation");
+  }
+  io::refuse(start, suggest(typed, section.keys), " The keys there are ", io::list_names(section.keys, 99));
+}
+
+}  // namespace
+
+Field Field::parse(const std::string& text) {
+  try {
+    refuse_second_document(text);
+    return {YAML::Load(text), "", 1};
+  } catch (const YAML::Exception& error) {
+    refuse_syntax(text, error);
+  }
+}
+
+std::string Field::name_of(std::string_view key) const {
+  return message(name_, name_.empty() ? "" : ".", io::printable(key));
+}
+
+std::vector<std::pair<std::string, Field>> Field::entries() const {
+  std::vector<std::pair<std::string, Field>> found;
+  if (*this && !is_map()) fail(" must be keys with values, each as in 'key: value'");
+  std::set<std::string> seen;
+  for (const auto& entry : node_) {
+    const std::string& key = entry.first.Scalar();
+    const Field value(entry.second, name_of(key), entry.first.Mark().line + 1);
+    if (!seen.insert(key).second) value.fail(" stands twice");
+    found.emplace_back(key, value);
+  }
+  return found;
+}
+
+Field Field::checked(std::string_view name) const {
+  const Section& section = *std::ranges::find(schema(), name, &Section::name);
+  std::set<std::string> seen;
+  for (const auto& [key, value] : entries()) {
+    if (std::ranges::count(section.keys, plain_key(key)) == 0) refuse_key(key, value.line_, section);
+    if (!seen.insert(plain_key(key)).second) value.fail(" stands twice");
+  }
+  return *this;
+}
+
+Field Field::operator[](std::string_view key) const {
+  for (auto entry = node_.begin(); is_map() && entry != node_.end(); ++entry) {
+    if (plain_key(entry->first.Scalar()) == key) return {entry->second, name_of(key), entry->first.Mark().line + 1};
+  }
+  return {YAML::Node(YAML::NodeType::Null), name_of(key), line_};
+}
+
+std::vector<Field> Field::items() const {
+  if (!is_list()) return *this ? std::vector{*this} : std::vector<Field>();
+  std::vector<Field> found;
+  for (const YAML::Node& item : node_) found.push_back({item, name_, item.IsNull() ? line_ : item.Mark().line + 1});
+  return found;
+}
+
+std::string Field::text() const {
+  if (!*this || (node_.IsScalar() && io::trim(node_.Scalar()).empty())) fail(" is missing");
+  if (!node_.IsScalar()) fail(" must be one value, not ", is_list() ? "a list" : "keys with values");
+  if (node_.Scalar().find('\0') != std::string::npos) fail(" holds a null character");
+  return node_.Scalar();
+}
+
+std::string Field::path(const fs::path& folder) const {
+  std::string typed = text();
+  if (std::error_code ignored; fs::exists(folder / typed, ignored)) return typed;
+  std::ranges::replace(typed, '\\', '/');
+  const char* home = std::getenv("HOME");
+  return typed.starts_with("~/") && home != nullptr ? home + typed.substr(1) : typed;
+}
+
+bool Field::is_number() const {
+  return node_.IsScalar() && typed_number(node_.Scalar());
+}
+
+bool Field::flag() const {
+  if (!*this) return false;
+  const std::string word = io::lower(text());
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  fail(" is '", io::printable(text()), "'; it must be true or false");
+}
+
+double Field::number(double least, double most) const {
+  const std::optional<double> value = typed_number(text());
+  if (!value) {
+    fail(" is '", io::printable(text()), "', which is not a number; ",
+         io::Table::is_number(text()) ? kUsePoint : "give it without a unit, and a range as [low, high]");
+  }
+  if (*value < least || *value > most) fail(" is ", text(), "; it must be from ", least, " to ", most);
+  return *value;
+}
+
+std::uint64_t Field::whole(std::uint64_t least, std::uint64_t most) const {
+  const std::string typed = text();
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(typed.data(), typed.data() + typed.size(), value);
+  bool valid = error == std::errc() && end == typed.data() + typed.size();
+  if (!valid) {
+    const double real = number(-HUGE_VAL, HUGE_VAL);
+    if (typed.size() > 4 && typed[typed.size() - 4] == '.' && typed.find('e') == std::string::npos) {
+      fail(" is ", typed, ", which could be thousands; write it in plain digits");
+    }
+    valid = real >= 0 && real <= 0x1p53 && real == std::floor(real);
+    value = valid ? static_cast<std::uint64_t>(real) : 0;
+  }
+  if (!valid || value < least || value > most) fail(" is ", typed, "; it must be a whole number from ", least, " to ", most);
+  return value;
+}
+
+Range Field::range(double least, double most) const {
+  const std::vector<Field> ends = items();
+  if (is_map() || ends.size() != (is_list() ? 2U : 1U)) {
+    fail(" must be a number or [low, high]", ends.size() > 2 ? "; " : "", ends.size() > 2 ? kUsePoint : "");
+  }
+  const Range both{ends.front().number(least, most), ends.back().number(least, most)};
+  if (both.low > both.high) fail(" runs from ", both.low, " down to ", both.high, "; give the lower end first");
+  return both;
+}
+
+Box Field::box() const {
+  if (!is_map()) {
+    if (items().size() == 3) fail(" must be a range for all axes, or have one for each, as in {x: [-10, 10], y: 0, z: 0}");
+    const Range each = range(-kFar, kFar);
+    return {each, each, each};
+  }
+  checked("aim or shift");
+  Box sides{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (const Field side = (*this)[std::string_view("xyz").substr(axis, 1)]) sides[axis] = side.range(-kFar, kFar);
+  }
+  return sides;
+}
+
+std::size_t Field::choice(std::initializer_list<std::string_view> words) const {
+  const auto* found = std::ranges::find(words, plain_key(text()));
+  if (found == words.end()) {
+    fail(" is '", io::printable(text()), "'; choose among ", io::list_names({words.begin(), words.end()}));
+  }
+  return found - words.begin();
+}
+
+nlohmann::json Field::canonical() const {
+  nlohmann::json value = is_list() ? nlohmann::json::array() : nlohmann::json::object();
+  if (is_list()) {
+    for (const Field& item : items()) value.push_back(item.canonical());
+  } else if (!node_.IsScalar()) {
+    for (const auto& [key, entry] : entries()) {
+      if (entry) value[plain_key(key)] = entry.canonical();
+    }
+  } else if (const std::optional<double> real = typed_number(node_.Scalar())) {
+    const bool is_whole = std::abs(*real) <= 0x1p53 && *real == std::floor(*real);
+    value = is_whole ? nlohmann::json(static_cast<std::int64_t>(*real)) : nlohmann::json(*real);
+  } else if (const std::string word = io::lower(node_.Scalar()); word == "true" || word == "false") {
+    value = word == "true";
+  } else {
+    value = node_.Scalar();
+  }
+  return value;
+}
+
+}  // namespace drrkit::jobs

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <initializer_list>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/src/input.hpp"
+#include "jobs/src/description/description.hpp"
+
+namespace drrkit::jobs {
+
+/// A value of a job file, which refuses a wrong use by its line and its name. An empty value counts as absent.
+class Field {
+ public:
+  /// The one document in `text`.
+  static Field parse(const std::string& text);
+
+  explicit operator bool() const { return !node_.IsNull(); }
+  bool is_map() const { return node_.IsMap(); }
+  bool is_list() const { return node_.IsSequence(); }
+  bool is_number() const;
+
+  /// Refuses a key that stands twice, or that schema.hpp does not list for `section`.
+  Field checked(std::string_view section) const;
+  /// A key may be typed in any letter case, and with hyphens or blanks for underscores.
+  Field operator[](std::string_view key) const;
+  /// For a map whose keys are the user's own.
+  std::vector<std::pair<std::string, Field>> entries() const;
+  /// A lone value is a list of one.
+  std::vector<Field> items() const;
+
+  std::string text() const;
+  /// As typed, but with ~ expanded and forward slashes.
+  std::string path(const fs::path& folder) const;
+  bool flag() const;
+  double number(double least, double most) const;
+  std::uint64_t whole(std::uint64_t least, std::uint64_t most) const;
+  /// A number, or [low, high].
+  Range range(double least, double most) const;
+  /// One range for all three axes, or the keys x, y and z.
+  Box box() const;
+  /// The index of the word, in any letter case.
+  std::size_t choice(std::initializer_list<std::string_view> words) const;
+
+  /// The value in one spelling, for comparing jobs. Only for a field that has been read, which bounds its size.
+  nlohmann::json canonical() const;
+
+  template <typename... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    io::refuse("line ", line_, ": ", name_.empty() ? "the job" : name_, parts...);
+  }
+  /// Calls `read`, and adds the line to its refusal.
+  template <typename Read>
+  auto with_line(const Read& read) const {
+    try {
+      return read();
+    } catch (const InvalidArgument& error) {
+      fail(": ", error.what());
+    }
+  }
+
+ private:
+  Field(const YAML::Node& node, std::string name, int line) : node_(node), name_(std::move(name)), line_(line) {}
+  std::string name_of(std::string_view key) const;
+
+  const YAML::Node node_;  // assigning to a node would change the document
+  std::string name_;
+  int line_;
+};
+
+}  // namespace drrkit::jobs

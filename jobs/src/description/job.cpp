@@ -1,0 +1,100 @@
+#include <nlohmann/json.hpp>
+
+#include "io/src/text/encoding.hpp"
+#include "jobs/src/description/sections.hpp"
+
+namespace drrkit {
+namespace {
+
+template <typename Items, typename Name>
+std::vector<std::string> names_of(const Items& items, const Name& name) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.push_back(std::invoke(name, item));
+  return names;
+}
+
+}  // namespace
+
+Job::Job(std::string_view text, const std::filesystem::path& folder) {
+  using namespace jobs;
+  const auto job = std::make_shared<Description>();
+  job->text = io::decode_text(text);
+  job->folder = fs::absolute(folder.empty() ? "." : folder);
+  const Field root = Field::parse(job->text);
+  if (const Field version = root["version"]; version && version.whole(1, 1 << 30) > kFormatVersion) {
+    version.fail(" is ", version.text(), ", but this drrkit reads up to ", kFormatVersion, "; upgrade it");
+  }
+  root.checked("");
+  if (const Field seed = root["seed"]) job->seed = seed.whole(0, ~std::uint64_t{0});
+  if (const Field quality = root["quality"]) job->quality = static_cast<Quality>(quality.choice({"exact", "standard", "fast"}));
+  read_volumes(root, *job);
+  read_imaging(root, *job);
+  read_placements(root, *job);
+  read_products(root, *job);
+
+  nlohmann::json canonical = root.canonical();
+  canonical.erase("version");
+  canonical["seed"] = job->seed;
+  nlohmann::json physics = root["physics"].canonical();
+  physics["detector"] = root["detector"].canonical();
+  for (const char* key : {"width", "height", "pixel", "pixel_width", "pixel_height", "sdd"}) physics["detector"].erase(key);
+  job->shared_physics = physics.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  canonical["files"] = job->contents.hex();
+  job->canonical = canonical.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  description_ = job;
+}
+
+std::int64_t Job::size() const {
+  return description_->order.size();
+}
+
+std::uint64_t Job::seed() const {
+  return description_->seed;
+}
+
+int Job::width() const {
+  return description_->panel.width;
+}
+
+int Job::height() const {
+  return description_->panel.height;
+}
+
+Wanted Job::wanted() const {
+  return description_->wanted;
+}
+
+std::vector<std::string> Job::volume_names() const {
+  return names_of(description_->volumes, &jobs::VolumeEntry::name);
+}
+
+std::vector<std::string> Job::tool_names() const {
+  return names_of(description_->tools, [](const jobs::ToolRanges& each) { return each.tool.name; });
+}
+
+std::vector<std::string> Job::target_names() const {
+  return names_of(description_->targets, &jobs::Target::name);
+}
+
+std::vector<std::string> Job::landmark_names() const {
+  return names_of(description_->landmarks, &jobs::LandmarkSource::name);
+}
+
+std::string Job::fingerprint() const {
+  return jobs::Checksum().add(description_->canonical).hex();
+}
+
+const std::string& Job::text() const {
+  return description_->text;
+}
+
+const std::filesystem::path& Job::folder() const {
+  return description_->folder;
+}
+
+Job read_job(const std::filesystem::path& path) {
+  return io::reading(path, [&] { return Job(io::read_text(path), path.parent_path()); });
+}
+
+}  // namespace drrkit

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "drrkit/io/mesh_file.hpp"
+#include "jobs/src/description/sections.hpp"
+
+namespace drrkit::jobs {
+namespace {
+
+Angles read_angles(const Field& field, Angles angles) {
+  if (field["primary"]) angles.primary = field["primary"].range(-720, 720);
+  if (field["secondary"]) angles.secondary = field["secondary"].range(-720, 720);
+  if (field["roll"]) angles.roll = field["roll"].range(-720, 720);
+  return angles;
+}
+
+/// Without an aim or a shift, the point strays by up to `reach`.
+Aim read_aim(const Field& field, double reach) {
+  Aim aim;
+  const Field at = field["aim"];
+  if (at.is_map()) {
+    aim.box = at.box();
+    if (!at["x"] || !at["y"] || !at["z"]) at.fail(" needs all of x, y and z, in the CT's world");
+  } else {
+    for (const Field& item : at.items()) {
+      if (item.is_number()) at.fail(" takes names; give a point as {x: 0, y: 0, z: 0}");
+      aim.names.push_back(item.text());
+    }
+  }
+  if (field["shift"]) {
+    aim.shift = field["shift"].box();
+  } else if (!at) {
+    aim.shift.fill({-reach, reach});
+  }
+  return aim;
+}
+
+/// From the first value to the last, in either direction.
+std::optional<Range> read_sweep(const Field& orbit, const Field& camera, const char* key) {
+  const Field field = orbit[key];
+  if (!field) return std::nullopt;
+  const std::vector<Field> ends = field.items();
+  if (ends.size() != 2) field.fail(" must be [first, last]");
+  if (camera[key]) camera[key].fail(" cannot stand beside orbit.", key);
+  return Range{ends[0].number(-3600, 3600), ends[1].number(-3600, 3600)};
+}
+
+void read_camera_ranges(const Field& root, Description& job) {
+  const Field field = root["camera"].checked("camera"), orbit = root["orbit"].checked("orbit");
+  CameraRanges& camera = job.camera;
+  camera.orbit_primary = read_sweep(orbit, field, "primary");
+  camera.orbit_secondary = read_sweep(orbit, field, "secondary");
+  const auto tables = std::ranges::count_if(job.volumes, [](const VolumeEntry& volume) { return volume.poses != nullptr; });
+  if (tables > 0 && camera.orbits()) orbit.fail(" cannot stand beside a table of poses");
+  if (tables > 0 && tables < std::ssize(job.volumes)) root["volumes"].fail(": some have poses, so all need them");
+
+  const bool is_planned = tables > 0 || camera.orbits();
+  const bool has_angles = is_planned || field["primary"] || field["secondary"];
+  camera.view = field["view"] ? static_cast<View>(field["view"].choice({"ap", "pa", "lateral"})) : has_angles ? View::pa : View::ap;
+  camera.angles = read_angles(field, has_angles ? Angles{} : Angles{{-30, 30}, {-15, 15}, {}});
+  camera.aim = read_aim(field, is_planned ? 0 : 20);
+  if (const Field sod = field["sod"]) {
+    camera.sod = sod.range(1, kFar);
+    if (camera.sod->high > job.panel.sdd.low) sod.fail(" reaches ", camera.sod->high, " mm, beyond detector.sdd");
+  }
+  if (const Field coverage = field["coverage"]) camera.coverage = coverage.number(0, 1);
+}
+
+Mesh read_tool_mesh(const Field& field, Description& job) {
+  const std::string kind = io::lower(field["mesh"].text());
+  const bool is_wire = kind == "wire";
+  if (is_wire || kind == "screw") {
+    const double length = field["length"] ? field["length"].number(0, kFar) : is_wire ? kWireLength : kScrewLength;
+    const double diameter = field["diameter"] ? field["diameter"].number(0, kFar) : is_wire ? kWireDiameter : kScrewDiameter;
+    return field.with_line([&] { return is_wire ? make_wire(length, diameter) : make_screw(length, diameter); });
+  }
+  if (field["length"] || field["diameter"]) field.fail(": only a wire or a screw has a length and a diameter");
+  Mesh mesh = read_mesh(file_at(field["mesh"], job));
+  for (const Point3D& vertex : mesh.vertices()) job.contents.add(vertex.x).add(vertex.y).add(vertex.z);
+  return mesh;
+}
+
+ToolRanges read_tool(const Field& field, Description& job) {
+  const Field material = field.checked("tools")["material"];
+  const std::string text = material ? material.text() : "steel";
+  ToolRanges ranges{{field["name"] ? field["name"].text() : fs::path(field["mesh"].text()).stem().string(), read_tool_mesh(field, job),
+                     material.with_line([&] { return Material::parse(text); }), field["displaces"].flag()}};
+  for (const ToolRanges& other : job.tools) {
+    if (other.tool.name == ranges.tool.name) field.fail(": two are called '", io::printable(other.tool.name), "'; give each a name");
+  }
+  ranges.fixed = field["fixed"].flag();
+  for (const char* key : {"aim", "shift", "primary", "secondary", "roll"}) {
+    if (ranges.fixed && field[key]) field[key].fail(" has no meaning for a fixed tool");
+  }
+  if (const Field probability = field["probability"]) ranges.probability = probability.number(0, 1);
+  ranges.angles = read_angles(field, {{-180, 180}, {-60, 60}, {-180, 180}});
+  ranges.aim = read_aim(field, 30);
+  return ranges;
+}
+
+}  // namespace
+
+void read_placements(const Field& root, Description& job) {
+  read_camera_ranges(root, job);
+  for (const Field& tool : root["tools"].items()) job.tools.push_back(read_tool(tool, job));
+}
+
+}  // namespace drrkit::jobs

@@ -1,0 +1,72 @@
+#include "drrkit/jobs/batch.hpp"
+
+#include <charconv>
+
+#include "drrkit/error.hpp"
+#include "jobs/src/output/lane.hpp"
+#include "support/message.hpp"
+#include "support/parallel.hpp"
+
+namespace drrkit {
+
+Shard Shard::parse(std::string_view text) {
+  Shard shard{-1, 0};
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const auto read = [](std::string_view part, int& value) { return std::from_chars(part.begin(), part.end(), value).ptr == part.end(); };
+  if (!read(text.substr(0, slash), shard.index) || !read(text.substr(std::min(slash + 1, text.size())), shard.count) || shard.index < 0 || shard.index >= shard.count) {
+    throw InvalidArgument(message("the shard '", text, "' is not I/N with I from 0 to N - 1"));
+  }
+  return shard;
+}
+
+std::vector<Device> parse_devices(std::string_view text) {
+  if (text == "auto") return {choose_device().device};
+  std::vector<Device> devices;
+  if (text == "all") {
+    require_device(Device::cuda());
+    devices.reserve(gpu_count());
+    for (int index = 0; index < gpu_count(); ++index) devices.push_back(Device::cuda(index));
+    return devices;
+  }
+  for (std::size_t at = 0, end = 0; at <= text.size(); at = end + 1) {
+    end = std::min(text.find(',', at), text.size());
+    devices.push_back(Device::parse(text.substr(at, end - at)));
+  }
+  return devices;
+}
+
+BatchSummary run_batch(const Job& job, const std::filesystem::path& folder, const BatchOptions& options) {
+  using namespace jobs;
+  if (options.devices.empty()) throw InvalidArgument("a run needs a device");
+  for (const Device device : options.devices) require_device(device);
+  const Span samples = samples_of(job, options.shard);
+  Claim claim(job, folder, options);
+  const Contents contents(job, folder, samples);
+  Tally tally(samples.size(), contents.whole.size());
+
+  const std::int64_t count = std::ssize(options.devices);
+  const auto writers = static_cast<std::size_t>(std::clamp<std::int64_t>(thread_count() / count, 2, 32));
+  std::vector<std::future<void>> lanes;
+  try {
+    for (std::int64_t index = 0; index < count; ++index) {
+      lanes.push_back(std::async(std::launch::async, [&, index] {
+        try {
+          Lane(job, folder, contents, claim, tally, options.devices[index]).write(samples.part(index, count, grain_of(job)), writers);
+        } catch (...) {
+          tally.is_stopping = true;
+          throw;
+        }
+      }));
+    }
+    for (std::future<void>& lane : lanes) {
+      while (lane.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) tally.report(options);
+      lane.get();
+    }
+  } catch (...) {
+    tally.is_stopping = true;
+    throw;
+  }
+  return tally.report(options);
+}
+
+}  // namespace drrkit

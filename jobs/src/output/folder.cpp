@@ -1,0 +1,136 @@
+#include "jobs/src/output/folder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "io/src/input.hpp"
+#include "jobs/src/output/record.hpp"
+#include "support/atomic_file.hpp"
+
+namespace drrkit::jobs {
+namespace {
+
+constexpr const char* kDescriptionName = "drrkit-job.json";
+constexpr std::chrono::milliseconds kRetryAfter{50};
+
+std::vector<fs::path> manifests_in(const fs::path& folder) {
+  std::vector<fs::path> found;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("manifest") && name.ends_with(".jsonl")) found.push_back(entry.path());
+  }
+  return found;
+}
+
+/// Whether the folder is the job's already.
+bool is_claimed_by(const Job& job, const fs::path& folder) {
+  std::error_code ignored;
+  const fs::path path = folder / kDescriptionName;
+  // Looked at first, because a run that starts now writes its description before any sample.
+  const bool has_samples = fs::exists(folder / "samples", ignored) || !manifests_in(folder).empty();
+  const bool is_described = fs::exists(path, ignored);
+  const std::string cause = is_described  ? io::reading(path, [&] {
+    const io::InputFile file(path);
+    return difference_from(job, file.read(0, file.size()));
+  })
+                            : has_samples ? message("it has samples or a manifest, but no ", kDescriptionName)
+                                          : "";
+  if (!cause.empty()) throw FileError(message(folder.string(), " holds a different job: ", cause, "; write this one to another folder"));
+  return is_described;
+}
+
+/// Of several runs that start at once, one's description is the folder's.
+void describe(const Job& job, const fs::path& folder) {
+  make_folders(folder);
+  const fs::path path = folder / kDescriptionName, draft = folder / message(".draft-", getpid(), "-", std::random_device()());
+  write_atomically(draft, describe_job(job));
+  std::error_code error;
+  fs::create_hard_link(draft, path, error);
+  if (error && !fs::exists(path, error)) fs::rename(draft, path, error);
+  fs::remove(draft, error);
+}
+
+/// Cuts off the unfinished line that a killed run may have left, unless a live run has the manifest.
+void mend(const fs::path& path) {
+  OpenFile manifest(path, O_RDWR);
+  if (!manifest.try_lock(0, 0)) return;
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const std::streamoff size = file.tellg();
+  std::streamoff end = size;
+  while (end > 0 && file.seekg(end - 1).get() != '\n') --end;
+  if (file && end < size) manifest.truncate(end);
+}
+
+}  // namespace
+
+std::int64_t grain_of(const Job& job) {
+  return std::max<std::int64_t>(1, Description::of(job)->output.samples_per_tar);
+}
+
+Span samples_of(const Job& job, const Shard& shard) {
+  if (shard.index < 0 || shard.index >= shard.count) {
+    throw InvalidArgument(message("there is no shard ", shard.index, "/", shard.count, "; in I/N, I is from 0 to N - 1"));
+  }
+  return Span{0, job.size()}.part(shard.index, shard.count, grain_of(job));
+}
+
+Contents::Contents(const Job& job, const fs::path& folder, const Span& samples) {
+  if (!is_claimed_by(job, folder)) return;
+  for (const fs::path& path : manifests_in(folder)) {
+    std::ifstream file(path, std::ios::binary);
+    if (!file) io::throw_unreadable(path, "it cannot be opened");
+    std::string line;
+    for (std::int64_t number = 1; std::getline(file, line) && !file.eof(); ++number) {
+      if (io::trim(line).empty()) continue;
+      try {
+        const auto [sample, files] = read_line(line);
+        if (sample < samples.first || sample >= samples.end) continue;
+        listed.add(sample);
+        const auto is_there = [&](const std::string& name) {
+          std::error_code error;
+          return fs::file_size(folder / name, error) > 0 && !error;
+        };
+        if (std::ranges::all_of(files, is_there)) whole.add(sample);
+      } catch (const InvalidArgument& error) {
+        io::throw_unreadable(path, message("line ", number, ": ", error.what(), "; delete that line, and its sample is written again"));
+      }
+    }
+  }
+}
+
+Claim::Claim(const Job& job, const fs::path& folder, const BatchOptions& options) {
+  const auto [index, count] = options.shard;
+  const Span samples = samples_of(job, options.shard);
+  if (!is_claimed_by(job, folder)) {
+    describe(job, folder);
+    is_claimed_by(job, folder);
+  }
+  description_.emplace(folder / kDescriptionName, O_RDWR);
+  const auto start = std::chrono::steady_clock::now();
+  while (samples.size() > 0 && !description_->try_lock(samples.first, samples.size())) {
+    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() >= options.patience) {
+      throw FileError(message("another run is writing some of the samples ", samples.first, " to ", samples.end - 1, " into ", folder.string(), "; let it finish"));
+    }
+    std::this_thread::sleep_for(kRetryAfter);
+  }
+  for (const fs::path& path : manifests_in(folder)) mend(path);
+  manifest_path_ = folder / (count == 1 ? "manifest.jsonl" : message("manifest-", index, "-of-", count, ".jsonl"));
+}
+
+void Claim::list(const std::string& lines) {
+  if (lines.empty()) return;
+  const std::lock_guard lock(mutex_);
+  if (!manifest_) {
+    manifest_.emplace(manifest_path_, O_WRONLY | O_CREAT | O_NOFOLLOW);
+    while (!manifest_->try_lock(0, 0)) std::this_thread::sleep_for(kRetryAfter);  // another run is looking at its end
+  }
+  manifest_->append(lines);
+}
+
+}  // namespace drrkit::jobs

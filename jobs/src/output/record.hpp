@@ -1,0 +1,38 @@
+// A rendered sample as files, and as its line of the manifest.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "drrkit/jobs/sampler.hpp"
+#include "jobs/src/description/description.hpp"
+
+namespace drrkit::jobs {
+
+struct Record {
+  /// Names come from the sample's number alone, so no name in a job can lead out of the folder.
+  struct File {
+    std::string name, bytes;
+  };
+
+  std::int64_t id;
+  std::vector<File> files;
+  std::string line;
+};
+
+/// For the `view`th of the rendered samples.
+Record make_record(const Description& job, Device device, const Sample& sample, const Radiographs& rendered, int view);
+
+std::string tar_name(const Description& job, std::int64_t sample);
+/// A record's files and its line, as members of a tar file.
+std::string tar_members(const Record& record);
+
+/// The sample that a line of a manifest lists, and the files that it needs. Throws InvalidArgument.
+std::pair<std::int64_t, std::vector<std::string>> read_line(const std::string& line);
+
+/// What stands in a data set's folder to say which job it holds.
+std::string describe_job(const Job& job);
+/// Why the text of such a file is not `job`'s; empty if it is.
+std::string difference_from(const Job& job, const std::string& described);
+
+}  // namespace drrkit::jobs

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include "drrkit/jobs/batch.hpp"
+
+namespace drrkit::jobs {
+
+/// What a run's threads tell its caller, and whether they are to stop.
+class Tally {
+ public:
+  Tally(std::int64_t total, std::int64_t found) : summary_{.total = total, .found = found, .failures = {}} {}
+
+  void add_written(std::int64_t samples, std::uint64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    summary_.written += samples;
+    summary_.bytes += bytes;
+  }
+
+  void add_skipped(std::int64_t samples, const BatchSummary::Failure& failure) {
+    const std::lock_guard lock(mutex_);
+    summary_.skipped += samples;
+    if (std::ranges::count(summary_.failures, failure.volume, &BatchSummary::Failure::volume) == 0) summary_.failures.push_back(failure);
+  }
+
+  void add_notes(const std::vector<Note>& notes) {
+    const std::lock_guard lock(mutex_);
+    notes_.insert(notes_.end(), notes.begin(), notes.end());
+  }
+
+  /// On the caller's thread: passes on the notes and the progress, and returns that.
+  BatchSummary report(const BatchOptions& options) {
+    std::unique_lock lock(mutex_);
+    BatchSummary summary = summary_;
+    const std::vector<Note> notes = std::exchange(notes_, {});
+    lock.unlock();
+    for (const Note& note : options.note ? notes : std::vector<Note>()) options.note(note);
+    if (options.progress && !options.progress(summary)) is_stopping = true;
+    return summary;
+  }
+
+  std::atomic<bool> is_stopping = false;
+
+ private:
+  std::mutex mutex_;
+  BatchSummary summary_;
+  std::vector<Note> notes_;
+};
+
+
+
+}  // namespace drrkit::jobs

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "drrkit/jobs/sampler.hpp"
+#include "jobs/src/sampling/subject.hpp"
+
+namespace drrkit::jobs {
+
+/// The CTs that are on a device, or on their way there. Those that were used longest ago make room.
+class Pool {
+ public:
+  Pool(std::shared_ptr<const Description> job, Device device, const SamplerOptions& options);
+
+  const Description& job() const { return *job_; }
+
+  /// Says which CTs are in use and which come next, and starts to load as many as there is room for.
+  void plan(const std::vector<int>& in_use, const std::vector<int>& coming);
+  /// One of those in use. It waits for it, and throws what its loading threw.
+  const Subject& get(int volume);
+
+  std::vector<Note> take_notes() { return std::exchange(notes_, {}); }
+  std::size_t bytes() const;
+
+ private:
+  struct Entry {
+    std::shared_future<Subject> subject;
+    std::uint64_t last_use = 0;
+    std::optional<std::size_t> bytes = std::nullopt;  ///< unknown while it loads
+  };
+
+  void settle(int volume, Entry& entry);
+  /// Whether another CT fits, after dropping those that are not to be kept.
+  bool make_room();
+  void start(int volume);
+
+  std::shared_ptr<const Description> job_;
+  Device device_;
+  bool is_bounded_, caches_;
+  std::size_t budget_;
+  std::size_t largest_ = 0;  ///< the guess for a CT that is not loaded yet
+  std::uint64_t clock_ = 0;
+  std::set<int> kept_, reported_;
+  std::vector<Note> notes_;
+  std::map<int, Entry> entries_;
+};
+
+}  // namespace drrkit::jobs

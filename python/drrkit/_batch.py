@@ -1,0 +1,40 @@
+"""Data sets on disk."""
+
+import warnings
+from collections.abc import Callable
+
+from . import _core
+from ._core import BatchSummary, Job
+from ._files import FileWarning, PathLike
+
+
+def job_of(job: Job | PathLike) -> Job:
+    return job if isinstance(job, Job) else _core.read_job(job)
+
+
+def warn(text: str) -> None:
+    warnings.warn(text, FileWarning, stacklevel=3)
+
+
+def run_batch(
+    job: Job | PathLike,
+    folder: PathLike,
+    *,
+    shard: tuple[int, int] = (0, 1),
+    device: str = "auto",
+    patience: float = 0,
+    progress: Callable[[BatchSummary], object] | None = None,
+) -> BatchSummary:
+    """Writes those of the shard's samples that `folder` lacks, as `drrkit batch` does.
+
+    Args:
+        device: also "all" for every GPU, or several between commas.
+        patience: the seconds to wait for another run of these samples to end, before refusing.
+        progress: called ten times a second. An exception in it, or Ctrl-C, stops the run cleanly.
+    """
+
+    def report(summary: BatchSummary) -> None:  # Python looks for Ctrl-C whenever this runs
+        if progress is not None:
+            progress(summary)
+
+    return _core.run_batch(job_of(job), folder, shard, device, patience, report, warn)

@@ -1,0 +1,93 @@
+"""A job's shards as Ray tasks: python -m drrkit.ray JOB.yaml --out FOLDER
+
+Every node needs drrkit, and must see the job's files and the folder under the same paths.
+"""
+
+import argparse
+import os
+import sys
+
+from . import _batch
+from ._core import Error, FileError, Job
+from ._files import PathLike
+
+try:
+    import ray
+except ImportError as error:
+    raise ImportError("drrkit.ray needs Ray: pip install 'drrkit[ray]'") from error
+
+__all__ = ["run_batch"]
+
+# A lost worker's lock may outlive it until its file server notices.
+_PATIENCE = 120.0
+
+
+def _write_shard(job: Job, fingerprint: str, folder: str, shard: tuple[int, int], device: str, cores: int) -> list[tuple[str, str]]:
+    if job.fingerprint != fingerprint:
+        raise FileError("a node sees other files for this job than the driver does")
+    os.environ["DRRKIT_THREADS"] = str(cores)
+    return _batch.run_batch(job, folder, shard=shard, device=device, patience=_PATIENCE).failures
+
+
+def run_batch(
+    job: Job | PathLike, folder: PathLike, *, address: str | None = None, shards: int | None = None, device: str = "auto"
+) -> dict[str, str]:
+    """Writes the whole job, and returns each CT that was skipped with its cause.
+
+    Args:
+        address: of a running cluster. Without it, the one that this process has joined serves, or a local one.
+        shards: the number of tasks. By default it is four for each that can run at once.
+        device: "cuda" gives each task a GPU, and "cpu" none. "auto" is "cuda" if the cluster has one.
+    """
+    described = _batch.job_of(job)
+    if device not in ("auto", "cpu", "cuda") or (shards is not None and shards < 1):
+        raise ValueError("device must be auto, cpu or cuda, and shards at least 1")
+    is_ours = not ray.is_initialized()
+    if is_ours and address is None:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        ray.init(address="local", include_dashboard=False)
+    elif is_ours:
+        ray.init(address=address)
+    try:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        with_gpus = [] if device == "cpu" else [node for node in nodes if node.get("GPU")]
+        if device == "cuda" and not with_gpus:
+            raise Error("the Ray cluster has no GPU")
+        shares = [node["CPU"] / node["GPU"] for node in with_gpus] or [min(4, node["CPU"]) for node in nodes]
+        cores = max(1, int(min(shares, default=1)))
+        at_once = sum(node["GPU"] for node in with_gpus) or sum(node["CPU"] // cores for node in nodes)
+        count = shards or min(len(described), 4 * max(1, int(at_once)))
+        task = ray.remote(num_cpus=cores, num_gpus=1 if with_gpus else 0, max_retries=10)(_write_shard)
+        common = ray.put(described), described.fingerprint, os.path.abspath(folder)
+        results = ray.get([task.remote(*common, (index, count), "cuda" if with_gpus else "cpu", cores) for index in range(count)])
+        return dict(failure for failures in results for failure in failures)
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None
+    finally:
+        if is_ours:
+            ray.shutdown()
+
+
+def _main() -> int:
+    parser = argparse.ArgumentParser("python -m drrkit.ray", description="Renders a job's data set on Ray.")
+    parser.add_argument("job")
+    parser.add_argument("--out", required=True, help="a folder that every node sees")
+    parser.add_argument("--address", help="of a running cluster; by default a local one starts")
+    parser.add_argument("--shards", type=int, help="the number of tasks")
+    parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
+    call = parser.parse_args()
+    try:
+        failures = run_batch(call.job, call.out, address=call.address, shards=call.shards, device=call.device)
+    except (Error, ValueError, ConnectionError, ray.exceptions.RayError) as error:
+        print(f"drrkit: error: {error}", file=sys.stderr)
+        return 1
+    for cause in failures.values():
+        print(f"drrkit: error: skipped a CT: {cause}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    # By its own name, so that Ray's workers import the task and are not sent this script.
+    from drrkit.ray import _main as main
+
+    sys.exit(main())
