@@ -5,6 +5,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import jobs
 import numpy as np
 import pytest
 
@@ -79,3 +80,15 @@ def fresh(tmp_path):
         return done.stdout
 
     return call
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    """The test's folder, with the files that the jobs in jobs.py name."""
+    jobs.write_inputs(tmp_path, small_phantom())
+    return tmp_path
+
+
+@functools.cache
+def small_phantom():
+    return drrkit.make_phantom(8)
