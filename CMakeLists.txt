@@ -16,6 +16,7 @@ add_subdirectory(support)
 add_subdirectory(geometry)
 add_subdirectory(io)
 add_subdirectory(renderer)
+add_subdirectory(registration)
 add_subdirectory(jobs)
 
 add_subdirectory(apps/drrkit)

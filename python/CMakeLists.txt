@@ -9,7 +9,7 @@ target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 INSTALL_RPATH "$ORIGIN/lib")
 target_compile_definitions(_core PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE drrkit::jobs drrkit_support)
+target_link_libraries(_core PRIVATE drrkit::jobs drrkit::registration drrkit_support)
 nanobind_add_stub(core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core INCLUDE_PRIVATE)
 
 # The wheel: the module, the program, drrkit's libraries, and every library that those need beyond the C

@@ -1,6 +1,7 @@
 drrkit_require(hwy libhwy-dev CONFIG)
 
-file(GLOB kernel_headers RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS kernels/*.hpp)
+file(GLOB kernel_headers RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS kernels/*.hpp
+     ../registration/kernels/*.hpp)
 list(JOIN kernel_headers , joined)
 list(TRANSFORM kernel_headers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(

@@ -7,6 +7,6 @@ add_executable(drrkit ${sources})
 set_target_properties(drrkit PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(drrkit PRIVATE -O1)
 target_compile_definitions(drrkit PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(drrkit PRIVATE drrkit::jobs drrkit_support CLI11::CLI11
+target_link_libraries(drrkit PRIVATE drrkit::jobs drrkit::registration drrkit_support CLI11::CLI11
                                      nlohmann_json::nlohmann_json)
 install(TARGETS drrkit RUNTIME COMPONENT runtime)

@@ -10,6 +10,7 @@ namespace drrkit::app {
 void add_file_commands(CLI::App& program);
 void add_render_command(CLI::App& program);
 void add_batch_command(CLI::App& program);
+void add_register_command(CLI::App& program);
 void add_phantom_command(CLI::App& program);
 void add_doctor_command(CLI::App& program);
 

@@ -16,6 +16,7 @@ int run(int argc, char** argv) {
   program.require_subcommand(1);
   drrkit::app::add_render_command(program);
   drrkit::app::add_batch_command(program);
+  drrkit::app::add_register_command(program);
   drrkit::app::add_file_commands(program);
   drrkit::app::add_phantom_command(program);
   drrkit::app::add_doctor_command(program);

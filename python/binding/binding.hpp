@@ -17,9 +17,11 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "drrkit/error.hpp"
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/point.hpp"
 #include "drrkit/renderer/material.hpp"
+#include "support/message.hpp"
 
 namespace drrkit::python {
 
@@ -36,6 +38,7 @@ void bind_physics(nb::module_& module);
 void bind_scenes(nb::module_& module);
 void bind_simulator(nb::module_& module);
 void bind_jobs(nb::module_& module);
+void bind_registration(nb::module_& module);
 
 /// Text is parsed within the call, and not by an implicit conversion, which would lose the message.
 using MaterialLike = std::variant<std::string, Material>;
@@ -73,6 +76,21 @@ template <typename T>
 struct ArrayLike {
   nb::ndarray<const T, nb::c_contig, nb::device::cpu> array;
 };
+
+inline Image image_of(const ArrayLike<float>& pixels) {
+        const auto& array = pixels.array;
+        // Leading axes of length 1 pass, so that a projector's [1, 1, H, W] does.
+        const std::size_t axes = array.ndim();
+        if (axes < 2 || array.size() != array.shape(axes - 2) * array.shape(axes - 1)) {
+          std::string shape;
+          for (std::size_t a = 0; a < axes; ++a) shape += message(a > 0 ? ", " : "", array.shape(a));
+          throw InvalidArgument(message("image must be [row, column], but its shape is [", shape, "]"));
+        }
+        const auto side = [&](std::size_t a) {
+          return static_cast<int>(std::min<std::size_t>(array.shape(a), 1 << 30));
+        };
+        return {side(axes - 1), side(axes - 2), {array.data(), array.data() + array.size()}};
+}
 
 template <typename Class>
 void compare_as_value(Class& bound) {

@@ -25,4 +25,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_scenes(module);
   bind_simulator(module);
   bind_jobs(module);
+  bind_registration(module);
 }

@@ -33,8 +33,10 @@ from ._core import Body, Detector, LiveBody, Material, Mesh, Physics, Scene, Spe
 from ._simulator import Radiographs, Simulator
 from ._core import BatchSummary, Job, read_job
 from ._batch import run_batch
+from ._core import BodyFit, Registration, fit_landmarks, write_transform
+from ._register import Registrar, register
 
-__all__ = ["run_batch", "BatchSummary", "Job", "read_job", "Radiographs", "Simulator", "Body", "Detector", "LiveBody", "Material", "Mesh", "Physics", "Scene", "Spectrum", "Tool", "make_screw", "make_sphere", "make_wire", "read_mesh", "read_spectrum", "tissue_fractions", 
+__all__ = ["Registrar", "register", "BodyFit", "Registration", "fit_landmarks", "write_transform", "run_batch", "BatchSummary", "Job", "read_job", "Radiographs", "Simulator", "Body", "Detector", "LiveBody", "Material", "Mesh", "Physics", "Scene", "Spectrum", "Tool", "make_screw", "make_sphere", "make_wire", "read_mesh", "read_spectrum", "tissue_fractions", 
     "WATER_ATTENUATION",
     "CArm",
     "Camera",

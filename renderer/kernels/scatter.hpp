@@ -22,14 +22,6 @@ struct ScatterModel {
   static DRRKIT_SHARED T slope(T line_integral) {
     return line_integral <= 0 ? 0 : amount(line_integral) * (T(kPower) / line_integral - T(kDecay));
   }
-  /// The share of it that lands on a square millimetre, at this squared distance.
-  template <typename T>
-  static DRRKIT_SHARED T spread(T square) {
-    const auto gaussian = [&](double share, double width) {
-      return T(share / (6.283185307179586 * width * width)) * exp(square * T(-0.5 / (width * width)));
-    };
-    return gaussian(kNarrowShare, kNarrow) + gaussian(1 - kNarrowShare, kWide);
-  }
 };
 
 /// The lattice has this many nodes along each side, from the first pixel to the last.
@@ -80,20 +72,26 @@ struct SpreadScatter {
   T grid_factor;
 
   DRRKIT_SHARED void operator()(int i, int j, int index) const {
-    const View<T> view = load_view<T>(batch, index);
-    const Vec3<T> across = view.camera_from_pixel.x * pixels_per_node<T>(batch.width);
-    const Vec3<T> down = view.camera_from_pixel.y * pixels_per_node<T>(batch.height);
+    const Mat3<T> axes = load_view<T>(batch, index).camera_from_pixel;
+    const T across = abs(axes.x.x) * pixels_per_node<T>(batch.width), down = abs(axes.y.y) * pixels_per_node<T>(batch.height);
     const Index first = static_cast<Index>(index) * kScatterNodes * kScatterNodes;
-    const T* source = sources + first;
-    T sum = 0;
-    for (int y = 0; y < kScatterNodes; ++y) {
-      for (int x = 0; x < kScatterNodes; ++x) {
-        const Vec3<T> apart = mad(across, static_cast<T>(x - i), down * static_cast<T>(y - j));
-        sum = mad(ScatterModel::spread(dot(apart, apart)), *source++, sum);
+    const auto spread_by = [&](double share, double width) {
+      const auto gaussian = [&](T mm) { return exp(mm * mm * T(-0.5 / (width * width))); };
+      T weights[kScatterNodes];
+      DRRKIT_UNROLL(32)
+      for (int x = 0; x < kScatterNodes; ++x) weights[x] = gaussian(across * static_cast<T>(x - i));
+      T sum = 0;
+      for (int y = 0; y < kScatterNodes; ++y) {
+        T row = 0;
+        DRRKIT_UNROLL(32)
+        for (int x = 0; x < kScatterNodes; ++x) row = mad(weights[x], sources[first + y * kScatterNodes + x], row);
+        sum = mad(gaussian(down * static_cast<T>(y - j)), row, sum);
       }
-    }
-    const T pixel_area = abs(cross(view.camera_from_pixel.x, view.camera_from_pixel.y).z);
-    lattice[first + j * kScatterNodes + i] = grid_factor * pixel_area * sum;
+      return sum * T(share / (6.283185307179586 * width * width));
+    };
+    using Model = ScatterModel;
+    lattice[first + j * kScatterNodes + i] = grid_factor * abs(axes.x.x * axes.y.y) *
+        (spread_by(Model::kNarrowShare, Model::kNarrow) + spread_by(1 - Model::kNarrowShare, Model::kWide));
   }
 };
 

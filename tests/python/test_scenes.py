@@ -85,7 +85,7 @@ def test_each_body_has_its_own_motion_in_each_view(device):
     moves = [[Pose.from_axis_angle((1, 2, 3), 20 * (v + b + 1)) @ Pose.from_translation((b, 5 * v, -4)) for b in (0, 1)] for v in (0, 1)]
     images = drrkit.Simulator(Scene([scenes.bead()] * 2), device=device).render(cameras, motions=moves).images
     for camera, motions, image in zip(cameras, moves, images, strict=True):
-        seen = [camera.with_pose(motion.inverse() @ Pose.from_matrix(camera.world_from_camera)) for motion in motions]
+        seen = [camera.with_pose(motion.inverse() @ Pose(camera.world_from_camera)) for motion in motions]
         assert scenes.error(image, sum(map(scenes.bead_image, seen))) < 2e-3
 
 

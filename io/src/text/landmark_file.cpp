@@ -159,6 +159,27 @@ std::vector<Landmark> read_landmarks(const std::filesystem::path& path) {
   });
 }
 
+std::vector<std::pair<std::string, Pixel>> read_image_landmarks(const std::filesystem::path& path) {
+  return io::reading(path, [&] {
+    const io::Table table(io::read_text(path));
+    for (auto header = table.rows().begin(); header != table.rows().end(); ++header) {
+      const auto name = header->find({"name", "label", "landmark", "id"});
+      const auto column = header->find({"column", "col", "u", "x"}), line = header->find({"row", "v", "y"});
+      if (!name || !column || !line) continue;
+      std::vector<std::pair<std::string, Pixel>> marks;
+      for (auto row = header + 1; row != table.rows().end(); ++row) {
+        if (row->cells == header->cells) continue;
+        if (row->cells.size() > header->cells.size()) {
+          io::refuse("line ", row->line, " has more cells than the header; with decimal commas, separate the cells by semicolons");
+        }
+        marks.emplace_back(row->cell(*name), Pixel{table.number(*row, *column, "column"), table.number(*row, *line, "row")});
+      }
+      return marks;
+    }
+    io::refuse("it has no header that names its columns; start it with name,column,row");
+  });
+}
+
 void write_landmarks(const std::filesystem::path& path, std::span<const Landmark> landmarks) {
   if (io::has_ending(path, ".fcsv") || io::has_ending(path, ".json")) {
     throw FileError(

@@ -2,9 +2,12 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "drrkit/api.hpp"
+#include "drrkit/geometry/camera.hpp"
 #include "drrkit/geometry/landmark.hpp"
 
 namespace drrkit {
@@ -12,6 +15,9 @@ namespace drrkit {
 /// Reads 3D Slicer's .mrk.json or .fcsv, or a table with a name and the columns x, y, z (LPS) or r, a, s.
 /// The result is LPS, in mm. Throws FileError, naming the line at fault.
 DRRKIT_API std::vector<Landmark> read_landmarks(const std::filesystem::path& path);
+
+/// Reads a table with the columns name, column and row: where landmarks lie in an image. Throws FileError.
+DRRKIT_API std::vector<std::pair<std::string, Pixel>> read_image_landmarks(const std::filesystem::path& path);
 
 /// Writes the CSV columns name, x, y, z, atomically.
 DRRKIT_API void write_landmarks(const std::filesystem::path& path, std::span<const Landmark> landmarks);

@@ -1,0 +1,57 @@
+"""Seeded registration cases, whose X-rays come from a finer and fuller model than the one that registers them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+import drrkit
+from drrkit import Camera, Pose
+
+from .workload import arm
+
+
+@dataclass
+class Case:
+    xrays: NDArray[np.float32]
+    """From about AP, and from 90 degrees further round."""
+    truth: list[Camera]
+    start: list[Camera]
+
+
+def random_motion(random: np.random.Generator, centre: drrkit.Point3D, degrees: float, mm: float) -> Pose:
+    motion = Pose()
+    for axis in np.eye(3):
+        motion = Pose.from_axis_angle(drrkit.Vector3D(axis), random.uniform(-degrees, degrees), centre) @ motion
+    return Pose.from_translation(drrkit.Vector3D(random.uniform(-mm, mm, 3))) @ motion
+
+
+def moved(views: Sequence[Camera], motion: Pose) -> list[Camera]:
+    return [view.with_pose(motion @ view.pose) for view in views]
+
+
+class Cases:
+    def __init__(self, ct: drrkit.Volume, device: str):
+        self._ct = ct
+        detector = drrkit.Detector(csi=0.6, blur=0.5, supersampling=2)
+        physics = drrkit.Physics(drrkit.Spectrum.tube(90, "Al:3"), 1e5, detector, scatter=True, grid_factor=0.2)
+        scene = drrkit.Scene([ct], [drrkit.Tool("wire", drrkit.make_wire(), "steel")])
+        self._simulator = drrkit.Simulator(scene, physics, device, "standard" if device == "cpu" else "exact")
+        bone = np.argwhere(ct.voxels > 400)[:, ::-1]
+        bone = bone[np.random.default_rng(0).integers(len(bone), size=2000)]
+        self._bone = ct.world_from_index @ np.c_[bone, np.ones(len(bone))].T
+
+    def make(self, seed: int, degrees: float = 20, mm: float = 40) -> Case:
+        random, centre = np.random.default_rng(seed), self._ct.centre
+        ap = arm(self._ct, 256).view("ap")
+        pair = [ap, *moved([ap], Pose.from_axis_angle(drrkit.Vector3D(0, 0, 1), 90, centre))]
+        truth = moved(pair, random_motion(random, centre, 15, 20))
+        wire = Pose.from_translation(centre - drrkit.Point3D()) @ random_motion(random, drrkit.Point3D(), 180, 40)
+        xrays = self._simulator.render(truth, motions=[Pose(), wire], seed=seed).images[:, 0]
+        return Case(xrays, truth, moved(truth, random_motion(random, centre, degrees, mm)))
+
+    def mtre(self, found: Camera, truth: Camera) -> float:
+        """The mean distance of bone from where it should be, in the camera's frame."""
+        apart = (found.pose.inverse().matrix - truth.pose.inverse().matrix) @ self._bone
+        return float(np.linalg.norm(apart, axis=0).mean())

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "apps/drrkit/scene_options.hpp"
+#include "apps/drrkit/volume_options.hpp"
+#include "apps/drrkit/xray_options.hpp"
+#include "drrkit/registration/registrar.hpp"
+
+namespace drrkit::app {
+
+/// The flags that give `register` its bodies, its X-rays and its start.
+class RegistrationInputs {
+ public:
+  void add_to(CLI::App& command);
+  /// Checks that the flags fit together, and that `out` is none of the inputs.
+  void check(const std::string& out) const;
+  /// Reads all but the X-rays.
+  void read();
+
+  const std::vector<Volume>& bodies() const { return bodies_; }
+  const std::vector<std::string>& body_names() const { return names_; }
+  /// The motions that the landmarks give; empty without any.
+  const std::vector<Pose>& start() const { return start_; }
+  bool is_sequence() const { return is_sequence_; }
+  /// The X-rays of one frame, or none after the last.
+  std::vector<Xray> next_frame();
+
+ private:
+  void read_bodies();
+  void start_from_landmarks();
+
+  std::vector<std::string> cts_, xrays_, camera_files_, mask_files_, groups_;
+  std::string landmarks_, pixels_;
+  bool is_sequence_ = false;
+  LabelsOption labels_;
+  VolumeOptions volume_;
+  XrayOptions xray_;
+  CameraOptions camera_;
+
+  std::optional<Grid> grid_;
+  std::vector<Volume> bodies_;
+  std::vector<std::string> names_;
+  std::vector<Camera> cameras_;
+  std::vector<Image> masks_;
+  std::vector<Pose> start_;
+  std::size_t next_file_ = 0;
+  int next_in_file_ = 0;
+};
+
+}  // namespace drrkit::app

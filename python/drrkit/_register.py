@@ -1,0 +1,94 @@
+"""2D/3D registration."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._core import Body, Camera, InvalidArgument, Pose, Registration, Volume
+from ._files import PathLike, Xray
+
+Images = ArrayLike | Xray | Sequence[ArrayLike | Xray | None]
+Cameras = Camera | Sequence[Camera]
+Bodies = Volume | Body | Sequence[Volume | Body]
+
+_SIMILARITY, _DEGREES, _MM, _, _, _RESOLUTION = _core.REGISTRATION_DEFAULTS
+
+
+def for_each_camera(name: str, images: Any, cameras: Cameras) -> list[Any]:
+    count = 1 if isinstance(cameras, Camera) else len(cameras)
+    listed = [images] * count if images is None or isinstance(cameras, Camera) else list(images)
+    if len(listed) != count:
+        raise InvalidArgument(f"there are {len(listed)} {name} for {count} cameras; give one for each")
+    return [each.image if isinstance(each, Xray) else each for each in listed]
+
+
+def as_list(cameras: Cameras) -> list[Camera]:
+    return [cameras] if isinstance(cameras, Camera) else list(cameras)
+
+
+class Registrar:
+    """Rigid bodies, prepared on one device for finding their poses in X-rays."""
+
+    def __init__(self, bodies: Bodies, device: str = "auto"):
+        listed = [bodies] if isinstance(bodies, Volume | Body) else bodies
+        self._volumes = [each.volume if isinstance(each, Body) else each for each in listed]
+        self._device = _core.device_name(str(device))
+        self._prepared = _core.PreparedBodies(self._volumes, self._device)
+
+    @property
+    def device(self) -> str:
+        return self._device
+
+    def solve(
+        self,
+        xrays: Images,
+        cameras: Cameras,
+        *,
+        masks: Images | None = None,
+        start: Sequence[Pose] | Registration = (),
+        similarity: str = _SIMILARITY,
+        search_degrees: float = _DEGREES,
+        search_mm: float = _MM,
+        starts: int | None = None,
+        intrinsics: bool = False,
+        resolution: int = _RESOLUTION,
+    ) -> Registration:
+        """Fits the bodies to one X-ray and its camera, or to lists of them that are calibrated to each other.
+
+        Args:
+            xrays: line integrals [H, W], as `read_xray` gives them.
+            masks: 0 where a pixel is left out. Without one, a collimator or a round field is found.
+            start: a motion for each body; or the previous frame's result, to follow a sequence.
+            similarity: "gradient_ncc", "local_ncc" or "ncc".
+            search_degrees, search_mm: how far further starts are spread, about and along each axis.
+            starts: how many. By default the number grows with the range.
+            intrinsics: also fit each camera's focal length and principal point.
+            resolution: the most pixels across the anatomy at the finest level.
+        """
+        images, kept = for_each_camera("X-rays", xrays, cameras), for_each_camera("masks", masks, cameras)
+        views = list(zip(images, as_list(cameras), kept, strict=True))
+        options = similarity, search_degrees, search_mm, starts, intrinsics, resolution
+        if isinstance(start, Registration):
+            return self._prepared.solve(views, options, [], start)
+        return self._prepared.solve(views, options, start, None)
+
+    def render(self, camera: Camera, motions: Sequence[Pose] = ()) -> NDArray[np.float32]:
+        """The DRR of the bodies after `motions`, or where they lie."""
+        return self._prepared.render(camera, motions)
+
+    def write_comparison(self, path: PathLike, xrays: Images, cameras: Cameras, result: Registration, start: Sequence[Pose] = ()) -> None:
+        """Writes a PNG of each X-ray, with the DRR and its edges before and after."""
+        views = enumerate(zip(for_each_camera("X-rays", xrays, cameras), as_list(cameras), strict=True))
+        after = self._prepared.render_result
+        _core.write_comparison(path, [(xray, self.render(given, start), after(result, view)) for view, (xray, given) in views])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._volumes, self._device)
+
+
+def register(bodies: Bodies, xrays: Images, cameras: Cameras, device: str = "auto", **options: Any) -> Registration:
+    """Prepares the bodies and calls `Registrar.solve`. For several X-rays of one CT, keep a `Registrar`."""
+    return Registrar(bodies, device).solve(xrays, cameras, **options)

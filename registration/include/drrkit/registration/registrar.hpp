@@ -1,0 +1,116 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drrkit/api.hpp"
+#include "drrkit/geometry/camera.hpp"
+#include "drrkit/geometry/image.hpp"
+#include "drrkit/geometry/volume.hpp"
+#include "drrkit/renderer/device.hpp"
+
+namespace drrkit {
+
+/// An X-ray, and the camera that it is thought to be from.
+struct Xray {
+  /// The line integral, or anything that rises with it: bone is high.
+  Image image;
+  Camera camera;
+  /// Pixels where it is 0 are left out. Without one, a collimator or a round field is found and left out.
+  std::optional<Image> mask = std::nullopt;
+};
+
+enum class Similarity {
+  ncc,           ///< the correlation of the whole images
+  local_ncc,     ///< that of small patches
+  gradient_ncc,  ///< that of the gradients in small patches
+};
+
+/// The enumerator's name, and back. parse_similarity throws InvalidArgument for another name.
+DRRKIT_API std::string_view to_string(Similarity similarity);
+DRRKIT_API Similarity parse_similarity(std::string_view name);
+
+struct RegistrationOptions {
+  Similarity similarity = Similarity::gradient_ncc;
+  /// Further starts are spread this far about and along each axis. 180 degrees covers every orientation.
+  double search_degrees = 20;
+  double search_mm = 40;
+  /// How many starts, the given one among them. By default the number grows with the range.
+  std::optional<int> starts = std::nullopt;
+  /// Also fit each camera's focal length and principal point.
+  bool intrinsics = false;
+  /// The most pixels across the anatomy at the finest level.
+  int resolution = 384;
+};
+
+/// One standard deviation, from how much the image's patches disagree. The axes are the first camera's.
+struct Uncertainty {
+  Vector3D translation;  ///< of the body's centre, in mm; z is depth
+  Vector3D rotation;     ///< about that centre, in degrees
+  double mm = 0;         ///< of a typical point of the body
+};
+
+struct BodyFit {
+  /// Takes the body from where its volume lies to where the given cameras see it.
+  Pose motion;
+  /// The correlation of X-ray and DRR where this body shows, from -1 to 1.
+  double score = 0;
+  Uncertainty uncertainty;
+  bool converged = false;
+};
+
+struct Registration {
+  /// For each X-ray, the camera that sees the first body, unmoved, as the X-ray does.
+  std::vector<Camera> cameras;
+  std::vector<BodyFit> bodies;
+  /// Whether every body's fit can be trusted. If not, `reason` says why.
+  bool converged = false;
+  std::string reason;
+  double score = 0;    ///< the lowest of the bodies'
+  int iterations = 0;  ///< each renders all of the starts that are left
+  double seconds = 0;
+};
+
+/// `camera`, moved so that it sees the `points` of a volume at the `pixels`. Its own pose does not matter. Throws
+/// InvalidArgument for fewer than four pairs, or points on one line.
+DRRKIT_API Camera fit_landmarks(const Camera& camera, std::span<const Point3D> points, std::span<const Pixel> pixels);
+
+class PreparedBodies;
+
+/// Rigid bodies, prepared on one device for finding their poses in X-rays. Threads may share it, and copies
+/// share its memory. The same call gives the same result.
+class DRRKIT_API Registrar {
+ public:
+  /// Throws InvalidArgument for a volume that is all air.
+  explicit Registrar(const Volume& volume, Device device = Device::cpu());
+  explicit Registrar(std::span<const Volume> bodies, Device device = Device::cpu());
+
+  /// Fits the bodies to X-rays whose cameras are calibrated to each other. `start` has a motion for each
+  /// body, or none. Throws InvalidArgument for a blank X-ray, one of another size than its camera, and a
+  /// start from which a camera misses the bodies; a fit that fails is a result.
+  Registration solve(std::span<const Xray> xrays, const RegistrationOptions& options = {},
+                     std::span<const Pose> start = {}) const;
+
+  /// The next frame of a sequence, with the same cameras. It starts from `previous`, and searches about
+  /// there only if that fails.
+  Registration track(std::span<const Xray> xrays, const Registration& previous,
+                     const RegistrationOptions& options = {}) const;
+
+  /// The DRR of the bodies after `motions`, or where they lie.
+  Image render(const Camera& camera, std::span<const Pose> motions = {}) const;
+
+  /// The DRR that a result has fitted to one of its X-rays.
+  Image render(const Registration& result, int view) const;
+
+  int body_count() const;
+  Device device() const;
+
+ private:
+  std::shared_ptr<const PreparedBodies> bodies_;
+};
+
+}  // namespace drrkit

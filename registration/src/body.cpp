@@ -1,0 +1,134 @@
+#include "registration/src/body.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "drrkit/error.hpp"
+#include "registration/src/tune.hpp"
+#include "support/parallel.hpp"
+
+namespace drrkit::registration {
+namespace {
+
+/// The attenuation in the smallest box that holds all of it.
+Volume trimmed(const Volume& volume) {
+  std::vector<float> mu = attenuation(volume);
+  const Grid& grid = volume.grid();
+  std::array<int, 3> low = grid.size(), high{-1, -1, -1};
+  for (int k = 0; k < grid.size()[2]; ++k) {
+    for (int j = 0; j < grid.size()[1]; ++j) {
+      const float* row = &mu[grid.offset(0, j, k)];
+      int first = 0, last = grid.size()[0] - 1;
+      while (first <= last && row[first] <= 0) ++first;
+      while (last > first && row[last] <= 0) --last;
+      if (first > last) continue;
+      low = {std::min(low[0], first), std::min(low[1], j), std::min(low[2], k)};
+      high = {std::max(high[0], last), std::max(high[1], j), std::max(high[2], k)};
+    }
+  }
+  if (high[0] < 0) throw InvalidArgument("a volume is all air, so there is nothing to register");
+
+  Eigen::Matrix4d placement = grid.world_from_index();
+  placement.col(3) = placement * Eigen::Vector4d(low[0], low[1], low[2], 1);
+  const Grid box({high[0] - low[0] + 1, high[1] - low[1] + 1, high[2] - low[2] + 1}, placement);
+  if (box.size() == grid.size()) return {grid, std::move(mu), Unit::attenuation};
+  std::vector<float> kept;
+  kept.reserve(box.voxel_count());
+  for (int k = low[2]; k <= high[2]; ++k) {
+    for (int j = low[1]; j <= high[1]; ++j) {
+      const float* row = &mu[grid.offset(low[0], j, k)];
+      kept.insert(kept.end(), row, row + box.size()[0]);
+    }
+  }
+  return {box, std::move(kept), Unit::attenuation};
+}
+
+/// Half as many voxels along one axis, each from four by the weights 1, 3, 3, 1.
+Volume halved(const Volume& mu, int axis) {
+  std::array<int, 3> size = mu.grid().size();
+  const int old_count = size[axis];
+  size[axis] = (old_count + 1) / 2 + 1;
+  Eigen::Matrix4d placement = mu.grid().world_from_index();
+  placement.col(3) -= placement.col(axis) / 2;
+  placement.col(axis) *= 2;
+  const Grid grid(size, placement);
+
+  const std::size_t run = axis == 0 ? 1 : axis == 1 ? size[0] : static_cast<std::size_t>(size[0]) * size[1];
+  const std::size_t lines = grid.voxel_count() / run / size[axis];
+  std::vector<float> values(grid.voxel_count());
+  const float* voxels = mu.voxels().data();
+  parallel_for(lines, [&](std::size_t line) {
+    for (int to = 0; to < size[axis]; ++to) {
+      float* out = &values[(line * size[axis] + to) * run];
+      for (int from = std::max(2 * to - 2, 0); from < std::min(2 * to + 2, old_count); ++from) {
+        const float weight = from == 2 * to - 1 || from == 2 * to ? 0.375F : 0.125F;
+        const float* in = voxels + (line * old_count + from) * run;
+        for (std::size_t i = 0; i < run; ++i) out[i] += weight * in[i];
+      }
+    }
+  });
+  return {grid, std::move(values), Unit::attenuation};
+}
+
+}  // namespace
+
+RigidBody::RigidBody(const Volume& volume, Device device) {
+  Volume mu = trimmed(volume);
+  double spacing = mu.grid().spacing().eigen().minCoeff();
+  levels_.push_back({Projector(mu, device), spacing, 0});
+  // The mass is weighed on the first level that is small, and the last is one that no search outgrows.
+  constexpr std::size_t kFewVoxels = 1 << 19;
+  constexpr int kFewestAlong = 24;
+  for (;;) {
+    if (attenuation_ == 0 && mu.grid().voxel_count() <= kFewVoxels) weigh(mu);
+    if (std::ranges::max(mu.grid().size()) <= kFewestAlong) break;
+    spacing *= 2;
+    for (int axis = 2; axis >= 0; --axis) {
+      if (mu.grid().spacing().eigen()[axis] < 0.7 * spacing) mu = halved(mu, axis);
+    }
+    // The halvings add a quarter of the squared spacing to the variance, and interpolation a sixth.
+    levels_.push_back({Projector(mu, device, Quality::fast), spacing, 0.6 * spacing});
+  }
+}
+
+void RigidBody::weigh(const Volume& mu) {
+  const auto [ni, nj, nk] = mu.grid().size();
+  double mass = 0, squares = 0;
+  Eigen::Vector3d first = Eigen::Vector3d::Zero();
+  Eigen::Matrix3d second = Eigen::Matrix3d::Zero();
+  for (int k = 0; k < nk; ++k) {
+    for (int j = 0; j < nj; ++j) {
+      for (int i = 0; i < ni; ++i) {
+        const double value = std::max(mu.at(i, j, k), 0.0F);
+        const Eigen::Vector3d index(i, j, k);
+        mass += value;
+        squares += value * value;
+        first += value * index;
+        second += value * index * index.transpose();
+      }
+    }
+  }
+  if (!(mass > 0)) throw InvalidArgument("a volume is all air, so there is nothing to register");
+  first /= mass;
+  const Eigen::Matrix3d axes = mu.grid().world_from_index().topLeftCorner<3, 3>();
+  centre_ = mu.grid().to_world(Point3D::from(first));
+  spread_ = axes * (second / mass - first * first.transpose() + Eigen::Matrix3d::Identity() / 12) * axes.transpose();
+  attenuation_ = squares / mass;
+}
+
+const RigidBody::Level& RigidBody::level_for(double footprint) const {
+  const Level* chosen = &levels_.front();
+  for (const Level& level : levels_) {
+    if (level.spacing <= tune("vol", 1.1) * footprint) chosen = &level;
+  }
+  return *chosen;
+}
+
+double breadth(const Eigen::Matrix3d& spread) {
+  // The sum of the eigenvalues' products in pairs, which the largest two rule. A bar's variance is a twelfth
+  // of its squared length.
+  const double pairs = (spread.trace() * spread.trace() - (spread * spread).trace()) / 2;
+  return std::sqrt(12 * std::sqrt(pairs));
+}
+
+}  // namespace drrkit::registration

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <array>
+#include <vector>
+
+#include "drrkit/renderer/projector.hpp"
+
+namespace drrkit::registration {
+
+/// A rigid body at every resolution. A coarse image of the full volume would alias, and its Jacobian would
+/// describe detail that the image cannot hold; a coarse volume is also far quicker to cross.
+class RigidBody {
+ public:
+  struct Level {
+    Projector projector;
+    double spacing;  ///< mm
+    double blur;     ///< the standard deviation, in mm, that it adds to the volume
+  };
+
+  /// Throws InvalidArgument if the volume is all air.
+  RigidBody(const Volume& volume, Device device);
+
+  const Level& finest() const { return levels_.front(); }
+  /// The level for pixels that cover `footprint` mm of the body.
+  const Level& level_for(double footprint) const;
+
+  /// The centre and the covariance of its mass.
+  const Point3D& centre() const { return centre_; }
+  const Eigen::Matrix3d& spread() const { return spread_; }
+  /// The attenuation of a typical part of it.
+  double attenuation() const { return attenuation_; }
+
+ private:
+  void weigh(const Volume& mu);
+
+  std::vector<Level> levels_;
+  Point3D centre_;
+  Eigen::Matrix3d spread_;
+  double attenuation_ = 0;
+};
+
+/// The side of a square as large as the broadest shadow of a mass with this covariance.
+double breadth(const Eigen::Matrix3d& spread);
+
+}  // namespace drrkit::registration

@@ -1,0 +1,93 @@
+// What the beam did not reach starts at the image's border, is dense or blank, and ends at a sharp edge.
+// Anatomy ends softly, because a ray that grazes it crosses little of it.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "registration/src/picture.hpp"
+
+namespace drrkit::registration {
+namespace {
+
+/// The search runs on this many pixels along the longer side, where noise has averaged out.
+constexpr int kFieldSide = 128;
+/// An edge is sharp if the image changes by kJump of its range within kEdgeReach of those pixels.
+constexpr int kEdgeReach = 2;
+constexpr float kJump = 0.15F;
+
+using Region = std::vector<std::uint8_t>;
+
+template <typename Visit>
+void for_pixels_near(const Picture& picture, int pixel, int reach, const Visit& visit) {
+  const int row = pixel / picture.width(), column = pixel % picture.width();
+  for (int r = std::max(row - reach, 0); r <= std::min(row + reach, picture.height() - 1); ++r) {
+    for (int c = std::max(column - reach, 0); c <= std::min(column + reach, picture.width() - 1); ++c)
+      visit(r * picture.width() + c);
+  }
+}
+
+/// The pixels from `low` to `high` that are joined to the border, if they end sharply and leave a field.
+Region shutter(const Picture& picture, float low, float high, float jump) {
+  const int width = picture.width(), count = width * picture.height();
+  Region region(count, 0);
+  std::vector<int> members;
+  const auto admit = [&](int pixel) {
+    if (region[pixel] != 0 || picture.values[pixel] < low || picture.values[pixel] > high) return;
+    region[pixel] = 1;
+    members.push_back(pixel);
+  };
+  for (int pixel = 0; pixel < count; ++pixel) {
+    if (pixel < width || pixel >= count - width || pixel % width == 0 || pixel % width == width - 1) admit(pixel);
+  }
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
+  for (std::size_t i = 0; i < members.size(); ++i) for_pixels_near(picture, members[i], 1, admit);
+
+  int edge = 0, sharp = 0;
+  for (const int pixel : members) {
+    bool is_edge = false;
+    for_pixels_near(picture, pixel, 1, [&](int other) { is_edge |= region[other] == 0; });
+    if (!is_edge) continue;
+    float least = 1, most = 0;
+    for_pixels_near(picture, pixel, kEdgeReach, [&](int other) {
+      least = std::min(least, picture.values[other]);
+      most = std::max(most, picture.values[other]);
+    });
+    ++edge;
+    sharp += most - least > jump ? 1 : 0;
+  }
+  const double share = static_cast<double>(members.size()) / count;
+  const bool is_shutter = share > 0.005 && share < (low > 0 ? 0.95 : 0.7) && sharp > 0.75 * edge;
+  return is_shutter ? region : Region();
+}
+
+}  // namespace
+
+void keep_field(Picture& picture) {
+  const int width = picture.width(), height = picture.height();
+  const double ratio = std::max(1.0, static_cast<double>(std::max(width, height)) / kFieldSide);
+  const auto reduced = [&](int side) { return std::max(1, static_cast<int>(side / ratio)); };
+  const Picture small = picture.resampled({0, 0, width, height}, reduced(width), reduced(height), 0);
+  const auto [low, high] = std::ranges::minmax(small.values);
+  const float range = high - low;
+
+  Region region;
+  for (const float level : {0.5F, 0.65F, 0.8F, 0.9F, 0.99F}) {
+    if (region.empty()) region = shutter(small, low + level * range, 2, kJump * range);
+  }
+  // A shutter that software has filled with the lowest value.
+  if (region.empty() && low == 0) region = shutter(small, 0, 0, kJump * range);
+  if (region.empty()) return;
+
+  Region grown = region;
+  for (int pixel = 0; pixel < std::ssize(region); ++pixel) {
+    if (region[pixel] != 0) for_pixels_near(small, pixel, kEdgeReach, [&](int other) { grown[other] = 1; });
+  }
+  for (int row = 0; row < height; ++row) {
+    const std::uint8_t* line = &grown[static_cast<std::size_t>(row * small.height() / height) * small.width()];
+    for (int column = 0; column < width; ++column) {
+      if (line[column * small.width() / width] != 0) picture.weights[static_cast<std::size_t>(row) * width + column] = 0;
+    }
+  }
+}
+
+}  // namespace drrkit::registration

@@ -1,0 +1,228 @@
+#include "registration/src/optimiser.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "registration/src/tune.hpp"
+
+namespace drrkit::registration {
+namespace {
+
+using kernels::Placement;
+using kernels::TakeStep;
+
+kernels::Vec3<double> to_kernel(const Eigen::Vector3d& v) {
+  return {v.x(), v.y(), v.z()};
+}
+
+kernels::Mat3<double> to_kernel(const Eigen::Matrix3d& m) {
+  return {{m(0, 0), m(1, 0), m(2, 0)}, {m(0, 1), m(1, 1), m(2, 1)}, {m(0, 2), m(1, 2), m(2, 2)}};
+}
+
+kernels::Affine<double> to_kernel(const Pose& pose) {
+  return {to_kernel(pose.rotation()), to_kernel(pose.translation().eigen())};
+}
+
+Pose to_pose(const kernels::Affine<double>& motion) {
+  Eigen::Matrix3d rotation;
+  for (int i = 0; i < 9; ++i) rotation(i % 3, i / 3) = motion.linear.column(i / 3)[i % 3];
+  return {rotation, {motion.offset.x, motion.offset.y, motion.offset.z}};
+}
+
+/// Candidates on the device, for the length of one level.
+template <int kParameters>
+class Batch {
+ public:
+  Batch(const Queue& queue, Arena& arena, const Problem& problem, const Stage& stage,
+        std::span<const LevelView> views, std::span<const Candidate> candidates)
+      : queue_(queue), problem_(problem), stage_(stage), views_(views),
+        bodies_(static_cast<int>(problem.bodies.size())), starts_(static_cast<int>(candidates.size())) {
+    arena.reset();
+    load_state(arena, candidates);
+    std::size_t pixels = 0, patches = 0, partial = 0;
+    for (const LevelView& view : views) {
+      xrays_.emplace_back(arena.upload(queue, view.features), arena.upload(queue, view.weights));
+      pixels = std::max<std::size_t>(pixels, view.pixels());
+      patches = std::max<std::size_t>(patches, view.patches());
+      partial = std::max({partial, Queue::partial_count<Compare>(view.patches(), view.across.size * view.down.size),
+                          Queue::partial_count<Gather>(1, view.patches())});
+    }
+    // The views take turns with these.
+    const std::size_t images = static_cast<std::size_t>(bodies_) * starts_;
+    images_ = arena.take<float>(queue, images * pixels);
+    jacobians_ = arena.take<float>(queue, images * pixels * kernels::kMotionParameters);
+    model_ = arena.take<float>(queue, starts_ * pixels * views[0].channels);
+    features_ = arena.take<float>(queue, images * pixels * views[0].channels * (1 + kParameters));
+    fits_ = arena.take<kernels::PatchFit>(queue, images * patches);
+    findings_ = arena.take<float>(queue, images * patches * Compare::kFindings);
+    partial_ = arena.take<double>(queue, images * partial);
+  }
+
+  /// Returns the number of iterations.
+  int run() {
+    queue_.for_items(step_, starts_);
+    step_.is_first = false;
+    std::vector<kernels::Progress> progress(starts_);
+    for (int iteration = 1;; ++iteration) {
+      for (int view = 0; view < std::ssize(views_); ++view) evaluate(view);
+      queue_.for_items(step_, starts_);
+      if (iteration == stage_.iterations) return iteration;
+      // Asking drains a GPU's queue. A start that has finished stays as it is, so asking less changes nothing.
+      if (queue_.on_gpu() && iteration % 2 == 1) continue;
+      queue_.copy_out(progress.data(), step_.progress, progress.size() * sizeof progress[0]);
+      if (std::ranges::all_of(progress, [](const auto& each) { return each.done != 0; })) return iteration;
+    }
+  }
+
+  void read(std::span<Candidate> candidates) const {
+    const std::size_t views = views_.size();
+    const auto progress = download(step_.progress, starts_);
+    const auto motions = download(step_.motions, candidates.size() * bodies_);
+    const auto lenses = download(step_.lenses, starts_ * views);
+    const auto evidence = download(step_.evidence, starts_ * views * bodies_);
+    for (std::size_t start = 0; start < candidates.size(); ++start) {
+      Candidate& candidate = candidates[start];
+      candidate.reward = progress[start].reward;
+      for (int body = 0; body < bodies_; ++body) candidate.motions[body] = to_pose(motions[start * bodies_ + body]);
+      std::copy_n(&lenses[start * views], views, candidate.lenses.begin());
+      candidate.evidence.clear();
+      for (std::size_t i = 0; i < views * bodies_; ++i) candidate.evidence.push_back(evidence[i * starts_ + start]);
+    }
+  }
+
+ private:
+  using Compare = kernels::ComparePatches<kParameters>;
+  using Gather = kernels::GatherEvidence<kParameters>;
+
+  template <typename T>
+  std::vector<T> download(const T* memory, std::size_t count) const {
+    std::vector<T> values(count);
+    queue_.copy_out(values.data(), memory, count * sizeof(T));
+    return values;
+  }
+
+  void load_state(Arena& arena, std::span<const Candidate> candidates) {
+    std::vector<kernels::ViewGeometry> geometry;
+    for (const LevelView& view : views_) {
+      geometry.push_back({to_kernel(view.camera.world_from_camera()), to_kernel(view.camera.intrinsics()), view.camera.sdd()});
+    }
+    std::vector<kernels::BodyShape> shapes;
+    for (const RigidBody* body : problem_.bodies)
+      shapes.push_back({to_kernel(body->centre().eigen()), std::sqrt(body->spread().trace() / 2)});
+    std::vector<kernels::Affine<double>> motions;
+    std::vector<kernels::Lens> lenses;
+    for (int side = 0; side < 2; ++side) {
+      for (const Candidate& candidate : candidates) {
+        for (const Pose& motion : candidate.motions) motions.push_back(to_kernel(motion));
+        lenses.insert(lenses.end(), candidate.lenses.begin(), candidate.lenses.end());
+      }
+    }
+    const kernels::Unknowns unknowns{bodies_, static_cast<int>(views_.size()), stage_.together, stage_.lenses};
+    const std::size_t placements = views_.size() * bodies_ * starts_;
+    step_ = {.unknowns = unknowns,
+             .starts = starts_,
+             .is_first = true,
+             .tolerance = stage_.tolerance * stage_.footprint,
+             .reach = tune("reach", 4) * stage_.footprint * (stage_.lenses ? 8 : 1),
+             .most_stretch = tune("stretch", 6),
+             .views = arena.upload(queue_, geometry),
+             .shapes = arena.upload(queue_, shapes),
+             .progress = arena.upload(queue_, std::vector(starts_, kernels::Progress{.damping = stage_.damping})),
+             .motions = arena.upload(queue_, motions),
+             .lenses = arena.upload(queue_, lenses),
+             .evidence = arena.take<kernels::Evidence>(queue_, 2 * placements),
+             .placements = arena.take<Placement>(queue_, placements),
+             .scratch = arena.take<double>(queue_, starts_ * TakeStep::scratch_count(unknowns))};
+  }
+
+  void render(const LevelView& view, int body, const Placement* placements) const {
+    const std::int64_t width = view.camera.width(), height = view.camera.height(), starts = starts_;
+    const auto member = [&](std::size_t offset, const std::vector<std::int64_t>& shape) {
+      const std::int64_t strides[] = {sizeof(Placement) / sizeof(float), shape.back(), 1};
+      return Array(reinterpret_cast<const std::byte*>(placements) + offset, Scalar::of<float>(), queue_.device(),
+                   shape, std::span(strides, shape.size()));
+    };
+    const auto planes = [&](const float* memory, std::int64_t count) {
+      return Array(memory + body * starts * count * height * width, {starts, count, height, width}, queue_.device());
+    };
+    const Views cameras{.world_from_camera = member(offsetof(Placement, body_from_camera), {starts, 4, 4}),
+                        .intrinsics = member(offsetof(Placement, intrinsics), {starts, 3, 3}),
+                        .width = view.camera.width(),
+                        .height = view.camera.height(),
+                        .sdd_by_view = member(offsetof(Placement, sdd), {starts})};
+    const Outputs outputs{.images = planes(images_, 1), .pose_jacobian = planes(jacobians_, kernels::kMotionParameters)};
+    problem_.bodies[body]->level_for(stage_.footprint).projector.render(cameras, outputs, queue_.stream());
+  }
+
+  void evaluate(int index) const {
+    const LevelView& view = views_[index];
+    const int width = view.camera.width(), height = view.camera.height(), images = bodies_ * starts_;
+    const Placement* placements = step_.placements + static_cast<std::size_t>(index) * images;
+    for (int body = 0; body < bodies_; ++body) render(view, body, placements + static_cast<std::size_t>(body) * starts_);
+    queue_.for_cells(kernels::FindFeatures<kParameters>{width, height, view.channels, bodies_, starts_, placements,
+                                                        images_, jacobians_, model_, features_},
+                     width, height, starts_);
+    Compare compare{.width = width,
+                    .height = height,
+                    .channels = view.channels,
+                    .starts = starts_,
+                    .across = view.across,
+                    .down = view.down,
+                    .xray = xrays_[index].first,
+                    .weights = xrays_[index].second,
+                    .model = model_,
+                    .features = features_,
+                    .xray_floor = view.xray_floor,
+                    .model_floor = view.model_floor,
+                    .sharpness = static_cast<float>(stage_.sharpness),
+                    .least_curvature = (float)tune("curv", 0.2),
+                    .shown_floor = (float)tune("shown", 10),
+                    .reweigh = false,
+                    .fits = fits_,
+                    .findings = findings_};
+    // One patch cannot be outvoted by others, so there the pixels are weighed against each other.
+    const int passes = problem_.similarity == Similarity::ncc ? 4 : (int)tune("passes", 1);
+    for (int pass = 0; pass < passes; ++pass, compare.reweigh = true)
+      queue_.sum(compare, images * view.patches(), view.across.size * view.down.size, partial_);
+    queue_.sum(Gather{view.patches(), findings_, step_.evidence + (views_.size() + index) * images}, images,
+               view.patches(), partial_);
+  }
+
+  const Queue& queue_;
+  const Problem& problem_;
+  const Stage& stage_;
+  std::span<const LevelView> views_;
+  int bodies_, starts_;
+  TakeStep step_{};
+  std::vector<std::pair<const float*, const float*>> xrays_;  ///< each view's features and weights
+  float *images_, *jacobians_, *model_, *features_, *findings_;
+  kernels::PatchFit* fits_;
+  double* partial_;
+};
+
+}  // namespace
+
+void Optimiser::improve(const Problem& problem, const Stage& stage, std::span<Candidate> candidates) {
+  std::vector<LevelView> views;
+  std::size_t pixels = 0;
+  for (int view = 0; view < std::ssize(problem.pictures); ++view) {
+    views.push_back(make_level(problem, view, candidates, stage.footprint));
+    pixels = std::max(pixels, views.back().pixels() * problem.bodies.size());
+  }
+  // A pixel takes about 150 bytes. Small batches stay in a CPU's cache, and end as soon as their own starts do.
+  const std::size_t room = queue_.on_gpu() ? 1 << 21 : 4096 * thread_count();
+  const std::size_t size = std::max<std::size_t>(1, room / pixels);
+  int longest = 0;
+  for (std::size_t first = 0; first < candidates.size(); first += size) {
+    const std::span<Candidate> some = candidates.subspan(first, std::min(size, candidates.size() - first));
+    const auto run = [&](auto batch) {
+      longest = std::max(longest, batch.run());
+      batch.read(some);
+    };
+    stage.lenses ? run(Batch<kernels::kAllParameters>(queue_, arena_, problem, stage, views, some))
+                 : run(Batch<kernels::kMotionParameters>(queue_, arena_, problem, stage, views, some));
+  }
+  iterations_ += longest;
+}
+
+}  // namespace drrkit::registration

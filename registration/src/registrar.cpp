@@ -1,0 +1,158 @@
+#include "drrkit/registration/registrar.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <mutex>
+
+#include "drrkit/error.hpp"
+#include "registration/src/verdict.hpp"
+#include "support/message.hpp"
+
+namespace drrkit {
+
+class PreparedBodies {
+ public:
+  std::vector<registration::RigidBody> bodies;
+  Device device;
+  /// The last search's memory, for the next. A search that runs beside another has its own.
+  mutable registration::Arena spare;
+  mutable std::mutex mutex;
+
+  registration::Arena exchange(registration::Arena arena) const {
+    const std::lock_guard lock(mutex);
+    return std::exchange(spare, std::move(arena));
+  }
+};
+
+namespace registration {
+namespace {
+
+void check_options(const RegistrationOptions& options) {
+  const auto within = [](const char* name, double value, double least, double most) {
+    if (!(value >= least && value <= most))
+      throw InvalidArgument(message(name, " is ", value, "; it must be from ", least, " to ", most));
+  };
+  within("the search's range in degrees", options.search_degrees, 0, 180);
+  within("the search's range in mm", options.search_mm, 0, 1000);
+  within("the number of starts", options.starts.value_or(1), 1, 100000);
+  within("the resolution", options.resolution, 32, 2048);
+}
+
+std::vector<Pose> motions_for(std::size_t bodies, std::span<const Pose> given) {
+  if (!given.empty() && given.size() != bodies) {
+    throw InvalidArgument(message("there are ", given.size(), " motions for ", bodies, " bodies; give one for each"));
+  }
+  return given.empty() ? std::vector<Pose>(bodies) : std::vector(given.begin(), given.end());
+}
+
+std::string name_of_xray(std::size_t index, std::size_t count) {
+  return count == 1 ? "the X-ray" : message("X-ray ", index + 1);
+}
+
+void check_in_view(const Problem& problem, const Candidate& start) {
+  for (std::size_t view = 0; view < problem.pictures.size(); ++view) {
+    bool sees = false;
+    for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
+      sees |= problem.pictures[view].camera.sees(problem.bodies[body]->finest().projector.grid().moved(start.motions[body]));
+    }
+    if (sees) continue;
+    const Point3D centre = start.motions[0] * problem.bodies[0]->centre(), source = problem.pictures[view].camera.source();
+    throw InvalidArgument(message("the start misses the volume: the camera of ", name_of_xray(view, problem.pictures.size()),
+                                  " has its source at (", source.x, ", ", source.y, ", ", source.z,
+                                  "), and none of its rays meets the anatomy about (", centre.x, ", ", centre.y, ", ",
+                                  centre.z, ") mm, LPS; aim it there, or start from landmarks"));
+  }
+}
+
+}  // namespace
+}  // namespace registration
+
+std::string_view to_string(Similarity similarity) {
+  if (similarity == Similarity::ncc) return "ncc";
+  return similarity == Similarity::local_ncc ? "local_ncc" : "gradient_ncc";
+}
+
+Similarity parse_similarity(std::string_view name) {
+  for (const Similarity each : {Similarity::ncc, Similarity::local_ncc, Similarity::gradient_ncc}) {
+    if (name == to_string(each)) return each;
+  }
+  throw InvalidArgument(message("unknown similarity '", name, "'; choose ncc, local_ncc or gradient_ncc"));
+}
+
+Registrar::Registrar(const Volume& volume, Device device) : Registrar(std::span(&volume, 1), device) {}
+
+Registrar::Registrar(std::span<const Volume> bodies, Device device) {
+  if (bodies.empty()) throw InvalidArgument("there is no volume to register");
+  const auto prepared = std::make_shared<PreparedBodies>();
+  prepared->device = device;
+  for (const Volume& volume : bodies) prepared->bodies.emplace_back(volume, device);
+  bodies_ = prepared;
+}
+
+Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOptions& options,
+                              std::span<const Pose> start) const {
+  using namespace registration;
+  const auto began = std::chrono::steady_clock::now();
+  check_options(options);
+  if (xrays.empty()) throw InvalidArgument("there is no X-ray to register");
+  std::vector<Picture> pictures;
+  for (const Xray& xray : xrays) pictures.push_back(Picture::of(xray, name_of_xray(pictures.size(), xrays.size())));
+  Problem problem{pictures, {}, options.similarity};
+  for (const RigidBody& body : bodies_->bodies) problem.bodies.push_back(&body);
+  const Candidate first{motions_for(problem.bodies.size(), start), std::vector<kernels::Lens>(xrays.size())};
+  check_in_view(problem, first);
+
+  const Queue queue = Queue::apart(device(), Queue::context_of(device(), nullptr));
+  Arena arena = bodies_->exchange({});
+  Optimiser optimiser(queue, arena);
+  Registration result = judge(problem, search(optimiser, problem, first, options), options.intrinsics);
+  bodies_->exchange(std::move(arena));
+  result.iterations = optimiser.iterations();
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  return result;
+}
+
+Registration Registrar::track(std::span<const Xray> xrays, const Registration& previous,
+                              const RegistrationOptions& options) const {
+  registration::check_options(options);
+  std::vector<Pose> start;
+  for (const BodyFit& body : previous.bodies) start.push_back(body.motion);
+  RegistrationOptions near = options;
+  near.starts = 1;
+  Registration quick = solve(xrays, near, start);
+  if (quick.converged || options.starts == 1) return quick;
+  Registration searched = solve(xrays, options, start);
+  searched.iterations += quick.iterations;
+  searched.seconds += quick.seconds;
+  return searched;
+}
+
+Image Registrar::render(const Camera& camera, std::span<const Pose> motions) const {
+  const std::vector<Pose> moved = registration::motions_for(bodies_->bodies.size(), motions);
+  Image sum{camera.width(), camera.height(), std::vector<float>(static_cast<std::size_t>(camera.width()) * camera.height())};
+  for (std::size_t body = 0; body < moved.size(); ++body) {
+    const Image image = bodies_->bodies[body].finest().projector.render(
+        camera.with_pose(moved[body].inverse() * camera.world_from_camera()));
+    std::ranges::transform(sum.pixels, image.pixels, sum.pixels.begin(), std::plus{});
+  }
+  return sum;
+}
+
+Image Registrar::render(const Registration& result, int view) const {
+  if (view < 0 || view >= std::ssize(result.cameras)) throw InvalidArgument(message("the result has no view ", view));
+  std::vector<Pose> motions;
+  motions.reserve(result.bodies.size());
+  for (const BodyFit& body : result.bodies) motions.push_back(result.bodies[0].motion.inverse() * body.motion);
+  return render(result.cameras[view], motions);
+}
+
+int Registrar::body_count() const {
+  return static_cast<int>(bodies_->bodies.size());
+}
+
+Device Registrar::device() const {
+  return bodies_->device;
+}
+
+}  // namespace drrkit
