@@ -12,16 +12,20 @@ import torch
 
 import drrkit
 
-SUITES = {"cpu": False, "gpu": True, "loading": False}  # whether each needs a GPU
+from .plot import plot
+from .workload import Data, Row
+
+ON_GPU_ONLY = ("gpu", "physics", "jobs", "growth")
+SUITES = (*ON_GPU_ONLY, "registration", "cpu", "loading")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("ct", type=Path, help="the CT to render")
-    parser.add_argument(
-        "--only", nargs="+", choices=SUITES, help="the default is all that this machine can run"
-    )
-    parser.add_argument("--json", type=Path, help="also write the results here")
+    parser.add_argument("--labels", type=Path, help="its label map, whose eight largest structures become masks")
+    parser.add_argument("--only", nargs="+", choices=SUITES, help="the default is all that this machine can run")
+    parser.add_argument("--cases", type=int, default=200, help="of registration (default: 200)")
+    parser.add_argument("--out", type=Path, default=Path("benchmark"), help="gets the endings .json and .png")
     arguments = parser.parse_args()
 
     has_gpu = torch.cuda.is_available()
@@ -32,15 +36,17 @@ def main() -> None:
         "drrkit": drrkit.__version__,
     }
     print(machine)
-    ct = drrkit.read_volume(arguments.ct)
-    results = []
-    for suite in arguments.only or [name for name, needs_gpu in SUITES.items() if has_gpu or not needs_gpu]:
+    labels = arguments.labels and arguments.labels.resolve()
+    data = Data(drrkit.read_volume(arguments.ct), arguments.ct.resolve(), labels, arguments.cases, "cuda" if has_gpu else "cpu")
+    rows: list[tuple[str, Row]] = []
+    for suite in arguments.only or [name for name in SUITES if has_gpu or name not in ON_GPU_ONLY]:
         print(f"\n{suite}")
-        for row in importlib.import_module(f".{suite}", __package__).run(ct):
+        for row in importlib.import_module(f".{suite}", __package__).run(data):
             print(row, flush=True)
-            results.append({"suite": suite, **dataclasses.asdict(row)})
-    if arguments.json:
-        arguments.json.write_text(json.dumps({"machine": machine, "results": results}, indent=2) + "\n")
+            rows.append((suite, row))
+            results = [{"suite": name, **dataclasses.asdict(each)} for name, each in rows]
+            Path(f"{arguments.out}.json").write_text(json.dumps({"machine": machine, "results": results}, indent=2) + "\n")
+    plot(rows, f"{machine['gpu'] or 'No GPU'}, {machine['cpu']}", Path(f"{arguments.out}.png"))
 
 
 main()

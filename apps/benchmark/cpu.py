@@ -10,10 +10,11 @@ import drrkit
 from .peers import Nanodrr
 from .plastimatch import plastimatch_orbit
 from .timing import fastest, microseconds
-from .workload import Reference, Row, arm, cameras
+from .workload import Data, Reference, Row, arm, cameras
 
 
-def run(ct: drrkit.Volume) -> Iterator[Row]:
+def run(data: Data) -> Iterator[Row]:
+    ct = data.ct
     yield Row("prepare", microseconds(lambda: drrkit.Projector(ct, "cpu").nbytes))
     projector = drrkit.Projector(ct, "cpu")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 import drrkit
@@ -12,7 +13,7 @@ from drrkit.torch import Projector, attenuation, camera_tensors, project
 from .fetch_rate import fetches_per_microsecond
 from .peers import Diffdrr, Flashdrr, Nanodrr, Peer
 from .timing import microseconds
-from .workload import SDD, Reference, Row, cameras
+from .workload import Data, SDD, Reference, Row, cameras
 
 Render = Callable[[Tensor], Tensor]
 Views = Sequence[drrkit.Camera]
@@ -82,17 +83,17 @@ def fetch_share(ct: drrkit.Volume, views: Views) -> Row:
     return Row("64 views, share of the fetch rate", time, note=note)
 
 
-def isotropic(ct: drrkit.Volume) -> drrkit.Volume:
-    """The CT on a grid of about 1 mm."""
-    size = np.array(ct.grid.size)
-    finer = np.round(size * np.array(list(ct.grid.spacing))).astype(int)
+def resampled(ct: drrkit.Volume, sides: ArrayLike) -> drrkit.Volume:
+    """The same extent in about that many voxels along (i, j, k)."""
+    size, finer = np.array(ct.grid.size), np.round(np.asarray(sides)).astype(int)
     mu = torch.nn.functional.interpolate(attenuation(ct, "cuda")[None, None], tuple(finer[::-1].tolist()), mode="trilinear")
     scale = np.diag([*(size / finer), 1])
     scale[:3, 3] = (size / finer - 1) / 2
     return drrkit.Volume(mu[0, 0].cpu().numpy(), ct.world_from_index @ scale, "attenuation")
 
 
-def run(ct: drrkit.Volume) -> Iterator[Row]:
+def run(data: Data) -> Iterator[Row]:
+    ct = data.ct
     each = drrkit.Projector(ct, "cuda").nbytes / ct.voxels.size
     time = microseconds(lambda: drrkit.Projector(ct, "cuda").nbytes)
     yield Row("prepare", time, note=f"{each:.1f} bytes a voxel (targets 30 ms and 12)")
@@ -104,4 +105,4 @@ def run(ct: drrkit.Volume) -> Iterator[Row]:
     yield from live(ct, near_ap)
     yield from compare("64 steep views", ct, cameras(ct, turn=180, tilt=60))
     yield from compare("64 views about AP, fast", ct, near_ap, quality="fast")
-    yield from compare("64 views about AP, 1 mm voxels", isotropic(ct), near_ap)
+    yield from compare("64 views about AP, 1 mm voxels", resampled(ct, np.multiply(ct.grid.size, list(ct.grid.spacing))), near_ap)

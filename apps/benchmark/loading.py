@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 import drrkit
 
 from .timing import fastest
-from .workload import Row
+from .workload import Data, Row
 
 # In a process of its own, whose peak is then the reader's. VmHWM, unlike ru_maxrss, is not inherited.
 PROBE = """
@@ -81,7 +81,8 @@ def large(name: str, path: Path, count: int) -> Row:
     return Row(f"{name}, {count} slices", 1e6 * seconds, note=note)
 
 
-def run(ct: drrkit.Volume) -> Iterator[Row]:
+def run(data: Data) -> Iterator[Row]:
+    ct = data.ct
     slices = ct.voxels.astype(np.int16)
     image = SimpleITK.GetImageFromArray(slices)
     with tempfile.TemporaryDirectory() as name:

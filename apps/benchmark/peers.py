@@ -21,7 +21,7 @@ class Peer(ABC):
     def __init__(self, ct: drrkit.Volume, views: Sequence[drrkit.Camera], device: str):
         self.poses, self.K = camera_tensors(views, device)
         self.mu = attenuation(ct, device)
-        self.samples = 32
+        self.samples, self.side = 32, views[0].width
         self._placement = self.mu.new_tensor(ct.world_from_index)
         self._size = self.mu.new_tensor(ct.grid.size)
         self._view = views[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,6 +12,15 @@ import drrkit
 from drrkit.torch import attenuation, camera_tensors
 
 SOD, SDD, FIELD = 750.0, 1020.0, 300.0
+
+
+@dataclass
+class Data:
+    ct: drrkit.Volume
+    path: Path
+    labels: Path | None
+    cases: int
+    device: str
 
 
 @dataclass

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "drrkit/error.hpp"
 #include "registration/src/verdict.hpp"

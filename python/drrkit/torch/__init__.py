@@ -14,8 +14,10 @@ from ._simulator import Simulator
 
 
 from ._pairs import Pairs, TrainingPairs
+from ._errors import mtre, reprojection_error
+from ._similarity import gradient_ncc_loss, local_ncc_loss, mutual_information_loss, ncc_loss
 
-__all__ = ["Pairs", "TrainingPairs", 
+__all__ = ["gradient_ncc_loss", "local_ncc_loss", "mutual_information_loss", "ncc_loss", "mtre", "reprojection_error", "Pairs", "TrainingPairs", 
     "Projector",
     "Simulator",
     "attenuation",

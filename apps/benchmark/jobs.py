@@ -1,0 +1,73 @@
+"""Training pairs and data sets, at 256x256 with a spectrum and noise, on a GPU."""
+
+import itertools
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import drrkit
+from drrkit.torch import TrainingPairs
+
+from .workload import FIELD, SDD, Data, Row
+
+
+def describe(data: Data, folder: Path, volumes: int, views: int, **more: Any) -> drrkit.Job:
+    """The CT stands for several: each entry is loaded and kept on its own."""
+    marks = [drrkit.Landmark(f"mark {n}", data.ct.centre + drrkit.Vector3D(5 * n, 0, 9 * n)) for n in range(-7, 7)]
+    drrkit.write_landmarks(folder / "marks.csv", marks)
+    entry = {"ct": str(data.path), "landmarks": "marks.csv", "labels": str(data.labels) if "targets" in more else None}
+    detector = {"width": 256, "height": 256, "pixel": FIELD / 256, "sdd": SDD}
+    physics = {"kvp": [80, 120], "photons": [3e3, 3e4]}
+    return drrkit.Job(json.dumps({"volumes": [entry] * volumes, "views": views, "detector": detector, "physics": physics} | more), folder)
+
+
+def on_the_fly(name: str, job: drrkit.Job, target: int | None, batches: int = 400) -> Row:
+    pairs = iter(TrainingPairs(job, 64, "cuda"))
+    for count in (20, batches):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in itertools.islice(pairs, count):
+            pass
+    torch.cuda.synchronize()
+    rate = 64 * batches / (time.perf_counter() - start)
+    return Row(name, 1e6 / rate, note=f"{rate:,.0f} pairs/s" + (f" (target {target:,})" if target else ""))
+
+
+def disk_rate(folder: Path, count: int, size: int) -> float:
+    """The files of that size that all cores can write in a second."""
+    content, cores = os.urandom(size), len(os.sched_getaffinity(0))
+    for core in range(cores):
+        (folder / str(core)).mkdir(parents=True)
+    start = time.perf_counter()
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(lambda n: (folder / f"{n % cores}/{n}").write_bytes(content), range(count)))
+    rate = count / (time.perf_counter() - start)
+    shutil.rmtree(folder)
+    return rate
+
+
+def run(data: Data) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(dir=".") as name:
+        folder = Path(name)
+        yield on_the_fly("a pair with pose and landmarks, 4 CTs", describe(data, folder, 4, 10**6), 25_000)
+        if data.labels is not None:
+            structures = sorted(drrkit.read_labels(data.labels, data.ct).structures, key=lambda each: -each.voxel_count)
+            targets = {"structures": [each.name for each in structures[:8]]}
+            yield on_the_fly("a pair with eight masks, 4 CTs", describe(data, folder, 4, 10**6, targets=targets), 10_000)
+        yield on_the_fly("a pair, with a new CT every 2,000", describe(data, folder, 100, 2000), None, 800)
+        count = 16_000
+        for kind, output in (("TIFF", {}), ("PNG", {"images": "png"}), ("WebDataset", {"format": "webdataset"})):
+            job, start = describe(data, folder, 4, count // 4, output=output), time.perf_counter()
+            written = drrkit.run_batch(job, folder / "out", device="cuda").nbytes
+            rate = count / (time.perf_counter() - start)
+            shutil.rmtree(folder / "out")
+            disk = disk_rate(folder / "plain", count, written // count)
+            yield Row(f"batch, {kind}, with loading", 1e6 / rate, note=f"{rate:,.0f} images/s (target 3,000); the disk takes {disk:,.0f}")
