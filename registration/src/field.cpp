@@ -1,8 +1,10 @@
-// What the beam did not reach starts at the image's border, is dense or blank, and ends at a sharp edge.
-// Anatomy ends softly, because a ray that grazes it crosses little of it.
+// What the beam did not reach starts at the image's border, is dense or blank, ends at a sharp edge, and leaves a
+// convex field. Anatomy mostly ends softly, because a ray that grazes it crosses little of it.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
+#include <numbers>
 
 #include "registration/src/picture.hpp"
 
@@ -24,6 +26,27 @@ void for_pixels_near(const Picture& picture, int pixel, int reach, const Visit& 
     for (int c = std::max(column - reach, 0); c <= std::min(column + reach, picture.width() - 1); ++c)
       visit(r * picture.width() + c);
   }
+}
+
+/// Whether what the region leaves nearly fills the polygon of 24 sides about it.
+bool leaves_convex_field(const Region& region, int width) {
+  using Reach = Eigen::Array<float, 12, 1>;
+  const Reach angles = Reach::LinSpaced(0, 11) * std::numbers::pi_v<float> / 12, across = angles.cos(), down = angles.sin();
+  const auto reach_of = [&](int pixel) -> Reach {
+    const std::div_t place = std::div(pixel, width);
+    return across * static_cast<float>(place.rem) + down * static_cast<float>(place.quot);
+  };
+  Reach low = Reach::Constant(HUGE_VALF), high = -low;
+  for (int pixel = 0; pixel < std::ssize(region); ++pixel) {
+    if (region[pixel] != 0) continue;
+    low = low.min(reach_of(pixel));
+    high = high.max(reach_of(pixel));
+  }
+  int intruders = 0;
+  for (int pixel = 0; pixel < std::ssize(region); ++pixel) {
+    intruders += region[pixel] != 0 && (reach_of(pixel) >= low && reach_of(pixel) <= high).all() ? 1 : 0;
+  }
+  return 8 * intruders < std::ranges::count(region, 0);
 }
 
 /// The pixels from `low` to `high` that are joined to the border, if they end sharply and leave a field.
@@ -57,7 +80,7 @@ Region shutter(const Picture& picture, float low, float high, float jump) {
   }
   const double share = static_cast<double>(members.size()) / count;
   const bool is_shutter = share > 0.005 && share < (low > 0 ? 0.95 : 0.7) && sharp > 0.75 * edge;
-  return is_shutter ? region : Region();
+  return is_shutter && leaves_convex_field(region, width) ? region : Region();
 }
 
 }  // namespace

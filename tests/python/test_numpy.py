@@ -87,13 +87,14 @@ def test_arrays_are_read_in_place(device):
 def test_cupy_streams_order_a_render():
     cupy = pytest.importorskip("cupy")
     spin = cupy.RawKernel(
-        'extern "C" __global__ void f() { for (auto t = clock64(); clock64() - t < 2e8;); }', "f"
+        'extern "C" __global__ void f() { for (auto t = clock64(); clock64() - t < 2e9;); }', "f"
     )
     camera = scenes.camera()
     with cupy.cuda.Stream(non_blocking=True) as stream:
         projector = drrkit.Projector(scenes.bead(), "cuda", stream=stream)
         true_pose, K = cupy.asarray(camera.world_from_camera[None]), cupy.asarray(camera.K)
-        pose = cupy.zeros_like(true_pose)
+        pose = cupy.empty_like(true_pose)
+        pose[...] = 0 * true_pose  # so that the copy below has nothing to compile
         assert cupy.isnan(projector.project(pose, K, **scenes.SIZE)).all()
         spin((1,), (1,), ())
         pose[...] = true_pose
