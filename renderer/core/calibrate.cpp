@@ -65,65 +65,78 @@ double slope_limit(const std::function<double(int)>& error, double allowed) {
   return slope_at(kSlopes - 1) * std::min(2.0, std::pow(allowed / before, 1 / kSteepestGrowth));
 }
 
+/// For each axis: along u and then v, each slope, rising and falling.
+class Probes {
+ public:
+  Probes(const Queue& queue, const kernels::StackTable& table, int channels, const RenderStacks& render)
+      : queue_(queue), render_(render), beam_values_(static_cast<Eigen::Index>(channels) * kRays) {
+    std::vector<float> matrices;
+    for (int beam = 0; beam < kBeams; ++beam) {
+      const double slope = slope_at(beam / 2 % kSlopes) * (beam % 2 == 0 ? 1 : -1);  // NOLINT(*-integer-division)
+      const bool along_u = beam % kBeamsPerAxis < kBeamsPerAxis / 2;
+      add_beam(matrices, table, beam / kBeamsPerAxis, along_u ? slope : 0, along_u ? 0 : slope);
+    }
+    matrices.insert(matrices.end(), {1, 0, 0, 0, 1, 0, 0, 0, 1});
+    memory_ = queue.allocate<float>(matrices.size() + kBeams * beam_values_);
+    queue.copy_in(memory_.get(), matrices.data(), matrices.size() * sizeof(float));
+    images_ = memory_.get() + matrices.size();
+    batch_.world_from_camera = {memory_.get(), 16, 4, 1};
+    batch_.intrinsics = {images_ - 9, 0, 3, 1};
+    batch_.fixed_world_from_index.linear = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+    batch_.sdd = 1;
+    batch_.width = batch_.height = kSide;
+  }
+
+  /// The first channel of one axis's beams, a column each, through its stacks up to `level`.
+  Eigen::MatrixXd through(kernels::StackTable table, int axis, int level) const {
+    for (kernels::AxisStacks& each : table.axes) each.count = std::min(each.count, level + 1);
+    kernels::ViewBatch<float> batch = batch_;
+    batch.world_from_camera.data += batch.world_from_camera.view_stride * kBeamsPerAxis * axis;
+    batch.count = kBeamsPerAxis;
+    render_(table, batch, images_);
+    Eigen::MatrixXf images(beam_values_, kBeamsPerAxis);
+    queue_.copy_out(images.data(), images_, images.size() * sizeof(float));
+    return images.topRows(kRays).cast<double>();
+  }
+
+ private:
+  static constexpr int kBeams = 3 * kBeamsPerAxis;
+
+  const Queue& queue_;
+  const RenderStacks& render_;
+  Eigen::Index beam_values_;
+  Buffer<float> memory_;
+  float* images_;
+  kernels::ViewBatch<float> batch_{};
+};
+
 }  // namespace
 
-void calibrate(const Queue& queue, kernels::StackTable& table, int channels, Quality quality,
-               const RenderStacks& render) {
-  std::vector<int> axes;
-  std::vector<float> matrices;
-  int levels = 1;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (table.axes[axis].count == 1) continue;
-    axes.push_back(axis);
-    levels = std::max(levels, table.axes[axis].count);
-    for (int beam = 0; beam < kBeamsPerAxis; ++beam) {
-      const double slope =
-          slope_at(beam / 2 % kSlopes) * (beam % 2 == 0 ? 1 : -1);  // NOLINT(*-integer-division)
-      const bool along_u = beam < kBeamsPerAxis / 2;
-      add_beam(matrices, table, axis, along_u ? slope : 0, along_u ? 0 : slope);
-    }
-  }
-  if (axes.empty()) return;
-  const int beams = static_cast<int>(axes.size()) * kBeamsPerAxis;
-  const std::size_t poses_end = matrices.size();
-  matrices.insert(matrices.end(), {1, 0, 0, 0, 1, 0, 0, 0, 1});
-
-  const std::size_t beam_values = static_cast<std::size_t>(channels) * kRays;
-  const std::size_t level_values = beams * beam_values;
-  std::vector<float> images(levels * level_values);
-  const Buffer<float> memory = queue.allocate<float>(matrices.size() + images.size());
-  queue.copy_in(memory.get(), matrices.data(), matrices.size() * sizeof(float));
-  kernels::ViewBatch<float> batch{};
-  batch.world_from_camera = {memory.get(), 16, 4, 1};
-  batch.intrinsics = {memory.get() + poses_end, 0, 3, 1};
-  batch.fixed_world_from_index.linear = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-  batch.sdd = 1;
-  batch.count = beams;
-  batch.width = batch.height = kSide;
-  for (int level = 0; level < levels; ++level) {
-    kernels::StackTable up_to_level = table;
-    for (kernels::AxisStacks& axis : up_to_level.axes) axis.count = std::min(axis.count, level + 1);
-    render(up_to_level, batch, memory.get() + matrices.size() + level * level_values);
-  }
-  queue.copy_out(images.data(), memory.get() + matrices.size(), images.size() * sizeof(float));
-
-  for (std::size_t probed = 0; probed < axes.size(); ++probed) {
-    kernels::AxisStacks& axis = table.axes[axes[probed]];
-    for (int level = 1; level < axis.count; ++level) {
-      const auto strictness = [&](std::size_t direction) {
-        const auto error = [&](int slope) {
-          const float* thin = &images[((probed * 2 + direction) * kSlopes + slope) * 2 * beam_values];
-          using Pair = Eigen::Map<const Eigen::Matrix<float, kRays, 2>, 0, Eigen::OuterStride<>>;
-          const Eigen::OuterStride<> stride(static_cast<Eigen::Index>(beam_values));
-          const Eigen::MatrixXd reference = Pair(thin, stride).cast<double>();
-          return (Pair(thin + level * level_values, stride).cast<double>() - reference).norm() /
-                 reference.norm();
-        };
-        return static_cast<float>(1 / std::max(1e-9, slope_limit(error, allowed_error(quality))));
+void calibrate(const Queue& queue, kernels::StackTable& table, int channels, Quality quality, const RenderStacks& render) {
+  const Probes probes(queue, table, channels, render);
+  const double allowed = allowed_error(quality);
+  const auto set_limits = [&](kernels::Stack& stack, const Eigen::MatrixXd& thick, const Eigen::MatrixXd& thin) {
+    const auto strictness = [&](Eigen::Index direction) {
+      const auto error = [&](int slope) {
+        const Eigen::Index first = 2 * (direction * kSlopes + slope);
+        return (thick.middleCols(first, 2) - thin.middleCols(first, 2)).norm() / thin.middleCols(first, 2).norm();
       };
-      axis.stacks[level].u_strictness = strictness(0);
-      axis.stacks[level].v_strictness = strictness(1);
+      return static_cast<float>(1 / std::max(1e-9, slope_limit(error, allowed)));
+    };
+    stack.u_strictness = strictness(0);
+    stack.v_strictness = strictness(1);
+  };
+  const kernels::StackTable open = table;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (open.axes[axis].count == 1 && !queue.on_gpu()) continue;
+    const Eigen::MatrixXd thin = probes.through(open, axis, 0);
+    for (int level = 1; level < open.axes[axis].count; ++level) {
+      set_limits(table.axes[axis].stacks[level], probes.through(open, axis, level), thin);
     }
+    if (!queue.on_gpu()) continue;
+    kernels::StackTable exact = open;
+    exact.needs_exact_weights = true;
+    table.needs_exact_weights |= (probes.through(exact, axis, 0) - thin).norm() > allowed * thin.norm();
   }
 }
 

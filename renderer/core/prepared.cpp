@@ -85,7 +85,7 @@ void PreparedVolume::render_stacks(const Queue& queue, const kernels::StackTable
                                    const kernels::Targets<T>& targets) const {
   if (!queue.on_gpu()) return cpu::project_stacks(table, channels_, batch, targets);
   with_channels(channels_, [&](auto channels) {
-    with_flag(targets.wants_derivatives(), [&](auto derivatives) {
+    with_flag(targets.wants_derivatives() || table.needs_exact_weights, [&](auto derivatives) {
       queue.for_cells_on_gpu(kernels::ProjectTextures<T, channels, derivatives>{batch, table, targets},
                              batch.width, batch.height, batch.count);
     });

@@ -39,8 +39,11 @@ struct FillTexture {
 };
 
 #ifdef __CUDACC_RTC__
+// A fetch takes places that are kShift further on, so that a walk can add that once for all its samples.
+
 /// The texture unit's own interpolation, whose weights have eight bits.
 struct FilteredFetch {
+  static constexpr float kShift = 0.5F;
   unsigned long long texture;
 
   template <int kChannels>
@@ -48,7 +51,7 @@ struct FilteredFetch {
     float f[4];
     asm("tex.level.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}], 0f00000000;"
         : "=f"(f[0]), "=f"(f[1]), "=f"(f[2]), "=f"(f[3])
-        : "l"(texture), "r"(layer), "f"(u + 0.5F), "f"(v + 0.5F));
+        : "l"(texture), "r"(layer), "f"(u), "f"(v));
     for (int c = 0; c < kChannels; ++c) out[c] = {f[c], 0, 0};
   }
 };
@@ -56,6 +59,7 @@ struct FilteredFetch {
 /// One gather for each channel, which returns the four texels and so gives the slopes too. CUDA C has
 /// no gather for layered textures, but PTX does.
 struct GatheredFetch {
+  static constexpr float kShift = 1;
   unsigned long long texture;
 
   template <int kChannels>
@@ -63,8 +67,8 @@ struct GatheredFetch {
     // Aim at the corner that the four texels share, so that the unit cannot round to another four. Adding
     // and taking away 1.5 * 2^23 rounds to a whole number at four times the rate of floorf.
     constexpr float kRound = 12582912;
-    const float x = (u + 0.5F + kRound) - kRound;
-    const float y = (v + 0.5F + kRound) - kRound;
+    const float x = __fadd_rd(u, kRound) - kRound;
+    const float y = __fadd_rd(v, kRound) - kRound;
     for (int c = 0; c < kChannels; ++c) {
       float f00, f01, f10, f11;
 #define DRRKIT_GATHER(component)                                                    \
@@ -74,7 +78,7 @@ struct GatheredFetch {
       if (c == 0) DRRKIT_GATHER("r");
       if (c == 1) DRRKIT_GATHER("g");
 #undef DRRKIT_GATHER
-      out[c] = interpolate(f00, f01, f10, f11, u - x + 1, v - y + 1);
+      out[c] = interpolate(f00, f01, f10, f11, u - x, v - y);
     }
   }
 };
@@ -88,30 +92,48 @@ DRRKIT_SHARED int warp_least(int x) {
 #endif
 }
 
-/// A warp steps through a stack's layers together, and each lane adds the samples of its own walk. The
-/// texture unit is at its fastest when neighbours read one layer of one texture.
-template <bool kDerivatives, int kChannels, typename Fetch>
-DRRKIT_SHARED void march_together(bool takes_part, const Walk<float>& walk, const Fetch& fetch,
-                                  Sums<float> (&sums)[kChannels]) {
-  constexpr int kAtOnce = kDerivatives ? 4 / kChannels : 8;
-  const unsigned count = takes_part ? walk.last - walk.first + 1 : 0;
-  const int first = warp_least(takes_part ? walk.first : 1 << 30);
-  const int last = -warp_least(takes_part ? -walk.last : 0);
-  float place = static_cast<float>(first);
-  DRRKIT_UNROLL(1)
-  for (int layer = first; layer <= last; layer += kAtOnce, place += kAtOnce) {
-    Sample<float> samples[kAtOnce][kChannels];
-    for (int n = 0; n < kAtOnce; ++n) {
-      // Beyond the texture's edge there are only zeros, and no memory to wait for.
-      const bool is_mine = static_cast<unsigned>(layer + n - walk.first) < count;
-      const float at = place + static_cast<float>(n);
-      fetch(layer + n, is_mine ? walk.u_at(at) : -4, walk.v_at(at), samples[n]);
-    }
-    for (int n = 0; n < kAtOnce; ++n) {
-      for (int c = 0; c < kChannels; ++c)
-        sums[c].template add<kDerivatives>(samples[n][c], place + static_cast<float>(n));
-    }
+template <typename Fetch>
+DRRKIT_SHARED Walk<float> shifted(Walk<float> walk, const Fetch&) {
+  walk.u += Fetch::kShift;
+  walk.v += Fetch::kShift;
+  return walk;
+}
+
+template <int kCount, bool kDerivatives, int kChannels, typename Fetch>
+DRRKIT_SHARED void add_layers(int& layer, const Walk<float>& walk, const Fetch& fetch, Sums<float> (&sums)[kChannels]) {
+  const auto place = static_cast<float>(layer);
+  Sample<float> samples[kCount][kChannels];
+  for (int n = 0; n < kCount; ++n) {
+    const float at = place + static_cast<float>(n);
+#if X_MASK
+    for (int c = 0; c < kChannels; ++c) samples[n][c] = {0, 0, 0};
+    if (layer + n >= walk.first && layer + n <= walk.last)
+#endif
+    fetch(layer + n, walk.u_at(at), walk.v_at(at), samples[n]);
   }
+  for (int n = 0; n < kCount; ++n) {
+    for (int c = 0; c < kChannels; ++c) sums[c].template add<kDerivatives>(samples[n][c], place + static_cast<float>(n));
+  }
+  layer += kCount;
+}
+
+/// A warp steps through a stack's layers together: the texture unit is at its fastest when neighbours read one layer
+/// of one texture. Beyond its own walk a lane finds only zeros, so it needs no mask.
+template <bool kDerivatives, int kChannels, typename Fetch>
+DRRKIT_SHARED void march_together(bool takes_part, Walk<float> walk, const Fetch& fetch, Sums<float> (&sums)[kChannels]) {
+  constexpr int kAtOnce = kDerivatives ? X_DER / kChannels : X_FWD;
+  int layer = warp_least(takes_part ? walk.first : 1 << 30);
+  const int end = 1 - warp_least(takes_part ? -walk.last : 0);
+  walk = shifted(walk, fetch);
+  if (!takes_part) {
+    walk.u = -4;
+    walk.du = 0;
+  }
+  DRRKIT_UNROLL(1)
+  while (layer + kAtOnce <= end) add_layers<kAtOnce, kDerivatives>(layer, walk, fetch, sums);
+  DRRKIT_UNROLL(1)
+  while (layer + 2 <= end) add_layers<2, kDerivatives>(layer, walk, fetch, sums);
+  if (layer < end) add_layers<1, kDerivatives>(layer, walk, fetch, sums);
 }
 #endif
 
@@ -151,8 +173,8 @@ struct ProjectTextures {
         if (mine == turn) mine = kDone;
       }
       if (route.walk.is_cut) {
-        march_cut<kDerivatives>(route.ray, route.walk, fetch_from(table.axes[route.ray.axis].stacks[0]),
-                                sums);
+        const auto fetch = fetch_from(table.axes[route.ray.axis].stacks[0]);
+        march_cut<kDerivatives>(route.ray, shifted(route.walk, fetch), fetch, sums);
       }
     }
     for (int c = 0; c < kChannels; ++c) {

@@ -81,16 +81,19 @@ struct Tissue {
   };
 
   /// From the ray's first crossing to this one. Where it starts drops out of the sum over all crossings; a
-  /// start nearby only saves samples.
+  /// start nearby only saves samples. Its planes may be divided into parts.
   template <bool kDerivatives>
   DRRKIT_SHARED Stretch up_to(const Crossing<T>& crossing, const ToolViews<T>& tool, const MeshView<T>& mesh,
-                              const View<T>& view, int index) const {
+                              const View<T>& view, int index, int part = 0, int parts = 1) const {
     Stretch stretch{cast_ray(view, crossing.column, crossing.row), {}, {}};
     if (!mesh.reaches_source(tool.centre, tool.radius)) {
       stretch.ray.start = larger(T(0), 1 - tool.entries[tool.offset(index, crossing)].template get<T>() - T(1e-6));
     }
     stretch.ray.end = crossing.place;
     stretch.walk = walk_grid(stretch.ray, voxels.size);
+    const int first = stretch.walk.first, planes_crossed = larger(0, stretch.walk.last + 1 - first);
+    stretch.walk.first = first + planes_crossed * part / parts;
+    stretch.walk.last = first + planes_crossed * (part + 1) / parts - 1;
     if (view.fault != Fault::none) return stretch;
     const Planes<const float> planes(voxels, stretch.ray);
     const auto sample = [&](int plane, T u, T v, Sample<T>(&out)[kMaxChannels]) {
@@ -106,21 +109,23 @@ struct Tissue {
   }
 };
 
-/// For each facet of each view.
+/// For each facet of each view, once for each part of its rays.
 template <typename T>
 struct DisplaceTissue {
   ToolViews<T> tool;
   Tissue<T> tissue;
   int first_channel;  ///< earlier ones stay as they are
   Tally* displaced;   ///< [view, channel, row, column]
+  int parts;          ///< on a GPU, one long ray would hold up the whole launch
 
-  DRRKIT_SHARED void operator()(Index item) const {
-    const auto index = static_cast<int>(item / tool.facet_count);
+  DRRKIT_SHARED void operator()(Index thread) const {
+    const Index item = thread / parts;
+    const auto index = static_cast<int>(item / tool.facet_count), part = static_cast<int>(thread % parts);
     const MeshView<T> mesh(tool.batch, index);
     const View<T> view = load_view<T>(tissue.batch, index);
     const int channels = tissue.transfer.channels;
     mesh.for_crossings(tool.facets[item % tool.facet_count], [&](const Crossing<T>& crossing) {
-      const auto stretch = tissue.template up_to<false>(crossing, tool, mesh, view, index);
+      const auto stretch = tissue.template up_to<false>(crossing, tool, mesh, view, index, part, parts);
       for (int c = 0; c < kMaxChannels; ++c) {
         if (c < first_channel || c >= channels) continue;
         displaced[tool.offset(index * channels + c, crossing)].add(Tally::of(crossing.sign * stretch.ray.step * stretch.sums[c].value));

@@ -24,11 +24,12 @@ void trace_volume(const Queue& queue, const SceneCall<T>& call, const VolumePart
   const kernels::ViewBatch<T>& batch = tissue.batch;
   part.volume->render(queue, batch, {space.paths_of(part), is_target ? nullptr : space.derivatives_of(part), nullptr});
   if (call.scene.displacers == 0) return;
+  const int parts = queue.on_gpu() ? (getenv("X_PARTS") ? atoi(getenv("X_PARTS")) : 4) : 1;
   queue.zero(space.tallies, space.rays * part.channels * sizeof(kernels::Tally));
   for (const ToolPart& tool : call.scene.tools) {
     if (!tool.displaces) continue;
-    queue.for_items(kernels::DisplaceTissue<T>{call.views_of(tool, space), tissue, is_target ? 1 : 0, space.tallies},
-                    kernels::Index{batch.count} * tool.facet_count);
+    queue.for_items(kernels::DisplaceTissue<T>{call.views_of(tool, space), tissue, is_target ? 1 : 0, space.tallies, parts},
+                    kernels::Index{batch.count} * tool.facet_count * parts);
   }
   queue.for_cells(kernels::SettleTallies<T>{batch, space.tallies, space.paths_of(part), true}, batch.width, batch.height,
                   kernels::Index{batch.count} * part.channels);

@@ -106,10 +106,10 @@ def test_backward_from_a_thread_that_never_used_cuda_with_a_warm_cache(fresh):
         thread.join()
         print(poses.grad[0, 0, 3].item())
     """
-    poses, K = camera_tensors(scenes.camera())
-    Projector(scenes.bead(), **scenes.SIZE)(poses.requires_grad_(), K).sum().backward()
+    poses, K = camera_tensors(scenes.camera(), "cuda")
+    Projector(scenes.bead(), **scenes.SIZE).to("cuda")(poses.requires_grad_(), K).sum().backward()
     for _ in range(2):
-        assert float(fresh(PRELUDE, script)) == pytest.approx(poses.grad[0, 0, 3].item(), rel=0.02)
+        assert float(fresh(PRELUDE, script)) == poses.grad[0, 0, 3].item() != 0
 
 
 @pytest.mark.gpu

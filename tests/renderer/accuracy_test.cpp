@@ -106,8 +106,8 @@ TEST_P(Accuracy, ASharpSparseVolumeKeepsToThinLayers) {
   const Projector standard(specks, device());
   for (const double angle : {2, 5, 10, 20}) {
     const Camera camera = CArm{{32, 32, 1.3, 1.3, 1020}, 750, {}}.camera(angle, 1);
-    // A GPU's eight-bit weights alone are worth 1e-3 on single voxels; two planes to a layer, over 1e-2.
-    EXPECT_LT(relative_error(standard.render(camera).pixels, exact.render(camera).pixels), 2e-3) << angle;
+    // A GPU's eight-bit weights would be 2e-3 off on single voxels, and two planes to a layer over 1e-2.
+    EXPECT_LT(relative_error(standard.render(camera).pixels, exact.render(camera).pixels), 1e-3) << angle;
   }
 }
 
