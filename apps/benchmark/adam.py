@@ -20,7 +20,7 @@ class Settings:
     mm: float
     """The first level's learning rate. A rotation's moves a point 100 mm out as far."""
     patch: int
-    steps: int = 100
+    steps: int = 70
 
 
 CHOICES = [Settings(mm, patch) for mm, patch in itertools.product((2.0, 5.0), (8, 16))]

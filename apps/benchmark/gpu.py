@@ -44,14 +44,15 @@ def compare(
     """`targets` are against nanodrr: for the image, and then, if there is a second, with the backward pass."""
     projector = Projector(ct, width=views[0].width, height=views[0].height, sdd=SDD, quality=quality).cuda()
     poses, K = camera_tensors(views, "cuda")
-    reference = Reference(ct, views, "cuda")
-    error = reference.error(projector(poses, K))
-    matched = [(peer := kind(ct, views, "cuda"), peer.match(reference, error)) for kind in peers]
+    reference = Reference(ct, views, "cuda", 2 if len(views) > 1 else 1)
+    made = [kind(ct, views, "cuda") for kind in peers]
     for timer, label, target in zip((forward_time, backward_time), (name, f"{name}, pose backward"), targets, strict=False):
+        # A pass with derivatives keeps to thinner layers, and so has an error of its own.
+        error = reference.error(projector(poses.clone().requires_grad_(timer is backward_time), K))
         time = timer(lambda p: projector(p, K), poses)
-        for peer, peer_error in matched:
+        for peer in made:
             if timer is forward_time or peer.has_pose_gradient:
-                wanted = target if isinstance(peer, Nanodrr) else None
+                peer_error, wanted = peer.match(reference, error), target if isinstance(peer, Nanodrr) else None
                 yield Row(label, time, error, str(peer), timer(peer, poses), peer_error, target=wanted)
 
 
@@ -62,7 +63,7 @@ def live(ct: drrkit.Volume, views: Views) -> Iterator[Row]:
     def render(p: Tensor) -> Tensor:
         return project(mu, placement, p, K, width=views[0].width, height=views[0].height, sdd=SDD)
 
-    reference = Reference(ct, views, "cuda")
+    reference = Reference(ct, views, "cuda", 2 if len(views) > 1 else 1)
     error = reference.error(render(poses))
     forward, backward = forward_time(render, poses), backward_time(render, poses, mu)
     for kind in (Nanodrr, Flashdrr):

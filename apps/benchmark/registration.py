@@ -12,7 +12,7 @@ from .cases import Case, Cases
 from .workload import Data, Row
 
 # The peer takes seconds for a case, so it gets fewer; its settings are chosen on yet others.
-PEER_CASES, TUNING_CASES = 12, 2
+PEER_CASES, TUNING_CASES = 10, 2
 
 
 def solve(registrar: drrkit.Registrar, cases: Cases, batch: Sequence[Case], views: int) -> list[tuple[float, bool, float, float]]:

@@ -9,7 +9,7 @@ import torch
 
 
 def microseconds(call: Callable[[], object], seconds: float = 0.3) -> float:
-    """For each call, in the median of five runs of calls that end by waiting for the GPU."""
+    """For each call, in the median of five runs of calls that end by waiting for the GPU. A slow call gets two."""
 
     def run(count: int) -> float:
         start = time.perf_counter()
@@ -19,9 +19,11 @@ def microseconds(call: Callable[[], object], seconds: float = 0.3) -> float:
             torch.cuda.synchronize()
         return (time.perf_counter() - start) / count
 
-    run(2)
-    count = max(1, round(seconds / 5 / run(1)))
-    return 1e6 * statistics.median(run(count) for _ in range(5))
+    run(1)
+    once = run(1)
+    if once > seconds:
+        return 1e6 * min(once, run(1))
+    return 1e6 * statistics.median(run(max(1, round(seconds / 5 / once))) for _ in range(5))
 
 
 def fastest(calls: Sequence[Callable[[], object]], rounds: int = 3) -> list[float]:

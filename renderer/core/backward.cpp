@@ -9,22 +9,38 @@
 
 namespace drrkit {
 
+namespace {
+
+/// The volume's gradient takes the batch's rows in about five turns, which keeps a backward pass and the ray
+/// derivatives within 32 bytes a pixel. A small batch goes at once.
+std::size_t trace_bytes(int views, int width, int height) {
+  const std::size_t all = sizeof(kernels::Trace<float>) * views * width * height;
+  return std::max({all / 5, std::min<std::size_t>(all, 1 << 20), sizeof(kernels::Trace<double>) * width});
+}
+
+}  // namespace
+
 std::size_t backward_scratch_bytes(int views, int width, int height) {
   Camera::check_detector(width, height, 1);
   views = std::max(views, 0);
   return std::max(sizeof(double) * Queue::partial_count<kernels::PullBack<double>>(views, width * height),
-                  sizeof(kernels::Beam<double>) * views);
+                  sizeof(kernels::Beam<double>) * (views + 1) + trace_bytes(views, width, height));
 }
 
 template <typename T>
 void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch, const kernels::ImageGradient<T>& gradient,
                     const kernels::Voxels<T>& voxels, void* scratch) {
-  auto* beams = static_cast<kernels::Beam<T>*>(scratch);
-    if (!queue.on_gpu()) return cpu::scatter_rays(batch, gradient, voxels);
-    queue.for_items(kernels::DescribeBeams<T>{batch, beams}, batch.count);
-    queue.for_cells_on_gpu(
-        kernels::GatherVoxels<T>{beams, batch.count, batch.width, batch.height, gradient, voxels},
-        voxels.size.x, voxels.size.y, voxels.size.z);
+  if (!queue.on_gpu()) return cpu::scatter_rays(batch, gradient, voxels);
+  constexpr std::uintptr_t kAlignment = alignof(kernels::Beam<T>);
+  auto* beams = reinterpret_cast<kernels::Beam<T>*>((reinterpret_cast<std::uintptr_t>(scratch) + kAlignment - 1) / kAlignment * kAlignment);
+  const kernels::Index rows = kernels::Index{batch.count} * batch.height;
+  const std::size_t room = trace_bytes(batch.count, batch.width, batch.height) / sizeof(kernels::Trace<T>) / batch.width;
+  const auto at_once = static_cast<kernels::Index>(std::min<std::size_t>(room, 1 << 30));
+  for (kernels::Index first = 0; first < rows || first == 0; first += at_once) {
+    const kernels::Band<T> band{first, std::min(rows, first + at_once), beams, reinterpret_cast<kernels::Trace<T>*>(beams + batch.count)};
+    queue.for_items(kernels::DescribeRays<T>{batch, gradient, band}, (band.end - first) * batch.width);
+    queue.for_cells_on_gpu(kernels::GatherVoxels<T>{batch.width, batch.height, band, voxels}, voxels.size.x, voxels.size.y, voxels.size.z);
+  }
 }
 
 template void transpose_rays(const Queue&, const kernels::ViewBatch<float>&, const kernels::ImageGradient<float>&,

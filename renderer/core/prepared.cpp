@@ -86,7 +86,7 @@ void PreparedVolume::render_stacks(const Queue& queue, const kernels::StackTable
   if (!queue.on_gpu()) return cpu::project_stacks(table, channels_, batch, targets);
   with_channels(channels_, [&](auto channels) {
     with_flag(targets.wants_derivatives() || table.needs_exact_weights, [&](auto derivatives) {
-      queue.for_cells_on_gpu(kernels::ProjectTextures<T, channels, derivatives>{batch, table, targets},
+      queue.for_rays_on_gpu(kernels::ProjectTextures<T, channels, derivatives>{batch, table, targets},
                              batch.width, batch.height, batch.count);
     });
   });

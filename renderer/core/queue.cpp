@@ -71,12 +71,12 @@ void Queue::wait() const {
   if (on_gpu()) check(driver().StreamSynchronize(stream_), "finish the GPU's work");
 }
 
-Launch Queue::launch_of(kernels::Index blocks) const {
+Launch Queue::launch_of(kernels::Index blocks, unsigned threads) const {
   if (blocks > std::numeric_limits<int>::max()) {
     throw InvalidArgument(
         message("the call needs ", blocks, " blocks, more than one launch can have; split the batch"));
   }
-  return {{static_cast<unsigned>(blocks)}, {kernels::kBlockThreads}, device_, stream_};
+  return {{static_cast<unsigned>(blocks)}, {threads}, device_, stream_};
 }
 
 void for_tiles(int width, int height, kernels::Index depth, const std::function<void(const Tile&)>& body) {

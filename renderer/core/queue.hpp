@@ -70,6 +70,10 @@ class Queue {
   template <typename Task>
   void for_cells_on_gpu(const Task& task, int width, int height, kernels::Index depth) const;
 
+  /// The same, for a task that marches through textures.
+  template <typename Task>
+  void for_rays_on_gpu(const Task& task, int width, int height, int views) const;
+
   /// For each group: task.add over its items, in an order that depends on their number alone, and then
   /// task.finish. `partial` has room for partial_count doubles.
   template <typename Task>
@@ -84,14 +88,14 @@ class Queue {
 
   static kernels::Index pieces(kernels::Index count, int size) { return (count + size - 1) / size; }
   std::shared_ptr<void> allocate_bytes(std::size_t bytes) const;
-  Launch launch_of(kernels::Index blocks) const;
+  Launch launch_of(kernels::Index blocks, unsigned threads = kernels::kBlockThreads) const;
 
   template <cuda::Entry kEntry, typename Task, typename... Rest>
-  void launch(kernels::Index blocks, const Task& task, const Rest&... rest) const {
-    if (blocks == 0) return;
+  void launch(const Launch& shape, const Task& task, const Rest&... rest) const {
+    if (shape.grid.x == 0) return;
     const void* arguments[] = {&task, &rest...};
     const std::size_t sizes[] = {sizeof task, sizeof(Rest)...};
-    cuda::task_kernel<kEntry, Task>->launch(launch_of(blocks), arguments, sizes);
+    cuda::task_kernel<kEntry, Task>->launch(shape, arguments, sizes);
   }
 
   Device device_;
@@ -112,7 +116,7 @@ void for_tiles(int width, int height, kernels::Index depth, const std::function<
 
 template <typename Task>
 void Queue::for_items(const Task& task, kernels::Index count) const {
-  if (on_gpu()) return launch<cuda::Entry::for_items>(pieces(count, kernels::kBlockThreads), task, count);
+  if (on_gpu()) return launch<cuda::Entry::for_items>(launch_of(pieces(count, kernels::kBlockThreads)), task, count);
   constexpr int kShare = 1 << 14;
   parallel_for(pieces(count, kShare), [&](std::size_t piece) {
     const auto first = static_cast<kernels::Index>(piece) * kShare;
@@ -133,16 +137,26 @@ void Queue::for_cells(const Task& task, int width, int height, kernels::Index de
 template <typename Task>
 void Queue::for_cells_on_gpu(const Task& task, int width, int height, kernels::Index depth) const {
   launch<cuda::Entry::for_cells>(
-      pieces(width, kernels::kTileWidth) * pieces(height, kernels::kTileHeight) * depth, task, width, height);
+      launch_of(pieces(width, kernels::kTileWidth) * pieces(height, kernels::kTileHeight) * depth), task, width, height);
+}
+
+template <typename Task>
+void Queue::for_rays_on_gpu(const Task& task, int width, int height, int views) const {
+  // Large blocks share more of what they fetch, but only a large launch fills the card with them.
+  const bool is_large = kernels::Index{width} * height * views >= 1 << 21;
+  const int threads = is_large ? Task::kMostThreads : kernels::kBlockThreads;
+  const int group = threads > kernels::kBlockThreads ? 64 : 8;
+  launch<cuda::Entry::for_rays>(launch_of(pieces(width, kernels::kTileWidth) * pieces(height, threads / kernels::kTileWidth) * views, threads),
+                                task, width, height, views, group);
 }
 
 template <typename Task>
 void Queue::sum(const Task& task, int groups, int items, double* partial) const {
   const auto chunks = static_cast<int>(pieces(items, kernels::kChunkItems));
   if (on_gpu()) {
-    launch<cuda::Entry::sum_chunks>(static_cast<kernels::Index>(groups) * chunks, task, items, chunks,
+    launch<cuda::Entry::sum_chunks>(launch_of(static_cast<kernels::Index>(groups) * chunks), task, items, chunks,
                                     partial);
-    launch<cuda::Entry::finish_sums>(groups, task, chunks, partial);
+    launch<cuda::Entry::finish_sums>(launch_of(groups), task, chunks, partial);
     return;
   }
   parallel_for(static_cast<std::size_t>(groups) * chunks, [&](std::size_t piece) {

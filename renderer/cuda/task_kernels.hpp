@@ -15,8 +15,8 @@ std::map<std::string, std::string> embedded_headers();
 /// The kernel `entry<task>`, which precompile_kernels then knows too. Nothing is compiled or opened yet.
 Kernel* declare_kernel(const char* entry, const std::type_info& task);
 
-enum class Entry { for_items, for_cells, sum_chunks, finish_sums };
-inline constexpr const char* kEntryNames[] = {"for_items", "for_cells", "sum_chunks", "finish_sums"};
+enum class Entry { for_items, for_cells, for_rays, sum_chunks, finish_sums };
+inline constexpr const char* kEntryNames[] = {"for_items", "for_cells", "for_rays",  "sum_chunks", "finish_sums"};
 
 /// Every use instantiates one of these as the library loads, so the list of variants cannot fall behind.
 template <Entry kEntry, typename Task>

@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(kBlockThreads) for_items(DRRKIT_TASK task, Ind
   if (item < count) task(item);
 }
 
-/// A warp covers 8x4 cells, in the 2x2 quads that the texture unit serves together.
+/// A warp covers 8x4 cells.
 template <typename Task>
 __global__ void __launch_bounds__(kBlockThreads) for_cells(DRRKIT_TASK task, int width, int height) {
   const unsigned across = (width + kTileWidth - 1) / kTileWidth;
@@ -33,13 +33,21 @@ __global__ void __launch_bounds__(kBlockThreads) for_cells(DRRKIT_TASK task, int
   const unsigned t = threadIdx.x;
   const int x = blockIdx.x % across * kTileWidth + ((t & 1) | ((t >> 1) & 6) | ((t >> 2) & 8));
   const int y = blockIdx.x / across % down * kTileHeight + (((t >> 1) & 1) | ((t >> 3) & 2) | ((t >> 4) & 4));
-  const int z = static_cast<int>(blockIdx.x / across / down);
-  if constexpr (requires { Task::kWholeBlocks; }) {
-    // Its threads work together, so those beyond the edge repeat the edge's work.
-    task(smaller(x, width - 1), smaller(y, height - 1), z);
-  } else if (x < width && y < height) {
-    task(x, y, z);
-  }
+  if (x < width && y < height) task(x, y, static_cast<int>(blockIdx.x / across / down));
+}
+
+/// For threads that work together, so that those beyond the edge repeat the edge's work. A warp covers 4x8 pixels, in the 2x2 quads that the texture unit serves together,
+/// and a block kTileWidth by whatever its size makes. Views take turns by rows of blocks, in groups: their rays then
+/// tend to be in the same part of the volume at the same time, which the cache rewards.
+template <typename Task>
+__global__ void __launch_bounds__(Task::kMostThreads) for_rays(DRRKIT_TASK task, int width, int height, int views, int group) {
+  const unsigned t = threadIdx.x, tile_height = blockDim.x / kTileWidth;
+  const unsigned across = (width + kTileWidth - 1) / kTileWidth, down = (height + tile_height - 1) / tile_height;
+  const int first = blockIdx.x / across / down / group * group;
+  const unsigned turn = blockIdx.x / across - first * down, members = smaller(group, views - first);
+  const int x = blockIdx.x % across * kTileWidth + ((t & 1) | ((t >> 1) & 2) | ((t >> 3) & 12));
+  const int y = turn / members * tile_height + (((t >> 1) & 1) | ((t >> 2) & 6) | ((t >> 4) & ~7U));
+  task(smaller(x, width - 1), smaller(y, height - 1), first + static_cast<int>(turn % members));
 }
 
 template <typename T>

@@ -102,14 +102,11 @@ DRRKIT_SHARED Walk<float> shifted(Walk<float> walk, const Fetch&) {
 template <int kCount, bool kDerivatives, int kChannels, typename Fetch>
 DRRKIT_SHARED void add_layers(int& layer, const Walk<float>& walk, const Fetch& fetch, Sums<float> (&sums)[kChannels]) {
   const auto place = static_cast<float>(layer);
-  Sample<float> samples[kCount][kChannels];
+  Sample<float> samples[kCount][kChannels] = {};
   for (int n = 0; n < kCount; ++n) {
     const float at = place + static_cast<float>(n);
-#if X_MASK
-    for (int c = 0; c < kChannels; ++c) samples[n][c] = {0, 0, 0};
-    if (layer + n >= walk.first && layer + n <= walk.last)
-#endif
-    fetch(layer + n, walk.u_at(at), walk.v_at(at), samples[n]);
+// Skipping a fetch spares the texture unit, which bounds the plain march; with derivatives, arithmetic does.
+    if (kDerivatives || (layer + n >= walk.first && layer + n <= walk.last)) fetch(layer + n, walk.u_at(at), walk.v_at(at), samples[n]);
   }
   for (int n = 0; n < kCount; ++n) {
     for (int c = 0; c < kChannels; ++c) sums[c].template add<kDerivatives>(samples[n][c], place + static_cast<float>(n));
@@ -118,10 +115,10 @@ DRRKIT_SHARED void add_layers(int& layer, const Walk<float>& walk, const Fetch& 
 }
 
 /// A warp steps through a stack's layers together: the texture unit is at its fastest when neighbours read one layer
-/// of one texture. Beyond its own walk a lane finds only zeros, so it needs no mask.
+/// of one texture. Beyond its own walk a lane finds only zeros.
 template <bool kDerivatives, int kChannels, typename Fetch>
 DRRKIT_SHARED void march_together(bool takes_part, Walk<float> walk, const Fetch& fetch, Sums<float> (&sums)[kChannels]) {
-  constexpr int kAtOnce = kDerivatives ? X_DER / kChannels : X_FWD;
+  constexpr int kAtOnce = kDerivatives ? (kChannels == 1 ? 6 : 4) : 16;
   int layer = warp_least(takes_part ? walk.first : 1 << 30);
   const int end = 1 - warp_least(takes_part ? -walk.last : 0);
   walk = shifted(walk, fetch);
@@ -132,7 +129,8 @@ DRRKIT_SHARED void march_together(bool takes_part, Walk<float> walk, const Fetch
   DRRKIT_UNROLL(1)
   while (layer + kAtOnce <= end) add_layers<kAtOnce, kDerivatives>(layer, walk, fetch, sums);
   DRRKIT_UNROLL(1)
-  while (layer + 2 <= end) add_layers<2, kDerivatives>(layer, walk, fetch, sums);
+  while (layer + 4 <= end) add_layers<4, kDerivatives>(layer, walk, fetch, sums);
+  if (layer + 2 <= end) add_layers<2, kDerivatives>(layer, walk, fetch, sums);
   if (layer < end) add_layers<1, kDerivatives>(layer, walk, fetch, sums);
 }
 #endif
@@ -140,7 +138,8 @@ DRRKIT_SHARED void march_together(bool takes_part, Walk<float> walk, const Fetch
 /// For each (column, row, view).
 template <typename T, int kChannels, bool kDerivatives>
 struct ProjectTextures {
-  static constexpr bool kWholeBlocks = true;
+  /// Derivatives take too many registers for large blocks.
+  static constexpr int kMostThreads = kDerivatives ? 128 : 512;
 
   ViewBatch<T> batch;
   StackTable table;

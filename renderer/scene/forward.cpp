@@ -24,7 +24,7 @@ void trace_volume(const Queue& queue, const SceneCall<T>& call, const VolumePart
   const kernels::ViewBatch<T>& batch = tissue.batch;
   part.volume->render(queue, batch, {space.paths_of(part), is_target ? nullptr : space.derivatives_of(part), nullptr});
   if (call.scene.displacers == 0) return;
-  const int parts = queue.on_gpu() ? (getenv("X_PARTS") ? atoi(getenv("X_PARTS")) : 4) : 1;
+  const int parts = queue.on_gpu() ? 4 : 1;
   queue.zero(space.tallies, space.rays * part.channels * sizeof(kernels::Tally));
   for (const ToolPart& tool : call.scene.tools) {
     if (!tool.displaces) continue;
