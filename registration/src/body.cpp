@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "drrkit/error.hpp"
-#include "registration/src/tune.hpp"
 #include "support/parallel.hpp"
 
 namespace drrkit::registration {
@@ -119,7 +118,7 @@ void RigidBody::weigh(const Volume& mu) {
 const RigidBody::Level& RigidBody::level_for(double footprint) const {
   const Level* chosen = &levels_.front();
   for (const Level& level : levels_) {
-    if (level.spacing <= tune("vol", 1.1) * footprint) chosen = &level;
+    if (level.spacing <= 1.1 * footprint) chosen = &level;
   }
   return *chosen;
 }

@@ -4,14 +4,16 @@
 #include <cmath>
 #include <limits>
 
-#include "registration/src/tune.hpp"
 
 namespace drrkit::registration {
 namespace {
 
+constexpr int kPatchSide = 8;
+
+/// They overlap by half.
 kernels::PatchRow patches_along(int side, Similarity similarity) {
-  const int size = similarity == Similarity::ncc ? side : std::min(side, (int)tune("patch", 8));
-  const int step = (int)tune("stride", 4);
+  const int size = similarity == Similarity::ncc ? side : std::min(side, kPatchSide);
+  const int step = kPatchSide / 2;
   return {(side - size + step - 1) / step + 1, size, side - size};
 }
 
@@ -113,8 +115,8 @@ LevelView make_level(const Problem& problem, int view, std::span<const Candidate
                   {},
                   patches_along(width, problem.similarity),
                   patches_along(height, problem.similarity),
-                  squared(tune("xfloor", 0.02) * roughness(picture) + 1e-7),
-                  squared(tune("mfloor", 0.1) * attenuation * own * ratio + 1e-15)};
+                  squared(0.02 * roughness(picture) + 1e-7),
+                  squared(0.1 * attenuation * own * ratio + 1e-15)};
   find_features(picture, level);
   return level;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "registration/src/tune.hpp"
 
 namespace drrkit::registration {
 namespace {
@@ -123,8 +122,8 @@ class Batch {
              .starts = starts_,
              .is_first = true,
              .tolerance = stage_.tolerance * stage_.footprint,
-             .reach = tune("reach", 4) * stage_.footprint * (stage_.lenses ? 8 : 1),
-             .most_stretch = tune("stretch", 6),
+             .reach = 4.0 * stage_.footprint * (stage_.lenses ? 8 : 1),
+             .most_stretch = 6,
              .views = arena.upload(queue_, geometry),
              .shapes = arena.upload(queue_, shapes),
              .progress = arena.upload(queue_, std::vector(starts_, kernels::Progress{.damping = stage_.damping})),
@@ -175,13 +174,13 @@ class Batch {
                     .xray_floor = view.xray_floor,
                     .model_floor = view.model_floor,
                     .sharpness = static_cast<float>(stage_.sharpness),
-                    .least_curvature = (float)tune("curv", 0.2),
-                    .shown_floor = (float)tune("shown", 10),
+                    .least_curvature = 0.2F,
+                    .shown_floor = 10,
                     .reweigh = false,
                     .fits = fits_,
                     .findings = findings_};
     // One patch cannot be outvoted by others, so there the pixels are weighed against each other.
-    const int passes = problem_.similarity == Similarity::ncc ? 4 : (int)tune("passes", 1);
+    const int passes = problem_.similarity == Similarity::ncc ? 4 : 1;
     for (int pass = 0; pass < passes; ++pass, compare.reweigh = true)
       queue_.sum(compare, images * view.patches(), view.across.size * view.down.size, partial_);
     queue_.sum(Gather{view.patches(), findings_, step_.evidence + (views_.size() + index) * images}, images,

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 
 #include "registration/src/starts.hpp"
-#include "registration/src/tune.hpp"
 
 namespace drrkit::registration {
 namespace {
@@ -42,9 +40,10 @@ std::vector<double> pyramid(const Problem& problem, const Candidate& start, int 
   }
   double voxel = std::numeric_limits<double>::infinity();
   for (const RigidBody* body : problem.bodies) voxel = std::min(voxel, body->finest().spacing);
-  const double finest = std::max({pixel, tune("vox", 0.5) * voxel, seen / resolution});
-  const double coarsest = std::max(finest, seen / tune("coarse", 24));
-  const int steps = std::max(1, static_cast<int>(std::ceil(std::log(coarsest / finest) / std::log(tune("ratio", 2.25)))));
+  const double finest = std::max({pixel, 0.5 * voxel, seen / resolution});
+  constexpr double kCoarsestPixels = 24, kLevelRatio = 2.25;
+  const double coarsest = std::max(finest, seen / kCoarsestPixels);
+  const int steps = std::max(1, static_cast<int>(std::ceil(std::log(coarsest / finest) / std::log(kLevelRatio))));
   std::vector<double> footprints;
   for (int level = 0; level <= steps; ++level)
     footprints.push_back(coarsest * std::pow(finest / coarsest, static_cast<double>(level) / steps));
@@ -80,7 +79,7 @@ int usual_starts(const RegistrationOptions& options, double coarsest) {
   if (options.search_degrees == 0 && options.search_mm == 0) return 1;
   const double turns = std::max(1.0, options.search_degrees / 20);
   const double shifts = std::max(1.0, options.search_mm / (4 * coarsest));
-  return static_cast<int>(std::min(4096.0, tune("starts", 48) * turns * turns * shifts * shifts));
+  return static_cast<int>(std::min(4096.0, 48.0 * turns * turns * shifts * shifts));
 }
 
 std::vector<Candidate> starts_about(const Problem& problem, const Candidate& start, const RegistrationOptions& options,
@@ -94,38 +93,31 @@ std::vector<Candidate> starts_about(const Problem& problem, const Candidate& sta
   return candidates;
 }
 
+/// The first level forgives a poor match and steps with care; the last trusts the patches that match best.
 Stage stage_of(const std::vector<double>& footprints, std::size_t level, bool together, bool lenses) {
   const bool is_first = level == 0, is_last = level + 1 == footprints.size();
   return {.footprint = footprints[level],
-          .sharpness = is_first ? tune("k0", 0.7) : is_last ? tune("k2", 0.97) : tune("k1", 0.9),
-          .damping = is_first ? tune("d0", 1e-2) : lenses ? 1e-6 : tune("d1", 1e-4),
-          .tolerance = is_last ? tune("tol2", 0.01) : tune("tol", 0.1),
-          .iterations = (int)(is_first ? tune("it0", 14) : tune("it1", 14)) * (lenses ? 2 : 1),
+          .sharpness = is_first ? 0.7 : is_last ? 0.97 : 0.9,
+          .damping = is_first ? 1e-2 : lenses ? 1e-6 : 1e-4,
+          .tolerance = is_last ? 0.01 : 0.1,
+          .iterations = lenses ? 28 : 14,
           .together = together,
           .lenses = lenses};
 }
 
-/// Takes candidates through the levels from `first` up to `end`.
-Found descend(Optimiser& optimiser, const Problem& problem, std::vector<Candidate> candidates,
+/// Takes candidates through the levels from `first` up to `end`, and returns the best.
+Candidate descend(Optimiser& optimiser, const Problem& problem, std::vector<Candidate> candidates,
               const std::vector<double>& footprints, std::size_t first, std::size_t end, bool together, bool lenses) {
-  Found found;
   for (std::size_t level = first; level < end; ++level) {
-    const int before = optimiser.iterations();
-    Problem now = problem;
-    if (level < tune("local", 0)) now.similarity = Similarity::local_ncc;
-    optimiser.improve(now, stage_of(footprints, level, together, lenses && level > 0), candidates);
-    if (tune("log", 0) > 0) std::fprintf(stderr, "level %zu p %.2f n %zu it %d\n", level, footprints[level], candidates.size(), optimiser.iterations() - before);
-    const std::size_t count = level + 2 >= footprints.size() && level > 0 ? 1 : std::max<std::size_t>(2, candidates.size() / tune("drop", 5));
-    keep_best(problem, candidates, count, tune("apart", 2) * footprints[level], level == 0 ? tune("share0", 0.5) : tune("share", 0.7));
-    if (tune("log", 0) > 0) for (std::size_t i = 0; i < std::min<std::size_t>(5, candidates.size()); ++i) std::fprintf(stderr, "   %.2f r %.3f d %.1f\n", candidates[i].reward, candidates[i].evidence[0].agreement / candidates[i].evidence[0].shown, distance(problem, candidates[0], candidates[i]));
-    found.levels.push_back(candidates.front());
+    optimiser.improve(problem, stage_of(footprints, level, together, lenses && level > 0), candidates);
+    const std::size_t count = level + 2 >= footprints.size() && level > 0 ? 1 : std::max<std::size_t>(2, candidates.size() / 5);
+    keep_best(problem, candidates, count, 2 * footprints[level], level == 0 ? 0.5 : 0.7);
   }
-  found.best = candidates.front();
-  return found;
+  return candidates.front();
 }
 
 /// Searches about `start` for one motion of all the bodies. `roughly` leaves out the finest level.
-Found search_as_one(Optimiser& optimiser, const Problem& problem, const Candidate& start,
+Candidate search_as_one(Optimiser& optimiser, const Problem& problem, const Candidate& start,
                     const RegistrationOptions& options, bool roughly) {
   const std::vector<double> footprints = pyramid(problem, start, options.resolution);
   return descend(optimiser, problem, starts_about(problem, start, options, footprints.front()), footprints, 0,
@@ -139,21 +131,17 @@ double agreement(const Candidate& candidate, std::size_t body) {
   return sum;
 }
 
-}  // namespace
-
-Found search(Optimiser& optimiser, const Problem& problem, const Candidate& start, const RegistrationOptions& options) {
-  if (problem.bodies.size() == 1) return search_as_one(optimiser, problem, start, options, false);
-
-  // Most of the way is usually common to the bodies. Each then looks for itself alone, in case it has moved
-  // far from the others, and takes whichever of its places fits best among them.
-  const Candidate common = search_as_one(optimiser, problem, start, options, true).best;
-  std::vector<Candidate> choices{start, common, common};
+/// Most of the way is usually common to the bodies. Each then looks for itself alone, in case it has moved
+/// far from the others, and takes whichever of its places fits best among them.
+Candidate search_apart(Optimiser& optimiser, const Problem& problem, const Candidate& start, const RegistrationOptions& options) {
+  const Candidate common = search_as_one(optimiser, problem, start, options, true);
+  std::vector<Candidate> choices{start, common, common, common};
   for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
     const Problem alone{problem.pictures, {problem.bodies[body]}, problem.similarity};
     RegistrationOptions near = options;
     near.search_mm = std::min(options.search_mm, breadth(alone.bodies[0]->spread()) / 3);
-    choices.back().motions[body] =
-        search_as_one(optimiser, alone, {{common.motions[body]}, start.lenses}, near, true).best.motions[0];
+    choices[2].motions[body] = search_as_one(optimiser, alone, {{common.motions[body]}, start.lenses}, near, true).motions[0];
+    choices[3].motions[body] = search_as_one(optimiser, alone, {{start.motions[body]}, start.lenses}, near, true).motions[0];
   }
   const std::vector<double> footprints = pyramid(problem, common, options.resolution);
   const std::size_t level = footprints.size() - 2;
@@ -163,11 +151,23 @@ Found search(Optimiser& optimiser, const Problem& problem, const Candidate& star
     const auto fit = [&](const Candidate& choice) { return agreement(choice, body); };
     mixed.motions[body] = std::ranges::max_element(choices, {}, fit)->motions[body];
   }
-  choices.push_back(mixed);
-  keep_best(problem, choices, choices.size(), footprints[level], 0);
-  choices.resize(1, mixed);
-  choices.push_back(mixed);
-  return descend(optimiser, problem, choices, footprints, level, footprints.size(), false, options.intrinsics);
+  // Two bodies may have chosen one shadow, so the best whole choice stays in the race.
+  return descend(optimiser, problem, {*std::ranges::max_element(choices, {}, &Candidate::reward), mixed}, footprints, level, footprints.size(), false, options.intrinsics);
+}
+
+}  // namespace
+
+Found search(Optimiser& optimiser, const Problem& problem, const Candidate& start, const RegistrationOptions& options) {
+  const Candidate best = problem.bodies.size() == 1 ? search_as_one(optimiser, problem, start, options, false) : search_apart(optimiser, problem, start, options);
+  const std::vector<double> footprints = pyramid(problem, best, options.resolution);
+  const auto examined = [&](std::size_t level) {
+    Candidate copy = best;
+    Stage stage = stage_of(footprints, level, false, options.intrinsics);
+    stage.iterations = 1;  // it is weighed, and not moved
+    optimiser.improve({problem.pictures, problem.bodies, Similarity::gradient_ncc}, stage, {&copy, 1});
+    return copy;
+  };
+  return {examined(footprints.size() - 1), examined(footprints.size() - 2)};
 }
 
 }  // namespace drrkit::registration

@@ -4,10 +4,10 @@
 
 namespace drrkit::registration {
 
-/// The best candidate at the finest level, and the same at the level above it.
+/// The best candidate, with the evidence of the finest level and of the one above it. That is always from the images'
+/// gradients, which tell a right fit from a wrong one far better than their values do.
 struct Found {
-  Candidate best;
-  std::vector<Candidate> levels;
+  Candidate fine, coarse;
 };
 
 /// Searches about `start` from coarse to fine, and drops the poor candidates level by level.

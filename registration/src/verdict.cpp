@@ -4,8 +4,8 @@
 #include <cmath>
 #include <iomanip>
 #include <numbers>
+#include <tuple>
 
-#include "registration/src/tune.hpp"
 #include "support/message.hpp"
 
 namespace drrkit::registration {
@@ -19,19 +19,24 @@ using Covariance = Eigen::Matrix<double, kMotionParameters, kMotionParameters>;
 constexpr double kOverlap = 4;
 
 /// Huber's sandwich: the inverse curvature on both sides of the scatter of the patches' gradients. It needs no
-/// model of the noise, and grows with whatever the DRR fails to explain.
+/// model of the noise, and grows with whatever the DRR fails to explain. The step that is still left counts too.
 std::vector<Covariance> covariances(const Candidate& candidate, bool lenses) {
   const kernels::Unknowns unknowns{static_cast<int>(candidate.motions.size()),
                                    static_cast<int>(candidate.lenses.size()), false, lenses};
   const int count = unknowns.count();
   std::vector<double> curvature(triangle(count)), scatter(triangle(count));
+  std::vector<double> step(count);
   for (int i = 0; i < std::ssize(candidate.evidence); ++i) {
+    for (int p = 0; p < unknowns.parameters(); ++p) step[unknowns.index(i / unknowns.bodies, i % unknowns.bodies, p)] += candidate.evidence[i].gradient[p];
     unknowns.add(i / unknowns.bodies, i % unknowns.bodies, candidate.evidence[i].curvature, curvature.data());
     unknowns.add(i / unknowns.bodies, i % unknowns.bodies, candidate.evidence[i].scatter, scatter.data());
   }
   unknowns.factor(curvature.data());
-  std::vector<Covariance> all(unknowns.bodies, Covariance::Zero());
+  unknowns.solve(curvature.data(), step.data());
+  std::vector<Covariance> all;
   for (int body = 0; body < unknowns.bodies; ++body) {
+    const Twist left(&step[unknowns.index(0, body, 0)]);
+    all.emplace_back(left * left.transpose());
     std::vector<Eigen::Matrix<double, kMotionParameters, 1>> inverse(count);
     for (int p = 0; p < kMotionParameters; ++p) {
       std::vector<double> column(count);
@@ -57,26 +62,50 @@ Uncertainty uncertainty_of(const Covariance& covariance, const Eigen::Matrix3d& 
           std::sqrt(std::abs(shift.trace() + turn.trace() * spread.trace() - (turn * spread).trace()))};
 }
 
+/// Beyond this, three standard deviations are 5 mm.
+constexpr double kMostUncertainty = 1.5;
+
+/// What wrong fits stay under. A search finds a place where a few patches agree by chance, but not many; and
+/// any two patients agree a little.
+double least_score(double patches) {
+  return std::min(0.9, 0.3 + 5 / std::sqrt(patches));
+}
+
+/// How well one level supports one body.
 struct Support {
-  double shown = 0, score = 0, worst = 1;
+  double score = 0;
+  double margin = -HUGE_VAL;  ///< of the view that is least above least_score
+  double worst = 0, needed = 0;
+  std::size_t view = 0;
+
+  Support(const Candidate& candidate, std::size_t body) {
+    double shown = 0;
+    for (std::size_t v = 0; v < candidate.lenses.size(); ++v) {
+      const kernels::Evidence& evidence = candidate.evidence[v * candidate.motions.size() + body];
+      if (!(evidence.shown >= 1)) continue;
+      const double own = evidence.agreement / evidence.shown, least = least_score(evidence.shown);
+      if (shown == 0 || own - least < margin) std::tie(margin, worst, needed, view) = std::tuple(own - least, own, least, v);
+      score += evidence.agreement;
+      shown += evidence.shown;
+    }
+    score /= std::max(shown, 1.0);
+  }
 };
 
-Support support_of(const Candidate& candidate, std::size_t body) {
-  Support support;
-  for (std::size_t i = body; i < candidate.evidence.size(); i += candidate.motions.size()) {
-    const kernels::Evidence& view = candidate.evidence[i];
-    support.shown += view.shown;
-    support.score += view.agreement;
-    if (view.shown > 0.5) support.worst = std::min(support.worst, view.agreement / view.shown);
+/// Why a body's fit cannot be trusted; empty if it can.
+std::string doubt(const Support& support, const Uncertainty& uncertainty, std::size_t views) {
+  if (support.needed == 0) return "the fit has left the image";
+  if (support.margin < 0) {
+    return message(std::fixed, std::setprecision(2), views > 1 ? message("X-ray ", support.view + 1) : "the X-ray", " matches with ", support.worst,
+                   ", and a right fit has over ", support.needed, "; the start may be too far off, or the CT another patient's");
   }
-  support.score /= std::max(support.shown, 1e-9);
-  return support;
+  return uncertainty.mm < kMostUncertainty ? "" : message(std::setprecision(2), "the images fix the pose only to ", uncertainty.mm, " mm; add a view");
 }
 
 }  // namespace
 
 Registration judge(const Problem& problem, const Found& found, bool lenses) {
-  const Candidate& best = found.best;
+  const Candidate& best = found.fine;
   Registration result;
   for (std::size_t view = 0; view < problem.pictures.size(); ++view) {
     const Camera camera = with_lens(problem.pictures[view].camera, best.lenses[view]);
@@ -84,21 +113,17 @@ Registration judge(const Problem& problem, const Found& found, bool lenses) {
   }
   const std::vector<Covariance> all = covariances(best, lenses);
   result.score = 1;
-  result.converged = true;
   for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
+    // Noise may drown the finest level of a right fit.
+    const Support support = std::ranges::max(Support(found.fine, body), Support(found.coarse, body), {}, &Support::margin);
     const Eigen::Matrix3d& turn = best.motions[body].rotation();
-    const Support support = support_of(best, body);
-    BodyFit fit{best.motions[body], support.score,
-                uncertainty_of(all[body], turn * problem.bodies[body]->spread() * turn.transpose(), problem.pictures[0].camera)};
-    fit.converged = support.score > 0.45 && fit.uncertainty.mm < 2;
-    for (const Candidate& level : found.levels) {
-      const Support s = support_of(level, body);
-      if (tune("debug", 0) > 0) result.reason += message(s.score, " ", s.worst, " ", s.shown, ";");
-    }
-    result.score = std::min(result.score, fit.score);
-    result.converged &= fit.converged;
-    result.bodies.push_back(fit);
+    const Uncertainty uncertainty = uncertainty_of(all[body], turn * problem.bodies[body]->spread() * turn.transpose(), problem.pictures[0].camera);
+    const std::string reason = doubt(support, uncertainty, problem.pictures.size());
+    result.bodies.push_back({best.motions[body], support.score, uncertainty, reason.empty()});
+    result.score = std::min(result.score, support.score);
+    if (result.reason.empty() && !reason.empty()) result.reason = (problem.bodies.size() > 1 ? message("body ", body, ": ") : "") + reason;
   }
+  result.converged = result.reason.empty();
   return result;
 }
 
