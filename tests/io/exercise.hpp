@@ -5,6 +5,8 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -14,10 +16,19 @@
 #include "drrkit/io/image_file.hpp"
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
+#include "drrkit/io/mesh_file.hpp"
+#include "drrkit/io/spectrum_file.hpp"
 #include "drrkit/io/volume_file.hpp"
+#include "drrkit/jobs/job.hpp"
 #include "tests/io/samples/arrays.hpp"
 
 namespace drrkit::test {
+
+/// Such a job could set a pattern loose on the whole disk.
+inline bool names_other_folders(const std::filesystem::path& job) {
+  std::ifstream file(job, std::ios::binary);
+  return std::string(std::istreambuf_iterator<char>(file), {}).find_first_of("/\\") != std::string::npos;
+}
 
 /// Gives a file to every reader that could be handed it, and returns how many accepted it. A reader may only
 /// return a sound result, or throw a FileError of one line that names a file; else this throws.
@@ -52,6 +63,17 @@ inline int exercise(const std::string& parser, const std::filesystem::path& path
     attempt([&] {
       require(!read_labels(map, {path, {}}).labels.structures().empty(), "a structure was lost");
     });
+    return accepted;
+  }
+  const std::map<std::string, std::function<bool()>> simple = {
+      {"stl", [&] { return read_mesh(path).volume() > 0; }},
+      {"obj", [&] { return read_mesh(path).volume() > 0; }},
+      {"spectrum", [&] { return !read_spectrum(path).photons.empty(); }},
+      {"pixels", [&] { return std::ranges::all_of(read_image_landmarks(path), [](const auto& mark) { return std::isfinite(mark.second.row); }); }},
+      {"poses", [&] { return Job("volumes: a.nii\nposes: " + path.filename().string(), path.parent_path()).size() > 0; }},
+      {"job", [&] { return names_other_folders(path) || read_job(path).size() > 0; }}};
+  if (simple.contains(parser)) {
+    attempt([&] { require(simple.at(parser)(), "an unsound result"); });
     return accepted;
   }
   CameraOptions camera;

@@ -14,7 +14,7 @@ from PIL import Image
 
 import drrkit
 
-LONG = jobs.RICH | {"views": 300}
+LONG = jobs.RICH | {"views": 300, "detector": {"width": 40, "height": 32, "pixel": 8}}
 TARS = {"output": {"format": "webdataset", "samples_per_tar": 7}}
 
 

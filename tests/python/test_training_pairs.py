@@ -2,11 +2,15 @@
 
 import itertools
 import pickle
+import re
+import subprocess
+import sys
 
 import jobs
 import numpy as np
 import pytest
 import torch
+from conftest import ROOT
 from PIL import Image
 
 import drrkit
@@ -91,3 +95,11 @@ def test_a_bad_ct_and_loader_workers_are_errors(inputs, job):
     (inputs / "labels/c.nii").unlink()
     with pytest.raises(drrkit.FileError, match=r"c\.nii"):
         list(TrainingPairs(job, 8, "cpu"))
+
+
+def test_the_training_example_learns(inputs):
+    example = ROOT / "apps/examples/train_pose_network.py"
+    command = [sys.executable, example, "a.nii", "--steps", "120", "--size", "32", "--batch", "16"]
+    printed = subprocess.run(command, cwd=inputs, check=True, capture_output=True, text=True).stdout
+    errors = [float(error) for error in re.findall(r"([\d.]+) degrees off", printed)]
+    assert errors[-1] < errors[0] / 4
