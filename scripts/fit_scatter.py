@@ -76,7 +76,9 @@ def simulate(thickness: float, random: np.random.Generator) -> tuple[float, Floa
 
 def model(constants: Floats, line_integrals: Floats) -> Floats:
     amount, decay, power, narrow, wide, share = constants
-    inside = 1 - share * np.exp(-((RADII / narrow) ** 2) / 2) - (1 - share) * np.exp(-((RADII / wide) ** 2) / 2)
+    inside = (
+        1 - share * np.exp(-((RADII / narrow) ** 2) / 2) - (1 - share) * np.exp(-((RADII / wide) ** 2) / 2)
+    )
     return np.outer(amount * line_integrals**power * np.exp(-decay * line_integrals), inside)
 
 
@@ -84,11 +86,17 @@ def main() -> None:
     random = np.random.default_rng(1)
     line_integrals, within = map(np.array, zip(*(simulate(slab, random) for slab in SLABS), strict=True))
     start = [0.3, 0.8, 1.1, 25, 150, 0.1]
-    fit = least_squares(lambda c: np.log(model(c, line_integrals) / within).ravel(), start, bounds=(0, np.inf))
-    for name, value in zip(("kAmount", "kDecay", "kPower", "kNarrow", "kWide", "kNarrowShare"), fit.x, strict=True):
+    fit = least_squares(
+        lambda c: np.log(model(c, line_integrals) / within).ravel(), start, bounds=(0, np.inf)
+    )
+    for name, value in zip(
+        ("kAmount", "kDecay", "kPower", "kNarrow", "kWide", "kNarrowShare"), fit.x, strict=True
+    ):
         print(f"{name} = {value:.4g}")
     print(f"Scatter over primary in the middle of a round field, simulated/fitted, for radii of {RADII} mm")
-    for slab, line_integral, simulated, fitted in zip(SLABS, line_integrals, within, model(fit.x, line_integrals), strict=True):
+    for slab, line_integral, simulated, fitted in zip(
+        SLABS, line_integrals, within, model(fit.x, line_integrals), strict=True
+    ):
         pairs = np.exp(line_integral) * np.stack([simulated, fitted], 1)
         print(f"{slab:4.0f} mm, -ln T {line_integral:.2f}:", *(f"{a:5.2f}/{b:<5.2f}" for a, b in pairs))
 

@@ -13,7 +13,7 @@ from drrkit.torch import Projector, attenuation, camera_tensors, project
 from .fetch_rate import fetches_per_microsecond
 from .peers import Diffdrr, Flashdrr, Nanodrr, Peer
 from .timing import microseconds
-from .workload import Data, SDD, Reference, Row, cameras
+from .workload import SDD, Data, Reference, Row, cameras
 
 Render = Callable[[Tensor], Tensor]
 Views = Sequence[drrkit.Camera]
@@ -46,13 +46,18 @@ def compare(
     poses, K = camera_tensors(views, "cuda")
     reference = Reference(ct, views, "cuda", 2 if len(views) > 1 else 1)
     made = [kind(ct, views, "cuda") for kind in peers]
-    for timer, label, target in zip((forward_time, backward_time), (name, f"{name}, pose backward"), targets, strict=False):
+    for timer, label, target in zip(
+        (forward_time, backward_time), (name, f"{name}, pose backward"), targets, strict=False
+    ):
         # A pass with derivatives keeps to thinner layers, and so has an error of its own.
         error = reference.error(projector(poses.clone().requires_grad_(timer is backward_time), K))
         time = timer(lambda p: projector(p, K), poses)
         for peer in made:
             if timer is forward_time or peer.has_pose_gradient:
-                peer_error, wanted = peer.match(reference, error), target if isinstance(peer, Nanodrr) else None
+                peer_error, wanted = (
+                    peer.match(reference, error),
+                    target if isinstance(peer, Nanodrr) else None,
+                )
                 yield Row(label, time, error, str(peer), timer(peer, poses), peer_error, target=wanted)
 
 
@@ -87,7 +92,9 @@ def fetch_share(ct: drrkit.Volume, views: Views) -> Row:
 def resampled(ct: drrkit.Volume, sides: ArrayLike) -> drrkit.Volume:
     """The same extent in about that many voxels along (i, j, k)."""
     size, finer = np.array(ct.grid.size), np.round(np.asarray(sides)).astype(int)
-    mu = torch.nn.functional.interpolate(attenuation(ct, "cuda")[None, None], tuple(finer[::-1].tolist()), mode="trilinear")
+    mu = torch.nn.functional.interpolate(
+        attenuation(ct, "cuda")[None, None], tuple(finer[::-1].tolist()), mode="trilinear"
+    )
     scale = np.diag([*(size / finer), 1])
     scale[:3, 3] = (size / finer - 1) / 2
     return drrkit.Volume(mu[0, 0].cpu().numpy(), ct.world_from_index @ scale, "attenuation")
@@ -106,4 +113,8 @@ def run(data: Data) -> Iterator[Row]:
     yield from live(ct, near_ap)
     yield from compare("64 steep views", ct, cameras(ct, turn=180, tilt=60))
     yield from compare("64 views about AP, fast", ct, near_ap, quality="fast")
-    yield from compare("64 views about AP, 1 mm voxels", resampled(ct, np.multiply(ct.grid.size, list(ct.grid.spacing))), near_ap)
+    yield from compare(
+        "64 views about AP, 1 mm voxels",
+        resampled(ct, np.multiply(ct.grid.size, list(ct.grid.spacing))),
+        near_ap,
+    )

@@ -41,7 +41,9 @@ def cost_of(ct: drrkit.Volume, count: int, side: int) -> tuple[float, float, int
 def megabytes_in_use() -> tuple[float, float]:
     torch.cuda.synchronize()
     free, total = torch.cuda.mem_get_info()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6, (total - free) / 1e6
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6, (
+        total - free
+    ) / 1e6
 
 
 def long_run(rounds: int = 10, each: int = 5000) -> Row:
@@ -64,15 +66,29 @@ def long_run(rounds: int = 10, each: int = 5000) -> Row:
             used.append(megabytes_in_use())
     host, gpu = np.subtract(used[-1], used[0])
     note = f"from render {2 * each:,} to {2 * each * rounds:,}: host {host:+.1f} MB, GPU {gpu:+.1f} MB"
-    return Row("a render with backward, in a long run", 1e6 * (time.perf_counter() - start) / (2 * each * rounds), note=note)
+    return Row(
+        "a render with backward, in a long run",
+        1e6 * (time.perf_counter() - start) / (2 * each * rounds),
+        note=note,
+    )
 
 
 def run(data: Data) -> Iterator[Row]:
-    seconds = [float(subprocess.check_output([sys.executable, "-c", FIRST_IMAGE, data.path])) for _ in range(2)]
+    seconds = [
+        float(subprocess.check_output([sys.executable, "-c", FIRST_IMAGE, data.path])) for _ in range(2)
+    ]
     yield Row("first image of a new process, warm cache", 1e6 * seconds[-1], note="(target 300,000)")
     usual = cost_of(data.ct, 64, 256)
     finer = resampled(data.ct, np.array(data.ct.grid.size) * 10 ** (1 / 3))
-    for name, cost in (("voxels", cost_of(finer, 64, 256)), ("pixels", cost_of(data.ct, 64, 810)), ("views", cost_of(data.ct, 640, 256))):
+    for name, cost in (
+        ("voxels", cost_of(finer, 64, 256)),
+        ("pixels", cost_of(data.ct, 64, 810)),
+        ("views", cost_of(data.ct, 640, 256)),
+    ):
         forward, backward, memory = np.divide(cost, usual)
-        yield Row(f"ten times the {name}", cost[0], note=f"{forward:.1f} times the time, {backward:.1f} with backward, {memory:.1f} the memory")
+        yield Row(
+            f"ten times the {name}",
+            cost[0],
+            note=f"{forward:.1f} times the time, {backward:.1f} with backward, {memory:.1f} the memory",
+        )
     yield long_run()

@@ -32,10 +32,13 @@ void stop_on_signals() {
   }
 }
 
-void print_outcome(const BatchCall& call, const BatchSummary& summary, const std::filesystem::path& sheet, double seconds) {
-  for (const BatchSummary::Failure& failure : summary.failures) std::cerr << "drrkit: error: skipped a CT: " << failure.cause << '\n';
-  std::cerr << "drrkit: " << (call.is_dry ? "would write " : "wrote ") << summary.written << " of " << summary.total << " samples, " << std::fixed
-            << std::setprecision(1) << static_cast<double>(summary.bytes) / 1e6 << " MB";
+void print_outcome(const BatchCall& call, const BatchSummary& summary, const std::filesystem::path& sheet,
+                   double seconds) {
+  for (const BatchSummary::Failure& failure : summary.failures)
+    std::cerr << "drrkit: error: skipped a CT: " << failure.cause << '\n';
+  std::cerr << "drrkit: " << (call.is_dry ? "would write " : "wrote ") << summary.written << " of "
+            << summary.total << " samples, " << std::fixed << std::setprecision(1)
+            << static_cast<double>(summary.bytes) / 1e6 << " MB";
   if (!call.is_dry) std::cerr << ", in " << seconds << " s";
   if (summary.found > 0) std::cerr << "; " << summary.found << " were there already";
   if (summary.skipped > 0) std::cerr << "; " << summary.skipped << " skipped";
@@ -80,7 +83,8 @@ void batch(const BatchCall& call) {
 
 void add_batch_command(CLI::App& program) {
   const auto call = std::make_shared<BatchCall>();
-  CLI::App* command = program.add_subcommand("batch", "Render the data set that a job file describes; run it again to resume");
+  CLI::App* command = program.add_subcommand(
+      "batch", "Render the data set that a job file describes; run it again to resume");
   command->footer(
       "The smallest job file:\n"
       "  volumes:\n"
@@ -89,9 +93,13 @@ void add_batch_command(CLI::App& program) {
       "  seed: 7\n"
       "  detector: {width: 256, height: 256, pixel: 1.2, sdd: 1020}");
   command->add_option("JOB", call->job, "YAML or JSON")->option_text(" ")->required();
-  command->add_option("--out", call->out, "Gets the samples and their manifest")->option_text("FOLDER")->required();
-  command->add_option("--shard", call->shard, "Only part I of N, counted from 0; the parts may run at once")->option_text("I/N");
-  command->add_flag("--dry-run", call->is_dry, "Check every file, estimate the size, and write only contact-sheet.png");
+  command->add_option("--out", call->out, "Gets the samples and their manifest")
+      ->option_text("FOLDER")
+      ->required();
+  command->add_option("--shard", call->shard, "Only part I of N, counted from 0; the parts may run at once")
+      ->option_text("I/N");
+  command->add_flag("--dry-run", call->is_dry,
+                    "Check every file, estimate the size, and write only contact-sheet.png");
   call->device.add_several_to(*command);
   command->callback([call] { batch(*call); });
 }

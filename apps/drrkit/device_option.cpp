@@ -25,14 +25,18 @@ std::string objection(const std::string& name, const Parse& parse, const char* c
 void DeviceOption::add_to(CLI::App& command) {
   command.add_option("--device", name_, "auto takes a GPU if one can be used; cuda never falls back")
       ->option_text("auto|cpu|cuda[:N]")
-      ->check([](const std::string& name) { return name == "auto" ? "" : objection(name, Device::parse, "auto, cpu, cuda or cuda:N"); });
+      ->check([](const std::string& name) {
+        return name == "auto" ? "" : objection(name, Device::parse, "auto, cpu, cuda or cuda:N");
+      });
 }
 
 void DeviceOption::add_several_to(CLI::App& command) {
   command.add_option("--device", name_, "auto takes a GPU if one can be used, and all takes every GPU")
       ->option_text("auto|all|cpu|cuda[:N],...")
       ->check([](const std::string& name) {
-        return name == "auto" || name == "all" ? "" : objection(name, parse_devices, "auto, all, cpu, or cuda:N between commas");
+        return name == "auto" || name == "all"
+                   ? ""
+                   : objection(name, parse_devices, "auto, all, cpu, or cuda:N between commas");
       });
 }
 

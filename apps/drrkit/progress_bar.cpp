@@ -17,12 +17,13 @@ void ProgressBar::show(std::int64_t done, std::int64_t fresh, std::int64_t total
   next_line_ = seconds() + 30;
   constexpr std::int64_t kWidth = 24;
   const std::int64_t filled = std::min(kWidth, kWidth * done / total);
-  std::string line = message('[', std::string(filled, '#'), std::string(kWidth - filled, '.'), "] ", done, '/', total);
+  std::string line =
+      message('[', std::string(filled, '#'), std::string(kWidth - filled, '.'), "] ", done, '/', total);
   if (fresh > 0) {
     const double rate = static_cast<double>(fresh) / seconds();
     const long long left = std::llround(static_cast<double>(total - done) / rate);
-    line += message(", ", std::fixed, std::setprecision(rate < 100 ? 1 : 0), rate, "/s, ", left / 3600, ':', std::setfill('0'), std::setw(2),
-                    left / 60 % 60, ':', std::setw(2), left % 60, " left");
+    line += message(", ", std::fixed, std::setprecision(rate < 100 ? 1 : 0), rate, "/s, ", left / 3600, ':',
+                    std::setfill('0'), std::setw(2), left / 60 % 60, ':', std::setw(2), left % 60, " left");
   }
   clear();
   std::cerr << line << (is_terminal ? "" : "\n");

@@ -12,7 +12,9 @@ class ProgressBar {
   void show(std::int64_t done, std::int64_t fresh, std::int64_t total);
   /// Makes room for another message.
   void clear();
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

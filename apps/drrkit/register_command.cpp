@@ -22,14 +22,20 @@ struct RegisterCall {
   RegistrationInputs inputs;
   DeviceOption device;
 
-  std::filesystem::path beside(const std::string& ending) const { return std::filesystem::path(out).replace_extension(ending); }
+  std::filesystem::path beside(const std::string& ending) const {
+    return std::filesystem::path(out).replace_extension(ending);
+  }
 };
 
 /// Writes each body's transform, whose name starts with `prefix`, and describes the result.
 Report keep_result(const RegisterCall& call, const Registration& result, const std::string& prefix) {
-  Report report{{"converged", result.converged}, {"reason", result.reason}, {"score", result.score},
-                {"iterations", result.iterations}, {"seconds", result.seconds}};
-  for (const Camera& camera : result.cameras) report["cameras"].push_back(Report::parse(format_camera(camera)));
+  Report report{{"converged", result.converged},
+                {"reason", result.reason},
+                {"score", result.score},
+                {"iterations", result.iterations},
+                {"seconds", result.seconds}};
+  for (const Camera& camera : result.cameras)
+    report["cameras"].push_back(Report::parse(format_camera(camera)));
   for (std::size_t b = 0; b < result.bodies.size(); ++b) {
     const BodyFit& body = result.bodies[b];
     const std::filesystem::path transform = call.beside(message(prefix, "body", b, ".tfm"));
@@ -43,7 +49,10 @@ Report keep_result(const RegisterCall& call, const Registration& result, const s
                                 {"score", body.score},
                                 {"motion", rows},
                                 {"transform", transform.filename().string()},
-                                {"uncertainty", {{"mm", typical}, {"translation", {mm.x, mm.y, mm.z}}, {"rotation", {degrees.x, degrees.y, degrees.z}}}}});
+                                {"uncertainty",
+                                 {{"mm", typical},
+                                  {"translation", {mm.x, mm.y, mm.z}},
+                                  {"rotation", {degrees.x, degrees.y, degrees.z}}}}});
   }
   return report;
 }
@@ -52,8 +61,9 @@ void print_result(const Registration& result, const std::string& frame) {
   double uncertainty = 0;
   for (const BodyFit& body : result.bodies) uncertainty = std::max(uncertainty, body.uncertainty.mm);
   std::cerr << "drrkit: " << (result.converged ? "" : "warning: ") << frame << std::setprecision(2)
-            << (result.converged ? "converged" : "not converged: " + result.reason) << "; score " << result.score << ", uncertainty "
-            << uncertainty << " mm, " << result.iterations << " iterations in " << result.seconds << " s\n";
+            << (result.converged ? "converged" : "not converged: " + result.reason) << "; score "
+            << result.score << ", uncertainty " << uncertainty << " mm, " << result.iterations
+            << " iterations in " << result.seconds << " s\n";
 }
 
 void register_xrays(RegisterCall& call) {
@@ -69,13 +79,16 @@ void register_xrays(RegisterCall& call) {
   Registration result = registrar.solve(xrays, call.options, inputs.start());
 
   Report report{{"version", 1}};
-  const auto save = [&] { write_atomically(call.out, report.dump(1, ' ', false, Report::error_handler_t::replace) + '\n'); };
+  const auto save = [&] {
+    write_atomically(call.out, report.dump(1, ' ', false, Report::error_handler_t::replace) + '\n');
+  };
   report.update(keep_result(call, result, inputs.is_sequence() ? "frame0." : ""));
   save();
   std::vector<Comparison> views;
   views.reserve(xrays.size());
   for (std::size_t v = 0; v < xrays.size(); ++v) {
-    views.push_back({xrays[v].image, registrar.render(xrays[v].camera, inputs.start()), registrar.render(result, static_cast<int>(v))});
+    views.push_back({xrays[v].image, registrar.render(xrays[v].camera, inputs.start()),
+                     registrar.render(result, static_cast<int>(v))});
   }
   write_comparison(picture, views);
   if (!inputs.is_sequence()) return print_result(result, "");
@@ -107,18 +120,25 @@ void add_register_command(CLI::App& program) {
       "A fit that fails is a result too: look at \"converged\" in it, and at RESULT.overlay.png.\n"
       "Example:\n"
       "  drrkit register chest.nii.gz --xray ap.tiff --camera start.json --out result.json");
-  command->add_option("--out", call->out, "Beside it go RESULT.overlay.png and RESULT.bodyN.tfm")->option_text("RESULT.json")->required();
+  command->add_option("--out", call->out, "Beside it go RESULT.overlay.png and RESULT.bodyN.tfm")
+      ->option_text("RESULT.json")
+      ->required();
   call->device.add_to(*command);
   RegistrationOptions& options = call->options;
   const auto add = [&](const char* name, auto& value, const char* text, const std::string& help) {
     return command->add_option(name, value, help)->option_text(text)->group("Search");
   };
-  add("--similarity", call->similarity, "gradient_ncc|local_ncc|ncc", "The default is the first")->check(CLI::IsMember({"gradient_ncc", "local_ncc", "ncc"}));
-  add("--search-degrees", options.search_degrees, "DEG", message("How far the start may be off about each axis; ", options.search_degrees, ", or 180 for any way round"));
+  add("--similarity", call->similarity, "gradient_ncc|local_ncc|ncc", "The default is the first")
+      ->check(CLI::IsMember({"gradient_ncc", "local_ncc", "ncc"}));
+  add("--search-degrees", options.search_degrees, "DEG",
+      message("How far the start may be off about each axis; ", options.search_degrees,
+              ", or 180 for any way round"));
   add("--search-mm", options.search_mm, "MM", message("And along each; ", options.search_mm));
   add("--starts", options.starts, "N", "By default the number grows with that range");
-  add("--resolution", options.resolution, "N", message("The most pixels across the anatomy; ", options.resolution));
-  command->add_flag("--intrinsics", options.intrinsics, "Also fit the focal length and the principal point")->group("Search");
+  add("--resolution", options.resolution, "N",
+      message("The most pixels across the anatomy; ", options.resolution));
+  command->add_flag("--intrinsics", options.intrinsics, "Also fit the focal length and the principal point")
+      ->group("Search");
   call->inputs.add_to(*command);
   command->callback([call] { register_xrays(*call); });
 }

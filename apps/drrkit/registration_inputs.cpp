@@ -14,15 +14,25 @@ void RegistrationInputs::add_to(CLI::App& command) {
   };
   command.add_option("CT", cts_, "One volume, or one for each rigid body")->option_text(" ")->required();
   add_each("--xray", xrays_, "IMAGE", "DICOM, TIFF, PNG or NPY; once for each calibrated view")->required();
-  add_each("--camera", camera_files_, "START.json", "One for each view; without any, the DICOM tags give them");
-  add_each("--mask", mask_files_, "IMAGE", "One for each view: its lowest value marks the pixels to leave out");
-  command.add_flag("--sequence", is_sequence_, "The X-rays, and all frames in them, follow one another in time");
+  add_each("--camera", camera_files_, "START.json",
+           "One for each view; without any, the DICOM tags give them");
+  add_each("--mask", mask_files_, "IMAGE",
+           "One for each view: its lowest value marks the pixels to leave out");
+  command.add_flag("--sequence", is_sequence_,
+                   "The X-rays, and all frames in them, follow one another in time");
   const std::string group = "Bodies and start";
   CLI::Option* labels = labels_.add_to(command, group);
-  labels->needs(add_each("--body", groups_, "STRUCTURE,...", "Only these structures, as one rigid body; once for each body")->group(group)->needs(labels));
-  CLI::Option* landmarks = command.add_option("--landmarks", landmarks_, "In the CT, to start from")->option_text("FILE")->group(group);
-  landmarks->needs(
-      command.add_option("--pixels", pixels_, "The same in the first X-ray: name,column,row")->option_text("TABLE")->group(group)->needs(landmarks));
+  labels->needs(add_each("--body", groups_, "STRUCTURE,...",
+                         "Only these structures, as one rigid body; once for each body")
+                    ->group(group)
+                    ->needs(labels));
+  CLI::Option* landmarks = command.add_option("--landmarks", landmarks_, "In the CT, to start from")
+                               ->option_text("FILE")
+                               ->group(group);
+  landmarks->needs(command.add_option("--pixels", pixels_, "The same in the first X-ray: name,column,row")
+                       ->option_text("TABLE")
+                       ->group(group)
+                       ->needs(landmarks));
   add_volume_options(command, volume_);
   add_xray_options(command, xray_);
   add_camera_options(command, camera_);
@@ -31,12 +41,16 @@ void RegistrationInputs::add_to(CLI::App& command) {
 void RegistrationInputs::check(const std::string& out) const {
   const std::size_t views = camera_files_.empty() ? is_sequence_ ? 1 : xrays_.size() : camera_files_.size();
   if (is_sequence_ ? xrays_.size() % views != 0 : xrays_.size() != views) {
-    throw CLI::ValidationError(message("there are ", xrays_.size(), " of --xray and ", views, " of --camera; give one of each for every view"));
+    throw CLI::ValidationError(message("there are ", xrays_.size(), " of --xray and ", views,
+                                       " of --camera; give one of each for every view"));
   }
-  if (!mask_files_.empty() && mask_files_.size() != views) throw CLI::ValidationError("give a --mask for every view, or none");
-  if (!groups_.empty() && cts_.size() > 1) throw CLI::ValidationError("--body splits one CT, but there are several");
+  if (!mask_files_.empty() && mask_files_.size() != views)
+    throw CLI::ValidationError("give a --mask for every view, or none");
+  if (!groups_.empty() && cts_.size() > 1)
+    throw CLI::ValidationError("--body splits one CT, but there are several");
   for (const std::string& camera : camera_files_) {
-    if (std::error_code ignored; std::filesystem::equivalent(camera, out, ignored)) throw CLI::ValidationError("--out would replace the camera " + camera);
+    if (std::error_code ignored; std::filesystem::equivalent(camera, out, ignored))
+      throw CLI::ValidationError("--out would replace the camera " + camera);
   }
 }
 
@@ -59,12 +73,14 @@ void RegistrationInputs::start_from_landmarks() {
   std::vector<Pixel> pixels;
   for (const auto& [name, pixel] : read_image_landmarks(pixels_)) {
     const auto found = std::ranges::find(in_ct, name, &Landmark::name);
-    if (found == in_ct.end()) throw FileError(message(pixels_, " has the landmark '", name, "', which ", landmarks_, " lacks"));
+    if (found == in_ct.end())
+      throw FileError(message(pixels_, " has the landmark '", name, "', which ", landmarks_, " lacks"));
     points.push_back(found->position);
     pixels.push_back(pixel);
   }
   const Camera& given = cameras_[0];
-  start_.assign(bodies_.size(), given.world_from_camera() * fit_landmarks(given, points, pixels).world_from_camera().inverse());
+  start_.assign(bodies_.size(), given.world_from_camera() *
+                                    fit_landmarks(given, points, pixels).world_from_camera().inverse());
 }
 
 void RegistrationInputs::read() {
@@ -76,11 +92,14 @@ void RegistrationInputs::read() {
     try {
       cameras_.push_back(load_camera(file, grid_.value(), options));
     } catch (const FileError& error) {
-      throw FileError(message(camera_files_.empty() ? "without --camera, the X-ray's DICOM tags have to give one: " : "", error.what()));
+      throw FileError(
+          message(camera_files_.empty() ? "without --camera, the X-ray's DICOM tags have to give one: " : "",
+                  error.what()));
     }
   }
   for (const std::string& file : mask_files_) {
-    Image& mask = masks_.emplace_back(read_xray(file, {XrayOptions::Bone::bright, XrayOptions::Response::log, {}, {}, {}}).image);
+    Image& mask = masks_.emplace_back(
+        read_xray(file, {XrayOptions::Bone::bright, XrayOptions::Response::log, {}, {}, {}}).image);
     const auto [least, most] = std::ranges::minmax(mask.pixels);
     for (float& value : mask.pixels) value = value > least || least == most ? 1 : 0;
   }
@@ -98,7 +117,8 @@ std::vector<Xray> RegistrationInputs::next_frame() {
     LoadedXray loaded = read_xray(file, options);
     if (next_in_file_ == 0) print_notes(file, loaded.notes);
     frames = std::max(frames, loaded.frame_count);
-    frame.push_back({std::move(loaded.image), cameras_[view], masks_.empty() ? std::nullopt : std::optional(masks_[view])});
+    frame.push_back({std::move(loaded.image), cameras_[view],
+                     masks_.empty() ? std::nullopt : std::optional(masks_[view])});
   }
   next_in_file_ = is_sequence_ && options.frame.value_or(0) + 1 < frames ? next_in_file_ + 1 : 0;
   if (next_in_file_ == 0) next_file_ += cameras_.size();

@@ -59,8 +59,7 @@ void add_render_command(CLI::App& program) {
   command->add_option("CT", call->ct, "NIfTI, NRRD, MetaImage or a DICOM folder")
       ->option_text(" ")
       ->required();
-  command
-      ->add_option("--out", call->out, ".tiff or .npy for the values as float32, .png for looking at")
+  command->add_option("--out", call->out, ".tiff or .npy for the values as float32, .png for looking at")
       ->option_text("IMAGE")
       ->required();
   command->add_option("--save-camera", call->camera_out, "Also write the camera that was used")

@@ -15,15 +15,21 @@ namespace {
 
 std::pair<std::string, Material> with_material(const char* flag, const std::string& text) {
   const std::size_t sign = text.rfind('=');
-  if (sign == std::string::npos) throw CLI::ValidationError(message(flag, " '", text, "' needs '=MATERIAL' at its end"));
+  if (sign == std::string::npos)
+    throw CLI::ValidationError(message(flag, " '", text, "' needs '=MATERIAL' at its end"));
   return {text.substr(0, sign), Material::parse(text.substr(sign + 1))};
 }
 
 }  // namespace
 
 CLI::Option* LabelsOption::add_to(CLI::App& command, const std::string& group) {
-  CLI::Option* labels = command.add_option("--labels", file_, "A label map, or a folder of masks")->option_text("LABELS")->group(group);
-  command.add_option("--label-names", names_, "A table of the labels' ids and names")->option_text("TABLE")->group(group)->needs(labels);
+  CLI::Option* labels = command.add_option("--labels", file_, "A label map, or a folder of masks")
+                            ->option_text("LABELS")
+                            ->group(group);
+  command.add_option("--label-names", names_, "A table of the labels' ids and names")
+      ->option_text("TABLE")
+      ->group(group)
+      ->needs(labels);
   return labels;
 }
 
@@ -40,13 +46,20 @@ void SceneOptions::add_to(CLI::App& command) {
     return command.add_option(name, values, help)->option_text(text)->allow_extra_args(false)->group(group);
   };
   CLI::Option* labels = labels_.add_to(command, group);
-  add_each("--material", material_texts_, "STRUCTURE=MATERIAL", "Such as 'aorta=iodine@0.05' or 'rib_*=titanium'")->needs(labels);
-  CLI::Option* tool = add_each("--tool", tool_texts_, "MESH=MATERIAL", "A closed STL or OBJ, placed in the CT's world");
-  command.add_flag("--displace", displaces_, "Tools take the tissue's place, and do not add to it")->group(group)->needs(tool);
+  add_each("--material", material_texts_, "STRUCTURE=MATERIAL",
+           "Such as 'aorta=iodine@0.05' or 'rib_*=titanium'")
+      ->needs(labels);
+  CLI::Option* tool =
+      add_each("--tool", tool_texts_, "MESH=MATERIAL", "A closed STL or OBJ, placed in the CT's world");
+  command.add_flag("--displace", displaces_, "Tools take the tissue's place, and do not add to it")
+      ->group(group)
+      ->needs(tool);
   add_each("--target", targets_, "NAME",
            "A structure, or a tool's file name without its ending. The Nth goes to IMAGE.N.mask.tiff, "
            "IMAGE.N.length.tiff and IMAGE.N.share.tiff, from 0");
-  command.add_option("--landmarks", landmark_file_, "Their pixel positions go to IMAGE.landmarks.json")->option_text("FILE")->group(group);
+  command.add_option("--landmarks", landmark_file_, "Their pixel positions go to IMAGE.landmarks.json")
+      ->option_text("FILE")
+      ->group(group);
 }
 
 void SceneOptions::read_files() {
@@ -66,13 +79,18 @@ Wanted SceneOptions::wanted() const {
   return {!targets_.empty(), !targets_.empty(), !targets_.empty(), !landmark_file_.empty()};
 }
 
-void SceneOptions::write_targets(const std::filesystem::path& image, const Simulator& simulator, const Radiographs& result) const {
-  const auto beside = [&](const std::string& ending) { return std::filesystem::path(image).replace_extension(ending); };
+void SceneOptions::write_targets(const std::filesystem::path& image, const Simulator& simulator,
+                                 const Radiographs& result) const {
+  const auto beside = [&](const std::string& ending) {
+    return std::filesystem::path(image).replace_extension(ending);
+  };
   const std::ptrdiff_t pixels = std::ssize(result.images);
   for (std::ptrdiff_t target = 0; target < std::ssize(targets_); ++target) {
     const auto write = [&](const char* ending, const auto& planes) {
       write_image(beside(message(target, ending)),
-                  {result.width, result.height, {planes.begin() + target * pixels, planes.begin() + (target + 1) * pixels}});
+                  {result.width,
+                   result.height,
+                   {planes.begin() + target * pixels, planes.begin() + (target + 1) * pixels}});
     };
     write(".mask.tiff", result.masks);
     write(".length.tiff", result.lengths);
@@ -86,7 +104,8 @@ void SceneOptions::write_targets(const std::filesystem::path& image, const Simul
                      {"row", result.landmarks[2 * n + 1]},
                      {"in_view", result.in_view[n] != 0}});
   }
-  write_atomically(beside("landmarks.json"), nlohmann::ordered_json{{"version", 1}, {"landmarks", marks}}.dump(1) + '\n');
+  write_atomically(beside("landmarks.json"),
+                   nlohmann::ordered_json{{"version", 1}, {"landmarks", marks}}.dump(1) + '\n');
 }
 
 }  // namespace drrkit::app

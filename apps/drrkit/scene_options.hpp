@@ -29,7 +29,8 @@ class SceneOptions {
   Scene scene(const Volume& ct) const;
   Wanted wanted() const;
   /// Beside `image`, and named after it.
-  void write_targets(const std::filesystem::path& image, const Simulator& simulator, const Radiographs& result) const;
+  void write_targets(const std::filesystem::path& image, const Simulator& simulator,
+                     const Radiographs& result) const;
 
  private:
   LabelsOption labels_;

@@ -44,7 +44,7 @@ network = nn.Sequential(*itertools.chain(*blocks), nn.Flatten(), nn.LazyLinear(3
 
 def degrees_off(pairs: Pairs) -> Tensor:
     """Between the beam's direction and the network's guess."""
-    guess = nn.functional.normalize(network(pairs.images) / 20 + pairs.images.new_tensor([0, -1, 0]))
+    guess = nn.functional.normalize(network(pairs.images) / 5 + pairs.images.new_tensor([0, -1, 0]))
     off: Tensor = (guess - pairs.world_from_camera[:, :3, 2]).norm(dim=1)
     return off.rad2deg().mean()
 
@@ -78,10 +78,14 @@ for step, pairs in enumerate(training, 1):
     start = clock()
 
 render, learn = (1e3 * torch.tensor(times).median().item() for times in (rendering, learning))
-print(f"a step: {render:.2f} ms to render and {learn:.2f} ms to learn, so {render / (render + learn):.0%} is rendering")
+print(
+    f"a step: {render:.2f} ms to render and {learn:.2f} ms to learn, so {render / (render + learn):.0%} is rendering"
+)
 if call.plot:
     from matplotlib.figure import Figure
 
     figure = Figure((6, 3), layout="constrained")
-    figure.subplots(subplot_kw={"xlabel": "step", "ylabel": "degrees off, held out"}).semilogy(*zip(*curve, strict=True), "o-")
+    figure.subplots(subplot_kw={"xlabel": "step", "ylabel": "degrees off, held out"}).semilogy(
+        *zip(*curve, strict=True), "o-"
+    )
     figure.savefig(call.plot, dpi=90)

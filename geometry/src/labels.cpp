@@ -77,7 +77,9 @@ std::vector<const Structure*> matching(const std::vector<Structure>& structures,
   const std::string pattern(name);
   const bool is_exact = std::ranges::count(structures, name, &Structure::name) > 0;
   for (const Structure& structure : structures) {
-    if (is_exact ? structure.name == name : fnmatch(pattern.c_str(), structure.name.c_str(), FNM_NOESCAPE) == 0) found.push_back(&structure);
+    if (is_exact ? structure.name == name
+                 : fnmatch(pattern.c_str(), structure.name.c_str(), FNM_NOESCAPE) == 0)
+      found.push_back(&structure);
   }
   return found;
 }
@@ -131,8 +133,10 @@ std::vector<const Structure*> Labels::select(std::string_view name) const {
     return std::ranges::mismatch(name, other).in1 - name.begin();
   });
   std::string some;
-  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 5); ++i) some += message(i > 0 ? ", " : ": ", names[i]);
-  throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some, names.size() > 5 ? ", ..." : ""));
+  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 5); ++i)
+    some += message(i > 0 ? ", " : ": ", names[i]);
+  throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some,
+                                names.size() > 5 ? ", ..." : ""));
 }
 
 std::optional<Point3D> Labels::centroid(std::string_view name) const {
@@ -142,7 +146,8 @@ std::optional<Point3D> Labels::centroid(std::string_view name) const {
     for (const auto& [start, length] : structure->runs) {
       for (std::size_t at = start, count = 0; at < start + length; at += count) {
         count = std::min(start + length - at, width - at % width);
-        sums += count * Eigen::Vector<std::size_t, 4>(2 * (at % width) + count - 1, 2 * (at / width % height), 2 * (at / width / height), 2);
+        sums += count * Eigen::Vector<std::size_t, 4>(2 * (at % width) + count - 1, 2 * (at / width % height),
+                                                      2 * (at / width / height), 2);
       }
     }
   }

@@ -17,7 +17,9 @@ using Plane = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajo
 
 /// The part of the image where the DRRs show anything, with a margin: {top, left, height, width}.
 std::array<Eigen::Index, 4> shown_part(const Comparison& view) {
-  const auto plane = [](const Image& image) { return Plane::Map(image.pixels.data(), image.height, image.width); };
+  const auto plane = [](const Image& image) {
+    return Plane::Map(image.pixels.data(), image.height, image.width);
+  };
   const Plane shown = plane(view.before).abs() + plane(view.after).abs();
   const auto range = [](const Eigen::ArrayXf& sums) {
     Eigen::Index first = 0, end = sums.size();
@@ -34,15 +36,20 @@ std::array<Eigen::Index, 4> shown_part(const Comparison& view) {
 
 /// Grey levels of a part of the image, scaled to fit a panel.
 Plane panel_of(const Image& image, const std::array<Eigen::Index, 4>& part) {
-  const Plane whole = Plane::Map(image.pixels.data(), image.height, image.width).block(part[0], part[1], part[2], part[3]);
+  const Plane whole =
+      Plane::Map(image.pixels.data(), image.height, image.width).block(part[0], part[1], part[2], part[3]);
   const Eigen::Index longer = std::max(whole.rows(), whole.cols());
-  const auto side = [&](Eigen::Index old) { return static_cast<int>(std::max<Eigen::Index>(1, old * kPanelSide / longer)); };
+  const auto side = [&](Eigen::Index old) {
+    return static_cast<int>(std::max<Eigen::Index>(1, old * kPanelSide / longer));
+  };
   Image scaled{side(whole.cols()), side(whole.rows()), {}};
   // Each new pixel is the mean of a square of bilinear samples, as many as it covers pixels.
   const int samples = static_cast<int>(longer / kPanelSide) + 1;
   const auto place = [&](int sample, Eigen::Index size) {
-    const double at = std::clamp((sample + 0.5) * static_cast<double>(longer) / (kPanelSide * samples) - 0.5, 0.0, static_cast<double>(size - 1));
-    return std::tuple(static_cast<Eigen::Index>(at), static_cast<Eigen::Index>(std::ceil(at)), static_cast<float>(at - std::floor(at)));
+    const double at = std::clamp((sample + 0.5) * static_cast<double>(longer) / (kPanelSide * samples) - 0.5,
+                                 0.0, static_cast<double>(size - 1));
+    return std::tuple(static_cast<Eigen::Index>(at), static_cast<Eigen::Index>(std::ceil(at)),
+                      static_cast<float>(at - std::floor(at)));
   };
   scaled.pixels.resize(static_cast<std::size_t>(scaled.width) * scaled.height);
   for (int y = 0; y < scaled.height * samples; ++y) {
@@ -50,11 +57,14 @@ Plane panel_of(const Image& image, const std::array<Eigen::Index, 4>& part) {
     const Eigen::ArrayXf row = (1 - down) * whole.row(above) + down * whole.row(below);
     for (int x = 0; x < scaled.width * samples; ++x) {
       const auto [left, right, across] = place(x, whole.cols());
-      scaled.pixels[static_cast<std::size_t>(y / samples) * scaled.width + x / samples] += std::lerp(row[left], row[right], across);
+      scaled.pixels[static_cast<std::size_t>(y / samples) * scaled.width + x / samples] +=
+          std::lerp(row[left], row[right], across);
     }
   }
   const std::vector<std::uint8_t> grey = windowed(scaled);
-  return Eigen::Array<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>::Map(grey.data(), scaled.height, scaled.width).cast<float>();
+  return Eigen::Array<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>::Map(
+             grey.data(), scaled.height, scaled.width)
+      .cast<float>();
 }
 
 /// From 0 to 1: the slope, where it is steeper than on both sides.
@@ -71,7 +81,8 @@ Plane edges_of(const Plane& grey) {
     for (Eigen::Index x = 1; x + 1 < columns; ++x) {
       if (slope(y, x) <= usual) continue;
       const long dx = std::lround(across(y, x) / slope(y, x)), dy = std::lround(down(y, x) / slope(y, x));
-      if (slope(y, x) >= std::max(slope(y + dy, x + dx), slope(y - dy, x - dx))) edges(y + 1, x + 1) = std::min(1.0F, slope(y, x) / usual - 1);
+      if (slope(y, x) >= std::max(slope(y + dy, x + dx), slope(y - dy, x - dx)))
+        edges(y + 1, x + 1) = std::min(1.0F, slope(y, x) / usual - 1);
     }
   }
   return edges;
@@ -79,14 +90,17 @@ Plane edges_of(const Plane& grey) {
 
 void append_row(const Comparison& view, std::vector<std::uint8_t>& rgb) {
   const std::array<Eigen::Index, 4> part = shown_part(view);
-  const Plane xray = panel_of(view.xray, part), before = panel_of(view.before, part), after = panel_of(view.after, part);
+  const Plane xray = panel_of(view.xray, part), before = panel_of(view.before, part),
+              after = panel_of(view.after, part);
   const Plane none = Plane::Zero(xray.rows(), xray.cols());
-  const std::pair<const Plane&, Plane> panels[kPanels] = {{xray, none}, {before, none}, {xray, edges_of(before)}, {after, none}, {xray, edges_of(after)}};
+  const std::pair<const Plane&, Plane> panels[kPanels] = {
+      {xray, none}, {before, none}, {xray, edges_of(before)}, {after, none}, {xray, edges_of(after)}};
   for (Eigen::Index y = 0; y < xray.rows(); ++y) {
     for (int p = 0; p < kPanels; ++p) {
       const auto& [grey, edges] = panels[p];
       for (Eigen::Index x = 0; x < xray.cols(); ++x) {
-        for (const float colour : p == 2 ? std::array{255.0F, 70.0F, 40.0F} : std::array{0.0F, 230.0F, 90.0F}) {
+        for (const float colour :
+             p == 2 ? std::array{255.0F, 70.0F, 40.0F} : std::array{0.0F, 230.0F, 90.0F}) {
           rgb.push_back(static_cast<std::uint8_t>(std::lerp(grey(y, x), colour, edges(y, x))));
         }
       }
@@ -104,13 +118,19 @@ void write_transform(const std::filesystem::path& path, const Pose& motion) {
   }
   const Pose back = motion.inverse();
   std::string numbers;
-  for (int at = 0; at < 12; ++at) numbers += ' ' + io::format_number(at < 9 ? back.rotation()(at / 3, at % 3) : back.translation().eigen()[at - 9]);
-  write_atomically(path, message("#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\nParameters:", numbers,
-                                 "\nFixedParameters: 0 0 0\n"));
+  for (int at = 0; at < 12; ++at)
+    numbers += ' ' + io::format_number(at < 9 ? back.rotation()(at / 3, at % 3)
+                                              : back.translation().eigen()[at - 9]);
+  write_atomically(
+      path,
+      message(
+          "#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\nParameters:",
+          numbers, "\nFixedParameters: 0 0 0\n"));
 }
 
 void write_comparison(const std::filesystem::path& path, std::span<const Comparison> views) {
-  if (!io::has_ending(path, ".png")) throw FileError(message("cannot write ", path.string(), ": a comparison must end in .png"));
+  if (!io::has_ending(path, ".png"))
+    throw FileError(message("cannot write ", path.string(), ": a comparison must end in .png"));
   if (views.empty()) throw InvalidArgument("there is no view to compare");
   std::vector<std::uint8_t> rgb;
   for (const Comparison& view : views) {
@@ -123,7 +143,8 @@ void write_comparison(const std::filesystem::path& path, std::span<const Compari
     io::append_row(view, rgb);
   }
   constexpr int kWidth = io::kPanels * io::kPanelSide;
-  write_atomically(path, io::encode_png(kWidth, static_cast<int>(rgb.size() / 3 / kWidth), rgb, {.rgb = true}));
+  write_atomically(path,
+                   io::encode_png(kWidth, static_cast<int>(rgb.size() / 3 / kWidth), rgb, {.rgb = true}));
 }
 
 }  // namespace drrkit

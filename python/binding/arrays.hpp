@@ -37,7 +37,8 @@ inline std::optional<Array> array_of(const MaybeBorrowed& borrowed) {
 /// (width, height, sdd)
 using Size = std::tuple<int, int, double>;
 
-inline Views views_of(const Size& size, const MaybeBorrowed& placement, const Borrowed& poses, const Borrowed& k) {
+inline Views views_of(const Size& size, const MaybeBorrowed& placement, const Borrowed& poses,
+                      const Borrowed& k) {
   return {poses.array(),     k.array(),         std::get<0>(size),
           std::get<1>(size), std::get<2>(size), array_of(placement)};
 }
@@ -46,7 +47,8 @@ inline Views views_of(const Size& size, const MaybeBorrowed& placement, const Bo
 using OutputArrays = std::array<MaybeBorrowed, 6>;
 
 inline SceneOutputs outputs_of(const OutputArrays& arrays) {
-  return {arrays[0].value().array(), array_of(arrays[1]), array_of(arrays[2]), array_of(arrays[3]), array_of(arrays[4]), array_of(arrays[5])};
+  return {arrays[0].value().array(), array_of(arrays[1]), array_of(arrays[2]),
+          array_of(arrays[3]),       array_of(arrays[4]), array_of(arrays[5])};
 }
 
 inline Stream stream_of(std::uintptr_t handle) {

@@ -78,18 +78,18 @@ struct ArrayLike {
 };
 
 inline Image image_of(const ArrayLike<float>& pixels) {
-        const auto& array = pixels.array;
-        // Leading axes of length 1 pass, so that a projector's [1, 1, H, W] does.
-        const std::size_t axes = array.ndim();
-        if (axes < 2 || array.size() != array.shape(axes - 2) * array.shape(axes - 1)) {
-          std::string shape;
-          for (std::size_t a = 0; a < axes; ++a) shape += message(a > 0 ? ", " : "", array.shape(a));
-          throw InvalidArgument(message("image must be [row, column], but its shape is [", shape, "]"));
-        }
-        const auto side = [&](std::size_t a) {
-          return static_cast<int>(std::min<std::size_t>(array.shape(a), 1 << 30));
-        };
-        return {side(axes - 1), side(axes - 2), {array.data(), array.data() + array.size()}};
+  const auto& array = pixels.array;
+  // Leading axes of length 1 pass, so that a projector's [1, 1, H, W] does.
+  const std::size_t axes = array.ndim();
+  if (axes < 2 || array.size() != array.shape(axes - 2) * array.shape(axes - 1)) {
+    std::string shape;
+    for (std::size_t a = 0; a < axes; ++a) shape += message(a > 0 ? ", " : "", array.shape(a));
+    throw InvalidArgument(message("image must be [row, column], but its shape is [", shape, "]"));
+  }
+  const auto side = [&](std::size_t a) {
+    return static_cast<int>(std::min<std::size_t>(array.shape(a), 1 << 30));
+  };
+  return {side(axes - 1), side(axes - 2), {array.data(), array.data() + array.size()}};
 }
 
 template <typename Class>

@@ -15,22 +15,26 @@ std::pair<NumpyArray<std::int64_t>, NumpyArray<float>> tables_of(const Draw& dra
   std::vector<std::int64_t> numbers;
   std::vector<float> values;
   const auto add = [&]<int kSize>(const Eigen::Matrix<double, kSize, kSize>& matrix) {
-    for (int at = 0; at < kSize * kSize; ++at) values.push_back(static_cast<float>(matrix(at / kSize, at % kSize)));
+    for (int at = 0; at < kSize * kSize; ++at)
+      values.push_back(static_cast<float>(matrix(at / kSize, at % kSize)));
   };
   for (const Sample& sample : draw.samples()) {
     const Camera& camera = sample.shot.camera;
     numbers.insert(numbers.end(), {sample.shot.sample, sample.volume});
     add(camera.world_from_camera().matrix());
     add(camera.intrinsics());
-    for (const double value : {camera.sdd(), sample.kvp.value_or(NAN), sample.shot.photons.value_or(NAN)}) values.push_back(static_cast<float>(value));
-    for (const std::optional<Pose>& pose : sample.world_from_tool) add(pose ? pose->matrix() : Eigen::Matrix4d::Constant(NAN).eval());
+    for (const double value : {camera.sdd(), sample.kvp.value_or(NAN), sample.shot.photons.value_or(NAN)})
+      values.push_back(static_cast<float>(value));
+    for (const std::optional<Pose>& pose : sample.world_from_tool)
+      add(pose ? pose->matrix() : Eigen::Matrix4d::Constant(NAN).eval());
   }
   const std::size_t count = draw.samples().size(), each = values.size() / count;
   return {to_numpy(std::move(numbers), {count, 2}), to_numpy(std::move(values), {count, each})};
 }
 
-BatchSummary run(const Job& job, const std::filesystem::path& folder, std::pair<int, int> shard, std::string_view devices, double patience,
-                 const std::function<void(BatchSummary)>& progress, const std::function<void(std::string)>& warn) {
+BatchSummary run(const Job& job, const std::filesystem::path& folder, std::pair<int, int> shard,
+                 std::string_view devices, double patience, const std::function<void(BatchSummary)>& progress,
+                 const std::function<void(std::string)>& warn) {
   return run_batch(job, folder,
                    {{shard.first, shard.second},
                     parse_devices(devices),
@@ -41,7 +45,8 @@ BatchSummary run(const Job& job, const std::filesystem::path& folder, std::pair<
 
 void bind_job(nb::module_& module) {
   nb::class_<Job> job(module, "Job", "The description of a data set. Its length is the number of samples.");
-  job.def(nb::init<std::string_view, const std::filesystem::path&>(), "text"_a, "folder"_a = ".", "From YAML or JSON, whose paths are relative to `folder`.")
+  job.def(nb::init<std::string_view, const std::filesystem::path&>(), "text"_a, "folder"_a = ".",
+          "From YAML or JSON, whose paths are relative to `folder`.")
       .def("__len__", &Job::size)
       .def_prop_ro("seed", &Job::seed)
       .def_prop_ro("width", &Job::width)
@@ -58,14 +63,16 @@ void bind_job(nb::module_& module) {
                    })
       .def("__repr__", [](const Job& j) { return message("<Job of ", j.size(), " samples>"); });
   pickle_as_call(job, [](const Job& j) { return nb::make_tuple(j.text(), j.folder()); });
-  module.def("read_job", read_job, "path"_a, WithoutGil(), "Reads a job file, whose paths are relative to it.");
+  module.def("read_job", read_job, "path"_a, WithoutGil(),
+             "Reads a job file, whose paths are relative to it.");
 }
 
 }  // namespace
 
 void bind_jobs(nb::module_& module) {
   bind_job(module);
-  nb::class_<BatchSummary>(module, "BatchSummary", "Where a run stands. The counts are of its shard's samples.")
+  nb::class_<BatchSummary>(module, "BatchSummary",
+                           "Where a run stands. The counts are of its shard's samples.")
       .def_ro("total", &BatchSummary::total)
       .def_ro("found", &BatchSummary::found, "In the folder already.")
       .def_ro("written", &BatchSummary::written)
@@ -81,14 +88,16 @@ void bind_jobs(nb::module_& module) {
           },
           "Each CT that was skipped, and why.")
       .def_prop_ro("complete", &BatchSummary::complete);
-  module.def("run_batch", run, "job"_a, "folder"_a, "shard"_a, "devices"_a, "patience"_a, "progress"_a, "warn"_a, WithoutGil());
+  module.def("run_batch", run, "job"_a, "folder"_a, "shard"_a, "devices"_a, "patience"_a, "progress"_a,
+             "warn"_a, WithoutGil());
 
   nb::class_<Draw>(module, "Draw")
       .def_prop_ro("workspace_bytes", &Draw::workspace_bytes)
       .def("tables", tables_of)
       .def(
           "render",
-          [](const Draw& draw, const OutputArrays& outputs, const Borrowed& workspace, std::uintptr_t stream) {
+          [](const Draw& draw, const OutputArrays& outputs, const Borrowed& workspace,
+             std::uintptr_t stream) {
             draw.render(outputs_of(outputs), workspace.array(), stream_of(stream));
           },
           "outputs"_a, "workspace"_a, "stream"_a, WithoutGil());

@@ -68,7 +68,8 @@ void bind_labels(nb::module_& module) {
           },
           "name"_a, nb::sig("def mask(self, name: str) -> numpy.typing.NDArray[numpy.bool_]"),
           "[k, j, i]: true inside the structures of that name.")
-      .def("centroid", &Labels::centroid, "name"_a, "The centre of the structures of that name, if they have a voxel.")
+      .def("centroid", &Labels::centroid, "name"_a,
+           "The centre of the structures of that name, if they have a voxel.")
       .def("resampled", &Labels::resampled, "grid"_a, WithoutGil(),
            "The same structures on another grid, by physical position.")
       .def("__repr__", [](const Labels& l) {

@@ -12,34 +12,43 @@ using XrayTuple = std::tuple<ArrayLike<float>, Camera, std::optional<ArrayLike<f
 /// In the order of RegistrationOptions.
 using OptionsTuple = std::tuple<std::string, double, double, std::optional<int>, bool, int>;
 
-Registration solve(const Registrar& registrar, const std::vector<XrayTuple>& views, const OptionsTuple& chosen, const std::vector<Pose>& start,
-                   const Registration* previous) {
+Registration solve(const Registrar& registrar, const std::vector<XrayTuple>& views,
+                   const OptionsTuple& chosen, const std::vector<Pose>& start, const Registration* previous) {
   std::vector<Xray> xrays;
   xrays.reserve(views.size());
-  for (const auto& [image, camera, mask] : views) xrays.push_back({image_of(image), camera, mask ? std::optional(image_of(*mask)) : std::nullopt});
+  for (const auto& [image, camera, mask] : views)
+    xrays.push_back({image_of(image), camera, mask ? std::optional(image_of(*mask)) : std::nullopt});
   const auto& [similarity, degrees, mm, starts, intrinsics, resolution] = chosen;
-  const RegistrationOptions options{parse_similarity(similarity), degrees, mm, starts, intrinsics, resolution};
+  const RegistrationOptions options{
+      parse_similarity(similarity), degrees, mm, starts, intrinsics, resolution};
   const nb::gil_scoped_release unlocked;
-  return previous != nullptr ? registrar.track(xrays, *previous, options) : registrar.solve(xrays, options, start);
+  return previous != nullptr ? registrar.track(xrays, *previous, options)
+                             : registrar.solve(xrays, options, start);
 }
 
-Camera fit_to_landmarks(const Camera& camera, const ArrayLike<double>& points, const ArrayLike<double>& pixels) {
+Camera fit_to_landmarks(const Camera& camera, const ArrayLike<double>& points,
+                        const ArrayLike<double>& pixels) {
   const auto &in_3d = points.array, &in_2d = pixels.array;
-  if (in_3d.ndim() != 2 || in_3d.shape(1) != 3 || in_2d.ndim() != 2 || in_2d.shape(1) != 2) throw InvalidArgument("points must be [N, 3], and pixels [N, 2]");
+  if (in_3d.ndim() != 2 || in_3d.shape(1) != 3 || in_2d.ndim() != 2 || in_2d.shape(1) != 2)
+    throw InvalidArgument("points must be [N, 3], and pixels [N, 2]");
   std::vector<Point3D> places(in_3d.shape(0));
   std::vector<Pixel> shadows(in_2d.shape(0));
-  for (std::size_t n = 0; n < places.size(); ++n) places[n] = Point3D::from(Eigen::Vector3d(in_3d.data() + 3 * n));
-  for (std::size_t n = 0; n < shadows.size(); ++n) shadows[n] = {in_2d.data()[2 * n], in_2d.data()[2 * n + 1]};
+  for (std::size_t n = 0; n < places.size(); ++n)
+    places[n] = Point3D::from(Eigen::Vector3d(in_3d.data() + 3 * n));
+  for (std::size_t n = 0; n < shadows.size(); ++n)
+    shadows[n] = {in_2d.data()[2 * n], in_2d.data()[2 * n + 1]};
   return fit_landmarks(camera, places, shadows);
 }
 
 void bind_results(nb::module_& module) {
-  nb::class_<Uncertainty> uncertainty(module, "Uncertainty", "One standard deviation. The axes are the first camera's.");
+  nb::class_<Uncertainty> uncertainty(module, "Uncertainty",
+                                      "One standard deviation. The axes are the first camera's.");
   uncertainty.def(nb::init<Vector3D, Vector3D, double>())
       .def_ro("translation", &Uncertainty::translation, "Of the body's centre, in mm; z is depth.")
       .def_ro("rotation", &Uncertainty::rotation, "About that centre, in degrees.")
       .def_ro("mm", &Uncertainty::mm, "Of a typical point of the body.");
-  pickle_as_call(uncertainty, [](const Uncertainty& u) { return nb::make_tuple(u.translation, u.rotation, u.mm); });
+  pickle_as_call(uncertainty,
+                 [](const Uncertainty& u) { return nb::make_tuple(u.translation, u.rotation, u.mm); });
 
   nb::class_<BodyFit> fit(module, "BodyFit", "What a registration found for one body.");
   fit.def(nb::init<Pose, double, Uncertainty, bool>())
@@ -47,19 +56,26 @@ void bind_results(nb::module_& module) {
       .def_ro("score", &BodyFit::score, "The correlation of X-ray and DRR where it shows.")
       .def_ro("uncertainty", &BodyFit::uncertainty)
       .def_ro("converged", &BodyFit::converged);
-  pickle_as_call(fit, [](const BodyFit& f) { return nb::make_tuple(f.motion, f.score, f.uncertainty, f.converged); });
+  pickle_as_call(
+      fit, [](const BodyFit& f) { return nb::make_tuple(f.motion, f.score, f.uncertainty, f.converged); });
 
-  nb::class_<Registration> result(module, "Registration", "The result of a registration, which may have failed: see `converged`.");
+  nb::class_<Registration> result(module, "Registration",
+                                  "The result of a registration, which may have failed: see `converged`.");
   result.def(nb::init<std::vector<Camera>, std::vector<BodyFit>, bool, std::string, double, int, double>())
-      .def_ro("cameras", &Registration::cameras, "For each X-ray, the camera that sees the first body, unmoved, as it does.")
+      .def_ro("cameras", &Registration::cameras,
+              "For each X-ray, the camera that sees the first body, unmoved, as it does.")
       .def_ro("bodies", &Registration::bodies)
       .def_ro("converged", &Registration::converged)
       .def_ro("reason", &Registration::reason, "Why it has not converged.")
       .def_ro("score", &Registration::score)
       .def_ro("iterations", &Registration::iterations)
       .def_ro("seconds", &Registration::seconds)
-      .def("__repr__", [](const Registration& r) { return message("<Registration, score ", r.score, ", ", r.converged ? "converged" : r.reason, ">"); });
-  pickle_as_call(result, [](const Registration& r) { return nb::make_tuple(r.cameras, r.bodies, r.converged, r.reason, r.score, r.iterations, r.seconds); });
+      .def("__repr__", [](const Registration& r) {
+        return message("<Registration, score ", r.score, ", ", r.converged ? "converged" : r.reason, ">");
+      });
+  pickle_as_call(result, [](const Registration& r) {
+    return nb::make_tuple(r.cameras, r.bodies, r.converged, r.reason, r.score, r.iterations, r.seconds);
+  });
 }
 
 }  // namespace
@@ -68,7 +84,8 @@ void bind_registration(nb::module_& module) {
   bind_results(module);
   const RegistrationOptions usual;
   module.attr("REGISTRATION_DEFAULTS") =
-      OptionsTuple(to_string(usual.similarity), usual.search_degrees, usual.search_mm, usual.starts, usual.intrinsics, usual.resolution);
+      OptionsTuple(to_string(usual.similarity), usual.search_degrees, usual.search_mm, usual.starts,
+                   usual.intrinsics, usual.resolution);
   nb::class_<Registrar>(module, "PreparedBodies")
       .def(
           "__init__",
@@ -79,18 +96,29 @@ void bind_registration(nb::module_& module) {
           "bodies"_a, "device"_a)
       .def("solve", solve, "xrays"_a, "options"_a, "start"_a, "previous"_a.none())
       .def(
-          "render", [](const Registrar& self, const Camera& camera, const std::vector<Pose>& motions) { return to_numpy(self.render(camera, motions)); },
+          "render",
+          [](const Registrar& self, const Camera& camera, const std::vector<Pose>& motions) {
+            return to_numpy(self.render(camera, motions));
+          },
           "camera"_a, "motions"_a)
-      .def("render_result", [](const Registrar& self, const Registration& result, int view) { return to_numpy(self.render(result, view)); }, "result"_a, "view"_a);
+      .def(
+          "render_result",
+          [](const Registrar& self, const Registration& result, int view) {
+            return to_numpy(self.render(result, view));
+          },
+          "result"_a, "view"_a);
   module.def("fit_landmarks", fit_to_landmarks, "camera"_a, "points"_a, "pixels"_a,
-             "`camera`, moved so that it sees the points [N, 3] at the pixels [N, 2], as (column, row). N is 4 or more.");
-  module.def("write_transform", write_transform, "path"_a, "motion"_a, "Writes an ITK .tfm under which 3D Slicer shows a volume moved so.");
+             "`camera`, moved so that it sees the points [N, 3] at the pixels [N, 2], as (column, row). N is "
+             "4 or more.");
+  module.def("write_transform", write_transform, "path"_a, "motion"_a,
+             "Writes an ITK .tfm under which 3D Slicer shows a volume moved so.");
   module.def(
       "write_comparison",
       [](const std::filesystem::path& path, const std::vector<std::array<ArrayLike<float>, 3>>& views) {
         std::vector<Comparison> rows;
         rows.reserve(views.size());
-        for (const auto& [xray, before, after] : views) rows.push_back({image_of(xray), image_of(before), image_of(after)});
+        for (const auto& [xray, before, after] : views)
+          rows.push_back({image_of(xray), image_of(before), image_of(after)});
         write_comparison(path, rows);
       },
       "path"_a, "views"_a);

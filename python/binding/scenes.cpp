@@ -15,20 +15,24 @@ NumpyArray<double> vertex_table(const Mesh& mesh) {
 
 NumpyArray<int> triangle_table(const Mesh& mesh) {
   std::vector<int> values;
-  for (const Mesh::Triangle& triangle : mesh.triangles()) values.insert(values.end(), triangle.begin(), triangle.end());
+  for (const Mesh::Triangle& triangle : mesh.triangles())
+    values.insert(values.end(), triangle.begin(), triangle.end());
   return to_numpy(std::move(values), {mesh.triangles().size(), 3});
 }
 
 void make_mesh(Mesh* self, const ArrayLike<double>& vertices, const ArrayLike<double>& triangles) {
   for (const auto* table : {&vertices.array, &triangles.array}) {
-    if (table->ndim() != 2 || table->shape(1) != 3) throw InvalidArgument("vertices and triangles must each be [N, 3]");
+    if (table->ndim() != 2 || table->shape(1) != 3)
+      throw InvalidArgument("vertices and triangles must each be [N, 3]");
   }
   std::vector<Point3D> points(vertices.array.shape(0));
-  for (std::size_t n = 0; n < points.size(); ++n) points[n] = Point3D::from(Eigen::Vector3d(vertices.array.data() + 3 * n));
+  for (std::size_t n = 0; n < points.size(); ++n)
+    points[n] = Point3D::from(Eigen::Vector3d(vertices.array.data() + 3 * n));
   std::vector<Mesh::Triangle> corners(triangles.array.shape(0));
   for (std::size_t n = 0; n < triangles.array.size(); ++n) {
     const double index = triangles.array.data()[n];
-    corners[n / 3][n % 3] = index >= 0 && index < 1e9 && index == std::floor(index) ? static_cast<int>(index) : -1;
+    corners[n / 3][n % 3] =
+        index >= 0 && index < 1e9 && index == std::floor(index) ? static_cast<int>(index) : -1;
   }
   new (self) Mesh(std::move(points), std::move(corners));
 }
@@ -40,10 +44,13 @@ void bind_mesh(nb::module_& module) {
       .def_prop_ro("triangles", triangle_table, nb::rv_policy::reference)
       .def_prop_ro("volume", &Mesh::volume, "In cubic millimetres.")
       .def("moved", &Mesh::moved, "new_from_old"_a)
-      .def("__repr__", [](const Mesh& m) { return message("<Mesh of ", m.triangles().size(), " triangles>"); });
+      .def("__repr__",
+           [](const Mesh& m) { return message("<Mesh of ", m.triangles().size(), " triangles>"); });
   pickle_as_call(mesh, [](const Mesh& m) { return nb::make_tuple(vertex_table(m), triangle_table(m)); });
-  module.def("make_wire", make_wire, "length"_a = kWireLength, "diameter"_a = kWireDiameter, "Its tip is at the origin, and its shaft along +z.");
-  module.def("make_screw", make_screw, "length"_a = kScrewLength, "diameter"_a = kScrewDiameter, "Its tip is at the origin, and its shaft along +z.");
+  module.def("make_wire", make_wire, "length"_a = kWireLength, "diameter"_a = kWireDiameter,
+             "Its tip is at the origin, and its shaft along +z.");
+  module.def("make_screw", make_screw, "length"_a = kScrewLength, "diameter"_a = kScrewDiameter,
+             "Its tip is at the origin, and its shaft along +z.");
   module.def("make_sphere", make_sphere, "radius"_a, "subdivisions"_a = 4);
   module.def("read_mesh", read_mesh, "path"_a, WithoutGil(), "Reads STL or OBJ, in millimetres.");
 }
@@ -60,17 +67,19 @@ void bind_body(nb::module_& module) {
   nb::class_<Body> body(module, "Body", "A volume that moves as one.");
   body.def(
           "__init__",
-          [](Body* self, const Volume& volume, const std::optional<Labels>& labels, const std::optional<MaterialsByName>& materials,
-             const std::vector<Landmark>& landmarks) {
+          [](Body* self, const Volume& volume, const std::optional<Labels>& labels,
+             const std::optional<MaterialsByName>& materials, const std::vector<Landmark>& landmarks) {
             Body made{volume, labels, {}, landmarks};
             for (const auto& [name, material] : materials.value_or(MaterialsByName())) {
               std::pair<std::string, MaterialLike> entry;
-              if (!nb::try_cast(nb::make_tuple(name, material), entry)) throw nb::type_error("materials must map names to materials");
+              if (!nb::try_cast(nb::make_tuple(name, material), entry))
+                throw nb::type_error("materials must map names to materials");
               made.materials.emplace_back(entry.first, material_of(entry.second));
             }
             new (self) Body(std::move(made));
           },
-          "volume"_a, "labels"_a = nb::none(), "materials"_a = nb::none(), "landmarks"_a = std::vector<Landmark>())
+          "volume"_a, "labels"_a = nb::none(), "materials"_a = nb::none(),
+          "landmarks"_a = std::vector<Landmark>())
       .def_ro("volume", &Body::volume)
       .def_ro("labels", &Body::labels)
       .def_prop_ro("materials", materials_of, "Structures whose voxels are of another material.")
@@ -84,7 +93,8 @@ void bind_body(nb::module_& module) {
             return split(whole, lists);
           },
           "groups"_a, WithoutGil(), "What the groups of structures leave, and then a body for each group.");
-  pickle_as_call(body, [](const Body& b) { return nb::make_tuple(b.volume, b.labels, materials_of(b), b.landmarks); });
+  pickle_as_call(
+      body, [](const Body& b) { return nb::make_tuple(b.volume, b.labels, materials_of(b), b.landmarks); });
 }
 
 }  // namespace
@@ -93,20 +103,26 @@ void bind_scenes(nb::module_& module) {
   bind_mesh(module);
   bind_body(module);
 
-  nb::class_<Tool> tool(module, "Tool", "A closed mesh of one material, which adds to the tissue or displaces it.");
+  nb::class_<Tool> tool(module, "Tool",
+                        "A closed mesh of one material, which adds to the tissue or displaces it.");
   tool.def(
           "__init__",
-          [](Tool* self, const std::string& name, const Mesh& mesh, const MaterialLike& material, bool displaces,
-             const std::vector<Landmark>& landmarks) { new (self) Tool{name, mesh, material_of(material), displaces, landmarks}; },
+          [](Tool* self, const std::string& name, const Mesh& mesh, const MaterialLike& material,
+             bool displaces, const std::vector<Landmark>& landmarks) {
+            new (self) Tool{name, mesh, material_of(material), displaces, landmarks};
+          },
           "name"_a, "mesh"_a, "material"_a, "displaces"_a = false, "landmarks"_a = std::vector<Landmark>())
       .def_ro("name", &Tool::name)
       .def_ro("mesh", &Tool::mesh)
       .def_ro("material", &Tool::material)
       .def_ro("displaces", &Tool::displaces)
       .def_ro("landmarks", &Tool::landmarks);
-  pickle_as_call(tool, [](const Tool& t) { return nb::make_tuple(t.name, t.mesh, t.material, t.displaces, t.landmarks); });
+  pickle_as_call(tool, [](const Tool& t) {
+    return nb::make_tuple(t.name, t.mesh, t.material, t.displaces, t.landmarks);
+  });
 
-  nb::class_<LiveBody> live(module, "LiveBody", "A volume for each material, which every call reads from `fractions`.");
+  nb::class_<LiveBody> live(module, "LiveBody",
+                            "A volume for each material, which every call reads from `fractions`.");
   live.def(
           "__init__",
           [](LiveBody* self, const Grid& grid, const std::vector<MaterialLike>& materials) {
@@ -123,19 +139,24 @@ void bind_scenes(nb::module_& module) {
   scene
       .def(
           "__init__",
-          [](Scene* self, const std::vector<nb::typed<nb::object, std::variant<Volume, Body>>>& bodies, const std::vector<Tool>& tools,
-             const std::vector<std::string>& targets, const std::optional<LiveBody>& live_body) {
+          [](Scene* self, const std::vector<nb::typed<nb::object, std::variant<Volume, Body>>>& bodies,
+             const std::vector<Tool>& tools, const std::vector<std::string>& targets,
+             const std::optional<LiveBody>& live_body) {
             Scene made{{}, tools, targets, live_body};
             for (const nb::object& body : bodies) {
-              if (!nb::isinstance<Volume>(body) && !nb::isinstance<Body>(body)) throw nb::type_error("a body must be a Volume or a Body");
-              made.bodies.push_back(nb::isinstance<Body>(body) ? nb::cast<Body>(body) : Body{nb::cast<Volume>(body)});
+              if (!nb::isinstance<Volume>(body) && !nb::isinstance<Body>(body))
+                throw nb::type_error("a body must be a Volume or a Body");
+              made.bodies.push_back(nb::isinstance<Body>(body) ? nb::cast<Body>(body)
+                                                               : Body{nb::cast<Volume>(body)});
             }
             new (self) Scene(std::move(made));
           },
-          "bodies"_a = nb::list(), "tools"_a = std::vector<Tool>(), "targets"_a = std::vector<std::string>(), "live"_a = nb::none())
+          "bodies"_a = nb::list(), "tools"_a = std::vector<Tool>(), "targets"_a = std::vector<std::string>(),
+          "live"_a = nb::none())
       .def_ro("bodies", &Scene::bodies)
       .def_ro("tools", &Scene::tools)
-      .def_ro("targets", &Scene::targets, "The structures and tools whose lengths, masks and shares can be rendered.")
+      .def_ro("targets", &Scene::targets,
+              "The structures and tools whose lengths, masks and shares can be rendered.")
       .def_ro("live", &Scene::live);
   pickle_as_call(scene, [](const Scene& s) { return nb::make_tuple(s.bodies, s.tools, s.targets, s.live); });
 
@@ -145,7 +166,8 @@ void bind_scenes(nb::module_& module) {
         const auto side = [&](int axis) { return static_cast<std::size_t>(volume.grid().size()[axis]); };
         return to_numpy(tissue_fractions(volume), {2, side(2), side(1), side(0)});
       },
-      "volume"_a, "[2, k, j, i]: the mixture that a volume stands for, as a LiveBody of ['water', 'bone'] takes it.");
+      "volume"_a,
+      "[2, k, j, i]: the mixture that a volume stands for, as a LiveBody of ['water', 'bone'] takes it.");
 }
 
 }  // namespace drrkit::python

@@ -79,16 +79,27 @@ class Registrar:
         """The DRR of the bodies after `motions`, or where they lie."""
         return self._prepared.render(camera, motions)
 
-    def write_comparison(self, path: PathLike, xrays: Images, cameras: Cameras, result: Registration, start: Sequence[Pose] = ()) -> None:
+    def write_comparison(
+        self,
+        path: PathLike,
+        xrays: Images,
+        cameras: Cameras,
+        result: Registration,
+        start: Sequence[Pose] = (),
+    ) -> None:
         """Writes a PNG of each X-ray, with the DRR and its edges before and after."""
         views = enumerate(zip(for_each_camera("X-rays", xrays, cameras), as_list(cameras), strict=True))
         after = self._prepared.render_result
-        _core.write_comparison(path, [(xray, self.render(given, start), after(result, view)) for view, (xray, given) in views])
+        _core.write_comparison(
+            path, [(xray, self.render(given, start), after(result, view)) for view, (xray, given) in views]
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._volumes, self._device)
 
 
-def register(bodies: Bodies, xrays: Images, cameras: Cameras, device: str = "auto", **options: Any) -> Registration:
+def register(
+    bodies: Bodies, xrays: Images, cameras: Cameras, device: str = "auto", **options: Any
+) -> Registration:
     """Prepares the bodies and calls `Registrar.solve`. For several X-rays of one CT, keep a `Registrar`."""
     return Registrar(bodies, device).solve(xrays, cameras, **options)

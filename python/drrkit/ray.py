@@ -22,7 +22,9 @@ __all__ = ["run_batch"]
 _PATIENCE = 120.0
 
 
-def _write_shard(job: Job, fingerprint: str, folder: str, shard: tuple[int, int], device: str, cores: int) -> list[tuple[str, str]]:
+def _write_shard(
+    job: Job, fingerprint: str, folder: str, shard: tuple[int, int], device: str, cores: int
+) -> list[tuple[str, str]]:
     if job.fingerprint != fingerprint:
         raise FileError("a node sees other files for this job than the driver does")
     os.environ["DRRKIT_THREADS"] = str(cores)
@@ -30,7 +32,12 @@ def _write_shard(job: Job, fingerprint: str, folder: str, shard: tuple[int, int]
 
 
 def run_batch(
-    job: Job | PathLike, folder: PathLike, *, address: str | None = None, shards: int | None = None, device: str = "auto"
+    job: Job | PathLike,
+    folder: PathLike,
+    *,
+    address: str | None = None,
+    shards: int | None = None,
+    device: str = "auto",
 ) -> dict[str, str]:
     """Writes the whole job, and returns each CT that was skipped with its cause.
 
@@ -59,7 +66,12 @@ def run_batch(
         count = shards or min(len(described), 4 * max(1, int(at_once)))
         task = ray.remote(num_cpus=cores, num_gpus=1 if with_gpus else 0, max_retries=10)(_write_shard)
         common = ray.put(described), described.fingerprint, os.path.abspath(folder)
-        results = ray.get([task.remote(*common, (index, count), "cuda" if with_gpus else "cpu", cores) for index in range(count)])
+        results = ray.get(
+            [
+                task.remote(*common, (index, count), "cuda" if with_gpus else "cpu", cores)
+                for index in range(count)
+            ]
+        )
         return dict(failure for failures in results for failure in failures)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None

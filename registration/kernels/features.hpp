@@ -11,7 +11,8 @@ constexpr int kMotionParameters = 6;
 constexpr int kLensParameters = 3;
 constexpr int kAllParameters = kMotionParameters + kLensParameters;
 
-/// A change of intrinsics that means the same at every resolution: K [[scale, 0, x], [0, scale, y], [0, 0, 1]].
+/// A change of intrinsics that means the same at every resolution: K [[scale, 0, x], [0, scale, y], [0, 0,
+/// 1]].
 struct Lens {
   double scale = 1, x = 0, y = 0;
 };
@@ -57,7 +58,7 @@ struct FindFeatures {
   const float* images;          ///< [body, start, row, column]
   const float* jacobians;       ///< [body, start, 6, row, column]
   float* model;                 ///< [start, row, column, channel]: of all bodies together
-  float* features;              ///< [body, start, row, column, channel, kValues]: a body's own, and its slopes
+  float* features;  ///< [body, start, row, column, channel, kValues]: a body's own, and its slopes
 
   DRRKIT_SHARED void operator()(int column, int row, int start) const {
     const Neighbours around(column, row, width, height);
@@ -76,7 +77,8 @@ struct FindFeatures {
         float* out = features + ((image * pixels + pixel) * channels + c) * kValues;
         total[c] += own[c];
         out[0] = own[c];
-        // The projector moves the camera about its source. Here the body moves the other way, about its pivot.
+        // The projector moves the camera about its source. Here the body moves the other way, about its
+        // pivot.
         const Vec3<float> by_shift{by[0][c], by[1][c], by[2][c]}, by_turn{by[3][c], by[4][c], by[5][c]};
         const Vec3<float> shift = placed.world_from_camera * by_shift;
         const Vec3<float> turn = placed.world_from_camera * (by_turn + cross(by_shift, placed.pivot));

@@ -1,8 +1,8 @@
 // The correlation of X-ray and DRR in patches, and its normal equations.
 //
 // A patch with correlation r earns -log(1 - k r). For k near 1 that is the likelihood of a patch with a gain,
-// an offset and a noise level of its own: one that the model explains well counts for much, and one that holds
-// a tool for next to nothing.
+// an offset and a noise level of its own: one that the model explains well counts for much, and one that
+// holds a tool for next to nothing.
 #pragma once
 
 #include "registration/kernels/features.hpp"
@@ -59,9 +59,9 @@ struct ComparePatches {
   float xray_floor, model_floor;  ///< variances below which a patch counts as flat
   float sharpness;                ///< k
   float least_curvature, shown_floor;
-  bool reweigh;                   ///< weigh each pixel by its distance from the last fit
-  PatchFit* fits;                 ///< [body, start, patch]
-  float* findings;                ///< [body, start, kFindings, patch]
+  bool reweigh;     ///< weigh each pixel by its distance from the last fit
+  PatchFit* fits;   ///< [body, start, patch]
+  float* findings;  ///< [body, start, kFindings, patch]
 
   DRRKIT_SHARED void add(int group, int first, int end, int stride, float (&sums)[kTerms]) const {
     const int patches = across.count * down.count, patch = group % patches, image = group / patches;
@@ -114,7 +114,8 @@ struct ComparePatches {
     const double per_weight = 1 / larger(sums[0], 1e-6);
     const auto mean = [&](int channel, int i) { return sums[kSums + channel * kColumns + i] * per_weight; };
     const auto covariance = [&](int i, int j) {
-      return sums[kProducts + triangle(i, j)] * per_weight - mean(0, i) * mean(0, j) - mean(1, i) * mean(1, j);
+      return sums[kProducts + triangle(i, j)] * per_weight - mean(0, i) * mean(0, j) -
+             mean(1, i) * mean(1, j);
     };
     const double xray_variance = larger(covariance(0, 0), 0.0) + xray_floor;
     const double per_variance = 1 / (larger(covariance(1, 1), 0.0) + model_floor);
@@ -136,7 +137,8 @@ struct ComparePatches {
     write(-area * log(1 - sharpness * r));
     write(shown);
     write(shown * r);
-    for (int p = 3; p < kColumns; ++p) write(slope * (covariance(p, 0) * norm - r * covariance(p, 1) * per_variance));
+    for (int p = 3; p < kColumns; ++p)
+      write(slope * (covariance(p, 0) * norm - r * covariance(p, 1) * per_variance));
     // At a peak the correlation curves r times as much as a perfect match would.
     const double bend = slope * larger(r, static_cast<double>(least_curvature)) * per_variance;
     for (int p = 3; p < kColumns; ++p) {

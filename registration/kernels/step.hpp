@@ -20,7 +20,7 @@ struct BodyShape {
 struct Progress {
   double reward = -1e300;  ///< at the best place so far
   double damping = 0;
-  double stretch = 1;  ///< of the last step, beyond what the normal equations gave
+  double stretch = 1;   ///< of the last step, beyond what the normal equations gave
   double promised = 0;  ///< what the gradient alone promised for it
   int failures = 0;     ///< in a row
   int done = 0;
@@ -80,7 +80,8 @@ struct TakeStep {
     return lenses[(static_cast<Index>(side) * starts + start) * unknowns.views + view];
   }
   DRRKIT_SHARED Evidence& found(Side side, Index start, int view, int body) const {
-    return evidence[((static_cast<Index>(side) * unknowns.views + view) * unknowns.bodies + body) * starts + start];
+    return evidence[((static_cast<Index>(side) * unknowns.views + view) * unknowns.bodies + body) * starts +
+                    start];
   }
 
   DRRKIT_SHARED Vec3<double> pivot(Side side, Index start, int body) const {
@@ -176,7 +177,8 @@ struct TakeStep {
     for (int view = 0; view < unknowns.views && unknowns.lenses; ++view) {
       const Vec3<double> by = three(view, 0, kMotionParameters);
       const Lens from = lens(best, start, view);
-      lens(tried, start, view) = {from.scale * exp(by.x), from.x + from.scale * by.y, from.y + from.scale * by.z};
+      lens(tried, start, view) = {from.scale * exp(by.x), from.x + from.scale * by.y,
+                                  from.y + from.scale * by.z};
     }
   }
 

@@ -21,7 +21,9 @@ struct Unknowns {
     return motion_count() + view * kLensParameters + parameter - kMotionParameters;
   }
   /// A row of the matrix, and of its factor, is zero before this column.
-  DRRKIT_SHARED int first_column(int row) const { return row < motion_count() ? row - row % kMotionParameters : 0; }
+  DRRKIT_SHARED int first_column(int row) const {
+    return row < motion_count() ? row - row % kMotionParameters : 0;
+  }
 
   DRRKIT_SHARED void clear(double* matrix) const {
     for (int i = 0; i < count(); ++i) {

@@ -111,7 +111,8 @@ void RigidBody::weigh(const Volume& mu) {
   first /= mass;
   const Eigen::Matrix3d axes = mu.grid().world_from_index().topLeftCorner<3, 3>();
   centre_ = mu.grid().to_world(Point3D::from(first));
-  spread_ = axes * (second / mass - first * first.transpose() + Eigen::Matrix3d::Identity() / 12) * axes.transpose();
+  spread_ = axes * (second / mass - first * first.transpose() + Eigen::Matrix3d::Identity() / 12) *
+            axes.transpose();
   attenuation_ = squares / mass;
 }
 

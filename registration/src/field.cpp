@@ -1,5 +1,5 @@
-// What the beam did not reach starts at the image's border, is dense or blank, ends at a sharp edge, and leaves a
-// convex field. Anatomy mostly ends softly, because a ray that grazes it crosses little of it.
+// What the beam did not reach starts at the image's border, is dense or blank, ends at a sharp edge, and
+// leaves a convex field. Anatomy mostly ends softly, because a ray that grazes it crosses little of it.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -31,7 +31,8 @@ void for_pixels_near(const Picture& picture, int pixel, int reach, const Visit& 
 /// Whether what the region leaves nearly fills the polygon of 24 sides about it.
 bool leaves_convex_field(const Region& region, int width) {
   using Reach = Eigen::Array<float, 12, 1>;
-  const Reach angles = Reach::LinSpaced(0, 11) * std::numbers::pi_v<float> / 12, across = angles.cos(), down = angles.sin();
+  const Reach angles = Reach::LinSpaced(0, 11) * std::numbers::pi_v<float> / 12, across = angles.cos(),
+              down = angles.sin();
   const auto reach_of = [&](int pixel) -> Reach {
     const std::div_t place = std::div(pixel, width);
     return across * static_cast<float>(place.rem) + down * static_cast<float>(place.quot);
@@ -60,7 +61,8 @@ Region shutter(const Picture& picture, float low, float high, float jump) {
     members.push_back(pixel);
   };
   for (int pixel = 0; pixel < count; ++pixel) {
-    if (pixel < width || pixel >= count - width || pixel % width == 0 || pixel % width == width - 1) admit(pixel);
+    if (pixel < width || pixel >= count - width || pixel % width == 0 || pixel % width == width - 1)
+      admit(pixel);
   }
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (std::size_t i = 0; i < members.size(); ++i) for_pixels_near(picture, members[i], 1, admit);
@@ -106,9 +108,11 @@ void keep_field(Picture& picture) {
     if (region[pixel] != 0) for_pixels_near(small, pixel, kEdgeReach, [&](int other) { grown[other] = 1; });
   }
   for (int row = 0; row < height; ++row) {
-    const std::uint8_t* line = &grown[static_cast<std::size_t>(row * small.height() / height) * small.width()];
+    const std::uint8_t* line =
+        &grown[static_cast<std::size_t>(row * small.height() / height) * small.width()];
     for (int column = 0; column < width; ++column) {
-      if (line[column * small.width() / width] != 0) picture.weights[static_cast<std::size_t>(row) * width + column] = 0;
+      if (line[column * small.width() / width] != 0)
+        picture.weights[static_cast<std::size_t>(row) * width + column] = 0;
     }
   }
 }

@@ -19,7 +19,8 @@ struct Pairs {
 
   /// Infinite if a point is behind the source.
   double cost(const Pose& camera_from_points) const {
-    const Eigen::Matrix3Xd seen = (camera_from_points.rotation() * points).colwise() + camera_from_points.translation().eigen();
+    const Eigen::Matrix3Xd seen =
+        (camera_from_points.rotation() * points).colwise() + camera_from_points.translation().eigen();
     return seen.row(2).minCoeff() > 0 ? (seen.colwise().hnormalized() - rays).squaredNorm() : HUGE_VAL;
   }
 
@@ -57,7 +58,8 @@ struct Pairs {
 
 Camera fit_landmarks(const Camera& camera, std::span<const Point3D> points, std::span<const Pixel> pixels) {
   if (points.size() != pixels.size() || points.size() < 4) {
-    throw InvalidArgument(message("a pose needs at least 4 landmarks, each with its pixel; there are ", points.size(), " and ", pixels.size()));
+    throw InvalidArgument(message("a pose needs at least 4 landmarks, each with its pixel; there are ",
+                                  points.size(), " and ", pixels.size()));
   }
   registration::Pairs pairs{Eigen::Matrix3Xd(3, points.size()), Eigen::Matrix2Xd(2, points.size())};
   const Camera unmoved = camera.with_pose({});
@@ -65,17 +67,22 @@ Camera fit_landmarks(const Camera& camera, std::span<const Point3D> points, std:
     pairs.points.col(n) = points[n].eigen();
     pairs.rays.col(n) = unmoved.back_project(pixels[n], 1).eigen().head<2>();
   }
-  if (!pairs.points.allFinite() || !pairs.rays.allFinite()) throw InvalidArgument("a landmark or its pixel is NaN or infinite");
+  if (!pairs.points.allFinite() || !pairs.rays.allFinite())
+    throw InvalidArgument("a landmark or its pixel is NaN or infinite");
   const Eigen::Vector3d centre = pairs.points.rowwise().mean();
   pairs.points.colwise() -= centre;
   const Eigen::Vector2d middle = pairs.rays.rowwise().mean();
   const double depth = pairs.points.norm() / (pairs.rays.colwise() - middle).norm();
-  const Eigen::Vector3d spread = Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d>().computeDirect(pairs.points * pairs.points.transpose()).eigenvalues();
-  if (!(spread[1] > 1e-6 * spread[2] && std::isfinite(depth))) throw InvalidArgument("the landmarks lie on one line, so they fix no pose");
+  const Eigen::Vector3d spread = Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d>()
+                                     .computeDirect(pairs.points * pairs.points.transpose())
+                                     .eigenvalues();
+  if (!(spread[1] > 1e-6 * spread[2] && std::isfinite(depth)))
+    throw InvalidArgument("the landmarks lie on one line, so they fix no pose");
 
   Pose best;
   for (const Pose& turn : registration::spread_motions(128, {}, Eigen::Matrix3d::Identity(), 180, 0)) {
-    const Pose found = pairs.descend(Pose::from_translation(Vector3D{middle.x(), middle.y(), 1} * depth) * turn);
+    const Pose found =
+        pairs.descend(Pose::from_translation(Vector3D{middle.x(), middle.y(), 1} * depth) * turn);
     if (pairs.cost(found) < pairs.cost(best)) best = found;
   }
   return camera.with_pose(Pose::from_translation(Vector3D::from(centre)) * best.inverse());

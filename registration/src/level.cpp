@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-
 namespace drrkit::registration {
 namespace {
 
@@ -82,14 +81,16 @@ Window shadow(const Problem& problem, int view, std::span<const Candidate> candi
   const auto range = [&](double from, double to, int side) {
     const int least = std::min(side, static_cast<int>(std::min(margin, 1e6)) + 1);
     const int first = static_cast<int>(std::clamp<double>(from - margin, 0, side - least));
-    return std::pair(first, static_cast<int>(std::clamp<double>(to + margin + 1, first + least, side)) - first);
+    return std::pair(first,
+                     static_cast<int>(std::clamp<double>(to + margin + 1, first + least, side)) - first);
   };
   const auto [column, width] = range(low.column, high.column, whole.width);
   const auto [row, height] = range(low.row, high.row, whole.height);
   return {column, row, width, height};
 }
 
-LevelView make_level(const Problem& problem, int view, std::span<const Candidate> candidates, double footprint) {
+LevelView make_level(const Problem& problem, int view, std::span<const Candidate> candidates,
+                     double footprint) {
   const Picture& full = problem.pictures[view];
   const RigidBody& body = *problem.bodies.front();
   const double own = footprint_at(full.camera, candidates.front().motions.front() * body.centre());

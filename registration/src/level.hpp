@@ -47,6 +47,7 @@ Camera with_lens(const Camera& camera, const kernels::Lens& lens);
 Window shadow(const Problem& problem, int view, std::span<const Candidate> candidates, double margin);
 
 /// A view whose pixels cover `footprint` mm of the bodies, or as little as the X-ray's own do.
-LevelView make_level(const Problem& problem, int view, std::span<const Candidate> candidates, double footprint);
+LevelView make_level(const Problem& problem, int view, std::span<const Candidate> candidates,
+                     double footprint);
 
 }  // namespace drrkit::registration

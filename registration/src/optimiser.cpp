@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 namespace drrkit::registration {
 namespace {
 
@@ -34,8 +33,12 @@ class Batch {
  public:
   Batch(const Queue& queue, Arena& arena, const Problem& problem, const Stage& stage,
         std::span<const LevelView> views, std::span<const Candidate> candidates)
-      : queue_(queue), problem_(problem), stage_(stage), views_(views),
-        bodies_(static_cast<int>(problem.bodies.size())), starts_(static_cast<int>(candidates.size())) {
+      : queue_(queue),
+        problem_(problem),
+        stage_(stage),
+        views_(views),
+        bodies_(static_cast<int>(problem.bodies.size())),
+        starts_(static_cast<int>(candidates.size())) {
     arena.reset();
     load_state(arena, candidates);
     std::size_t pixels = 0, patches = 0, partial = 0;
@@ -43,8 +46,9 @@ class Batch {
       xrays_.emplace_back(arena.upload(queue, view.features), arena.upload(queue, view.weights));
       pixels = std::max<std::size_t>(pixels, view.pixels());
       patches = std::max<std::size_t>(patches, view.patches());
-      partial = std::max({partial, Queue::partial_count<Compare>(view.patches(), view.across.size * view.down.size),
-                          Queue::partial_count<Gather>(1, view.patches())});
+      partial =
+          std::max({partial, Queue::partial_count<Compare>(view.patches(), view.across.size * view.down.size),
+                    Queue::partial_count<Gather>(1, view.patches())});
     }
     // The views take turns with these.
     const std::size_t images = static_cast<std::size_t>(bodies_) * starts_;
@@ -66,7 +70,8 @@ class Batch {
       for (int view = 0; view < std::ssize(views_); ++view) evaluate(view);
       queue_.for_items(step_, starts_);
       if (iteration == stage_.iterations) return iteration;
-      // Asking drains a GPU's queue. A start that has finished stays as it is, so asking less changes nothing.
+      // Asking drains a GPU's queue. A start that has finished stays as it is, so asking less changes
+      // nothing.
       if (queue_.on_gpu() && iteration % 2 == 1) continue;
       queue_.copy_out(progress.data(), step_.progress, progress.size() * sizeof progress[0]);
       if (std::ranges::all_of(progress, [](const auto& each) { return each.done != 0; })) return iteration;
@@ -82,10 +87,12 @@ class Batch {
     for (std::size_t start = 0; start < candidates.size(); ++start) {
       Candidate& candidate = candidates[start];
       candidate.reward = progress[start].reward;
-      for (int body = 0; body < bodies_; ++body) candidate.motions[body] = to_pose(motions[start * bodies_ + body]);
+      for (int body = 0; body < bodies_; ++body)
+        candidate.motions[body] = to_pose(motions[start * bodies_ + body]);
       std::copy_n(&lenses[start * views], views, candidate.lenses.begin());
       candidate.evidence.clear();
-      for (std::size_t i = 0; i < views * bodies_; ++i) candidate.evidence.push_back(evidence[i * starts_ + start]);
+      for (std::size_t i = 0; i < views * bodies_; ++i)
+        candidate.evidence.push_back(evidence[i * starts_ + start]);
     }
   }
 
@@ -103,7 +110,8 @@ class Batch {
   void load_state(Arena& arena, std::span<const Candidate> candidates) {
     std::vector<kernels::ViewGeometry> geometry;
     for (const LevelView& view : views_) {
-      geometry.push_back({to_kernel(view.camera.world_from_camera()), to_kernel(view.camera.intrinsics()), view.camera.sdd()});
+      geometry.push_back({to_kernel(view.camera.world_from_camera()), to_kernel(view.camera.intrinsics()),
+                          view.camera.sdd()});
     }
     std::vector<kernels::BodyShape> shapes;
     for (const RigidBody* body : problem_.bodies)
@@ -116,40 +124,44 @@ class Batch {
         lenses.insert(lenses.end(), candidate.lenses.begin(), candidate.lenses.end());
       }
     }
-    const kernels::Unknowns unknowns{bodies_, static_cast<int>(views_.size()), stage_.together, stage_.lenses};
+    const kernels::Unknowns unknowns{bodies_, static_cast<int>(views_.size()), stage_.together,
+                                     stage_.lenses};
     const std::size_t placements = views_.size() * bodies_ * starts_;
-    step_ = {.unknowns = unknowns,
-             .starts = starts_,
-             .is_first = true,
-             .tolerance = stage_.tolerance * stage_.footprint,
-             .reach = 4.0 * stage_.footprint * (stage_.lenses ? 8 : 1),
-             .most_stretch = 6,
-             .views = arena.upload(queue_, geometry),
-             .shapes = arena.upload(queue_, shapes),
-             .progress = arena.upload(queue_, std::vector(starts_, kernels::Progress{.damping = stage_.damping})),
-             .motions = arena.upload(queue_, motions),
-             .lenses = arena.upload(queue_, lenses),
-             .evidence = arena.take<kernels::Evidence>(queue_, 2 * placements),
-             .placements = arena.take<Placement>(queue_, placements),
-             .scratch = arena.take<double>(queue_, starts_ * TakeStep::scratch_count(unknowns))};
+    step_ = {
+        .unknowns = unknowns,
+        .starts = starts_,
+        .is_first = true,
+        .tolerance = stage_.tolerance * stage_.footprint,
+        .reach = 4.0 * stage_.footprint * (stage_.lenses ? 8 : 1),
+        .most_stretch = 6,
+        .views = arena.upload(queue_, geometry),
+        .shapes = arena.upload(queue_, shapes),
+        .progress = arena.upload(queue_, std::vector(starts_, kernels::Progress{.damping = stage_.damping})),
+        .motions = arena.upload(queue_, motions),
+        .lenses = arena.upload(queue_, lenses),
+        .evidence = arena.take<kernels::Evidence>(queue_, 2 * placements),
+        .placements = arena.take<Placement>(queue_, placements),
+        .scratch = arena.take<double>(queue_, starts_ * TakeStep::scratch_count(unknowns))};
   }
 
   void render(const LevelView& view, int body, const Placement* placements) const {
     const std::int64_t width = view.camera.width(), height = view.camera.height(), starts = starts_;
     const auto member = [&](std::size_t offset, const std::vector<std::int64_t>& shape) {
       const std::int64_t strides[] = {sizeof(Placement) / sizeof(float), shape.back(), 1};
-      return Array(reinterpret_cast<const std::byte*>(placements) + offset, Scalar::of<float>(), queue_.device(),
-                   shape, std::span(strides, shape.size()));
+      return Array(reinterpret_cast<const std::byte*>(placements) + offset, Scalar::of<float>(),
+                   queue_.device(), shape, std::span(strides, shape.size()));
     };
     const auto planes = [&](const float* memory, std::int64_t count) {
-      return Array(memory + body * starts * count * height * width, {starts, count, height, width}, queue_.device());
+      return Array(memory + body * starts * count * height * width, {starts, count, height, width},
+                   queue_.device());
     };
     const Views cameras{.world_from_camera = member(offsetof(Placement, body_from_camera), {starts, 4, 4}),
                         .intrinsics = member(offsetof(Placement, intrinsics), {starts, 3, 3}),
                         .width = view.camera.width(),
                         .height = view.camera.height(),
                         .sdd_by_view = member(offsetof(Placement, sdd), {starts})};
-    const Outputs outputs{.images = planes(images_, 1), .pose_jacobian = planes(jacobians_, kernels::kMotionParameters)};
+    const Outputs outputs{.images = planes(images_, 1),
+                          .pose_jacobian = planes(jacobians_, kernels::kMotionParameters)};
     problem_.bodies[body]->level_for(stage_.footprint).projector.render(cameras, outputs, queue_.stream());
   }
 
@@ -157,9 +169,10 @@ class Batch {
     const LevelView& view = views_[index];
     const int width = view.camera.width(), height = view.camera.height(), images = bodies_ * starts_;
     const Placement* placements = step_.placements + static_cast<std::size_t>(index) * images;
-    for (int body = 0; body < bodies_; ++body) render(view, body, placements + static_cast<std::size_t>(body) * starts_);
-    queue_.for_cells(kernels::FindFeatures<kParameters>{width, height, view.channels, bodies_, starts_, placements,
-                                                        images_, jacobians_, model_, features_},
+    for (int body = 0; body < bodies_; ++body)
+      render(view, body, placements + static_cast<std::size_t>(body) * starts_);
+    queue_.for_cells(kernels::FindFeatures<kParameters>{width, height, view.channels, bodies_, starts_,
+                                                        placements, images_, jacobians_, model_, features_},
                      width, height, starts_);
     Compare compare{.width = width,
                     .height = height,
@@ -208,7 +221,8 @@ void Optimiser::improve(const Problem& problem, const Stage& stage, std::span<Ca
     views.push_back(make_level(problem, view, candidates, stage.footprint));
     pixels = std::max(pixels, views.back().pixels() * problem.bodies.size());
   }
-  // A pixel takes about 150 bytes. Small batches stay in a CPU's cache, and end as soon as their own starts do.
+  // A pixel takes about 150 bytes. Small batches stay in a CPU's cache, and end as soon as their own starts
+  // do.
   const std::size_t room = queue_.on_gpu() ? 1 << 21 : 4096 * thread_count();
   const std::size_t size = std::max<std::size_t>(1, room / pixels);
   int longest = 0;

@@ -30,7 +30,8 @@ std::vector<Taps> taps_along(int total, int first, int count, int new_count, dou
     double sum = 0;
     for (int from = taps.first; from < total && from <= middle + reach; ++from) {
       const double off = std::abs(from - middle);
-      const double weight = blur > 0 ? std::exp(-off * off / (2 * sigma * sigma)) : std::min(1.0, reach - off + 1e-6);
+      const double weight =
+          blur > 0 ? std::exp(-off * off / (2 * sigma * sigma)) : std::min(1.0, reach - off + 1e-6);
       taps.weights.push_back(static_cast<float>(weight));
       sum += weight;
     }
@@ -46,7 +47,8 @@ void check_size(const Image& image, const Camera& camera, const std::string& nam
                                   " (width x height); give the camera that belongs to this image"));
   }
   if (image.pixels.size() != static_cast<std::size_t>(image.width) * image.height) {
-    throw InvalidArgument(message(name, " is ", image.width, "x", image.height, " but has ", image.pixels.size(), " pixels"));
+    throw InvalidArgument(
+        message(name, " is ", image.width, "x", image.height, " but has ", image.pixels.size(), " pixels"));
   }
 }
 
@@ -61,7 +63,8 @@ Picture Picture::of(const Xray& xray, const std::string& name) {
   Picture picture{xray.camera, xray.image.pixels, std::vector<float>(xray.image.pixels.size(), 1)};
   if (xray.mask) {
     check_size(*xray.mask, xray.camera, "the mask of " + name);
-    std::ranges::transform(xray.mask->pixels, picture.weights.begin(), [](float v) { return v > 0 ? 1.0F : 0.0F; });
+    std::ranges::transform(xray.mask->pixels, picture.weights.begin(),
+                           [](float v) { return v > 0 ? 1.0F : 0.0F; });
   }
   double low = std::numeric_limits<double>::infinity(), high = -low;
   for (std::size_t i = 0; i < picture.values.size(); ++i) {
@@ -71,13 +74,17 @@ Picture Picture::of(const Xray& xray, const std::string& name) {
     low = std::min<double>(low, picture.values[i]);
     high = std::max<double>(high, picture.values[i]);
   }
-  if (low > high) throw InvalidArgument("the mask of " + name + " leaves no pixel; it must be above 0 where the image is used");
+  if (low > high)
+    throw InvalidArgument("the mask of " + name +
+                          " leaves no pixel; it must be above 0 where the image is used");
   if (low == high) {
-    throw InvalidArgument(message(name, " is blank: every pixel", xray.mask ? " in its mask" : "", " is ", low));
+    throw InvalidArgument(
+        message(name, " is blank: every pixel", xray.mask ? " in its mask" : "", " is ", low));
   }
   // From 0 to 1, so that squares stay within float32 whatever the unit.
   for (std::size_t i = 0; i < picture.values.size(); ++i)
-    picture.values[i] = picture.weights[i] == 0 ? 0 : static_cast<float>((picture.values[i] - low) / (high - low));
+    picture.values[i] =
+        picture.weights[i] == 0 ? 0 : static_cast<float>((picture.values[i] - low) / (high - low));
   if (!xray.mask) keep_field(picture);
   return picture;
 }
@@ -85,7 +92,10 @@ Picture Picture::of(const Xray& xray, const std::string& name) {
 Picture Picture::resampled(const Window& window, int new_width, int new_height, double blur) const {
   const std::vector<Taps> across = taps_along(width(), window.column, window.width, new_width, blur);
   const std::vector<Taps> down = taps_along(height(), window.row, window.height, new_height, blur);
-  Picture result{camera.cropped(window.column, window.row, window.width, window.height).resized(new_width, new_height), {}, {}};
+  Picture result{
+      camera.cropped(window.column, window.row, window.width, window.height).resized(new_width, new_height),
+      {},
+      {}};
   const int begin = across.front().first;
   const int end = across.back().first + static_cast<int>(across.back().weights.size());
   std::vector<float> sums(width()), shares(width());

@@ -42,7 +42,8 @@ void check_options(const RegistrationOptions& options) {
 
 std::vector<Pose> motions_for(std::size_t bodies, std::span<const Pose> given) {
   if (!given.empty() && given.size() != bodies) {
-    throw InvalidArgument(message("there are ", given.size(), " motions for ", bodies, " bodies; give one for each"));
+    throw InvalidArgument(
+        message("there are ", given.size(), " motions for ", bodies, " bodies; give one for each"));
   }
   return given.empty() ? std::vector<Pose>(bodies) : std::vector(given.begin(), given.end());
 }
@@ -55,14 +56,17 @@ void check_in_view(const Problem& problem, const Candidate& start) {
   for (std::size_t view = 0; view < problem.pictures.size(); ++view) {
     bool sees = false;
     for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
-      sees |= problem.pictures[view].camera.sees(problem.bodies[body]->finest().projector.grid().moved(start.motions[body]));
+      sees |= problem.pictures[view].camera.sees(
+          problem.bodies[body]->finest().projector.grid().moved(start.motions[body]));
     }
     if (sees) continue;
-    const Point3D centre = start.motions[0] * problem.bodies[0]->centre(), source = problem.pictures[view].camera.source();
-    throw InvalidArgument(message("the start misses the volume: the camera of ", name_of_xray(view, problem.pictures.size()),
-                                  " has its source at (", source.x, ", ", source.y, ", ", source.z,
-                                  "), and none of its rays meets the anatomy about (", centre.x, ", ", centre.y, ", ",
-                                  centre.z, ") mm, LPS; aim it there, or start from landmarks"));
+    const Point3D centre = start.motions[0] * problem.bodies[0]->centre(),
+                  source = problem.pictures[view].camera.source();
+    throw InvalidArgument(
+        message("the start misses the volume: the camera of ", name_of_xray(view, problem.pictures.size()),
+                " has its source at (", source.x, ", ", source.y, ", ", source.z,
+                "), and none of its rays meets the anatomy about (", centre.x, ", ", centre.y, ", ", centre.z,
+                ") mm, LPS; aim it there, or start from landmarks"));
   }
 }
 
@@ -98,7 +102,8 @@ Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOpt
   check_options(options);
   if (xrays.empty()) throw InvalidArgument("there is no X-ray to register");
   std::vector<Picture> pictures;
-  for (const Xray& xray : xrays) pictures.push_back(Picture::of(xray, name_of_xray(pictures.size(), xrays.size())));
+  for (const Xray& xray : xrays)
+    pictures.push_back(Picture::of(xray, name_of_xray(pictures.size(), xrays.size())));
   Problem problem{pictures, {}, options.similarity};
   for (const RigidBody& body : bodies_->bodies) problem.bodies.push_back(&body);
   const Candidate first{motions_for(problem.bodies.size(), start), std::vector<kernels::Lens>(xrays.size())};
@@ -131,7 +136,8 @@ Registration Registrar::track(std::span<const Xray> xrays, const Registration& p
 
 Image Registrar::render(const Camera& camera, std::span<const Pose> motions) const {
   const std::vector<Pose> moved = registration::motions_for(bodies_->bodies.size(), motions);
-  Image sum{camera.width(), camera.height(), std::vector<float>(static_cast<std::size_t>(camera.width()) * camera.height())};
+  Image sum{camera.width(), camera.height(),
+            std::vector<float>(static_cast<std::size_t>(camera.width()) * camera.height())};
   for (std::size_t body = 0; body < moved.size(); ++body) {
     const Image image = bodies_->bodies[body].finest().projector.render(
         camera.with_pose(moved[body].inverse() * camera.world_from_camera()));
@@ -141,10 +147,12 @@ Image Registrar::render(const Camera& camera, std::span<const Pose> motions) con
 }
 
 Image Registrar::render(const Registration& result, int view) const {
-  if (view < 0 || view >= std::ssize(result.cameras)) throw InvalidArgument(message("the result has no view ", view));
+  if (view < 0 || view >= std::ssize(result.cameras))
+    throw InvalidArgument(message("the result has no view ", view));
   std::vector<Pose> motions;
   motions.reserve(result.bodies.size());
-  for (const BodyFit& body : result.bodies) motions.push_back(result.bodies[0].motion.inverse() * body.motion);
+  for (const BodyFit& body : result.bodies)
+    motions.push_back(result.bodies[0].motion.inverse() * body.motion);
   return render(result.cameras[view], motions);
 }
 

@@ -16,8 +16,11 @@ struct Extent {
 
   Extent(const Problem& problem, const Candidate& candidate) {
     const auto count = static_cast<double>(problem.bodies.size());
-    const auto centre_of = [&](std::size_t body) { return candidate.motions[body] * problem.bodies[body]->centre(); };
-    for (std::size_t body = 0; body < problem.bodies.size(); ++body) centre = centre + (centre_of(body) - Point3D{}) / count;
+    const auto centre_of = [&](std::size_t body) {
+      return candidate.motions[body] * problem.bodies[body]->centre();
+    };
+    for (std::size_t body = 0; body < problem.bodies.size(); ++body)
+      centre = centre + (centre_of(body) - Point3D{}) / count;
     for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
       const Eigen::Matrix3d& turn = candidate.motions[body].rotation();
       const Eigen::Vector3d off = (centre_of(body) - centre).eigen();
@@ -43,7 +46,8 @@ std::vector<double> pyramid(const Problem& problem, const Candidate& start, int 
   const double finest = std::max({pixel, 0.5 * voxel, seen / resolution});
   constexpr double kCoarsestPixels = 24, kLevelRatio = 2.25;
   const double coarsest = std::max(finest, seen / kCoarsestPixels);
-  const int steps = std::max(1, static_cast<int>(std::ceil(std::log(coarsest / finest) / std::log(kLevelRatio))));
+  const int steps =
+      std::max(1, static_cast<int>(std::ceil(std::log(coarsest / finest) / std::log(kLevelRatio))));
   std::vector<double> footprints;
   for (int level = 0; level <= steps; ++level)
     footprints.push_back(coarsest * std::pow(finest / coarsest, static_cast<double>(level) / steps));
@@ -63,12 +67,14 @@ double distance(const Problem& problem, const Candidate& a, const Candidate& b) 
 }
 
 /// Keeps the best `count` that are further than `apart` from each other, and not far behind the first.
-void keep_best(const Problem& problem, std::vector<Candidate>& candidates, std::size_t count, double apart, double share) {
+void keep_best(const Problem& problem, std::vector<Candidate>& candidates, std::size_t count, double apart,
+               double share) {
   std::ranges::stable_sort(candidates, std::greater{}, &Candidate::reward);
   std::vector<Candidate> kept;
   for (Candidate& candidate : candidates) {
     if (kept.size() == count || (!kept.empty() && candidate.reward < share * kept.front().reward)) break;
-    if (std::ranges::all_of(kept, [&](const Candidate& other) { return distance(problem, candidate, other) > apart; }))
+    if (std::ranges::all_of(
+            kept, [&](const Candidate& other) { return distance(problem, candidate, other) > apart; }))
       kept.push_back(std::move(candidate));
   }
   candidates = std::move(kept);
@@ -82,12 +88,13 @@ int usual_starts(const RegistrationOptions& options, double coarsest) {
   return static_cast<int>(std::min(4096.0, 48.0 * turns * turns * shifts * shifts));
 }
 
-std::vector<Candidate> starts_about(const Problem& problem, const Candidate& start, const RegistrationOptions& options,
-                                    double coarsest) {
+std::vector<Candidate> starts_about(const Problem& problem, const Candidate& start,
+                                    const RegistrationOptions& options, double coarsest) {
   std::vector<Candidate> candidates;
-  for (const Pose& motion : spread_motions(options.starts.value_or(usual_starts(options, coarsest)), Extent(problem, start).centre,
-                                           problem.pictures.front().camera.world_from_camera().rotation(),
-                                           options.search_degrees, options.search_mm)) {
+  for (const Pose& motion :
+       spread_motions(options.starts.value_or(usual_starts(options, coarsest)), Extent(problem, start).centre,
+                      problem.pictures.front().camera.world_from_camera().rotation(), options.search_degrees,
+                      options.search_mm)) {
     for (Pose& each : candidates.emplace_back(start).motions) each = motion * each;
   }
   return candidates;
@@ -97,8 +104,12 @@ std::vector<Candidate> starts_about(const Problem& problem, const Candidate& sta
 Stage stage_of(const std::vector<double>& footprints, std::size_t level, bool together, bool lenses) {
   const bool is_first = level == 0, is_last = level + 1 == footprints.size();
   return {.footprint = footprints[level],
-          .sharpness = is_first ? 0.7 : is_last ? 0.97 : 0.9,
-          .damping = is_first ? 1e-2 : lenses ? 1e-6 : 1e-4,
+          .sharpness = is_first  ? 0.7
+                       : is_last ? 0.97
+                                 : 0.9,
+          .damping = is_first ? 1e-2
+                     : lenses ? 1e-6
+                              : 1e-4,
           .tolerance = is_last ? 0.01 : 0.1,
           .iterations = lenses ? 28 : 14,
           .together = together,
@@ -107,10 +118,12 @@ Stage stage_of(const std::vector<double>& footprints, std::size_t level, bool to
 
 /// Takes candidates through the levels from `first` up to `end`, and returns the best.
 Candidate descend(Optimiser& optimiser, const Problem& problem, std::vector<Candidate> candidates,
-              const std::vector<double>& footprints, std::size_t first, std::size_t end, bool together, bool lenses) {
+                  const std::vector<double>& footprints, std::size_t first, std::size_t end, bool together,
+                  bool lenses) {
   for (std::size_t level = first; level < end; ++level) {
     optimiser.improve(problem, stage_of(footprints, level, together, lenses && level > 0), candidates);
-    const std::size_t count = level + 2 >= footprints.size() && level > 0 ? 1 : std::max<std::size_t>(2, candidates.size() / 5);
+    const std::size_t count =
+        level + 2 >= footprints.size() && level > 0 ? 1 : std::max<std::size_t>(2, candidates.size() / 5);
     keep_best(problem, candidates, count, 2 * footprints[level], level == 0 ? 0.5 : 0.7);
   }
   return candidates.front();
@@ -118,7 +131,7 @@ Candidate descend(Optimiser& optimiser, const Problem& problem, std::vector<Cand
 
 /// Searches about `start` for one motion of all the bodies. `roughly` leaves out the finest level.
 Candidate search_as_one(Optimiser& optimiser, const Problem& problem, const Candidate& start,
-                    const RegistrationOptions& options, bool roughly) {
+                        const RegistrationOptions& options, bool roughly) {
   const std::vector<double> footprints = pyramid(problem, start, options.resolution);
   return descend(optimiser, problem, starts_about(problem, start, options, footprints.front()), footprints, 0,
                  footprints.size() - (roughly ? 1 : 0), true, options.intrinsics && !roughly);
@@ -133,15 +146,18 @@ double agreement(const Candidate& candidate, std::size_t body) {
 
 /// Most of the way is usually common to the bodies. Each then looks for itself alone, in case it has moved
 /// far from the others, and takes whichever of its places fits best among them.
-Candidate search_apart(Optimiser& optimiser, const Problem& problem, const Candidate& start, const RegistrationOptions& options) {
+Candidate search_apart(Optimiser& optimiser, const Problem& problem, const Candidate& start,
+                       const RegistrationOptions& options) {
   const Candidate common = search_as_one(optimiser, problem, start, options, true);
   std::vector<Candidate> choices{start, common, common, common};
   for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
     const Problem alone{problem.pictures, {problem.bodies[body]}, problem.similarity};
     RegistrationOptions near = options;
     near.search_mm = std::min(options.search_mm, breadth(alone.bodies[0]->spread()) / 3);
-    choices[2].motions[body] = search_as_one(optimiser, alone, {{common.motions[body]}, start.lenses}, near, true).motions[0];
-    choices[3].motions[body] = search_as_one(optimiser, alone, {{start.motions[body]}, start.lenses}, near, true).motions[0];
+    choices[2].motions[body] =
+        search_as_one(optimiser, alone, {{common.motions[body]}, start.lenses}, near, true).motions[0];
+    choices[3].motions[body] =
+        search_as_one(optimiser, alone, {{start.motions[body]}, start.lenses}, near, true).motions[0];
   }
   const std::vector<double> footprints = pyramid(problem, common, options.resolution);
   const std::size_t level = footprints.size() - 2;
@@ -152,13 +168,16 @@ Candidate search_apart(Optimiser& optimiser, const Problem& problem, const Candi
     mixed.motions[body] = std::ranges::max_element(choices, {}, fit)->motions[body];
   }
   // Two bodies may have chosen one shadow, so the best whole choice stays in the race.
-  return descend(optimiser, problem, {*std::ranges::max_element(choices, {}, &Candidate::reward), mixed}, footprints, level, footprints.size(), false, options.intrinsics);
+  return descend(optimiser, problem, {*std::ranges::max_element(choices, {}, &Candidate::reward), mixed},
+                 footprints, level, footprints.size(), false, options.intrinsics);
 }
 
 }  // namespace
 
-Found search(Optimiser& optimiser, const Problem& problem, const Candidate& start, const RegistrationOptions& options) {
-  const Candidate best = problem.bodies.size() == 1 ? search_as_one(optimiser, problem, start, options, false) : search_apart(optimiser, problem, start, options);
+Found search(Optimiser& optimiser, const Problem& problem, const Candidate& start,
+             const RegistrationOptions& options) {
+  const Candidate best = problem.bodies.size() == 1 ? search_as_one(optimiser, problem, start, options, false)
+                                                    : search_apart(optimiser, problem, start, options);
   const std::vector<double> footprints = pyramid(problem, best, options.resolution);
   const auto examined = [&](std::size_t level) {
     Candidate copy = best;

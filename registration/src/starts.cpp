@@ -15,7 +15,8 @@ double scattered(int index, int base) {
 
 }  // namespace
 
-std::vector<Pose> spread_motions(int count, const Point3D& centre, const Eigen::Matrix3d& axes, double degrees, double mm) {
+std::vector<Pose> spread_motions(int count, const Point3D& centre, const Eigen::Matrix3d& axes,
+                                 double degrees, double mm) {
   const auto axis = [&](int index) { return Vector3D::from(axes.col(index)); };
   constexpr double kRadian = 180 / std::numbers::pi;
   std::vector<Pose> motions;
@@ -23,7 +24,8 @@ std::vector<Pose> spread_motions(int count, const Point3D& centre, const Eigen::
     // Halton's points. Euler angles cover the rotations evenly if the middle one's sine is even.
     const double tilt = kRadian * std::asin(scattered(i, 7) * std::sin(std::min(degrees, 90.0) / kRadian));
     const Vector3D shift = axis(0) * scattered(i, 2) + axis(1) * scattered(i, 3) + axis(2) * scattered(i, 13);
-    motions.push_back(Pose::from_translation(shift * mm) * Pose::from_axis_angle(axis(2), degrees * scattered(i, 5), centre) *
+    motions.push_back(Pose::from_translation(shift * mm) *
+                      Pose::from_axis_angle(axis(2), degrees * scattered(i, 5), centre) *
                       Pose::from_axis_angle(axis(0), tilt, centre) *
                       Pose::from_axis_angle(axis(1), degrees * scattered(i, 11), centre));
   }

@@ -18,8 +18,9 @@ using Covariance = Eigen::Matrix<double, kMotionParameters, kMotionParameters>;
 /// Each pixel is in four patches, whose errors therefore are not independent.
 constexpr double kOverlap = 4;
 
-/// Huber's sandwich: the inverse curvature on both sides of the scatter of the patches' gradients. It needs no
-/// model of the noise, and grows with whatever the DRR fails to explain. The step that is still left counts too.
+/// Huber's sandwich: the inverse curvature on both sides of the scatter of the patches' gradients. It needs
+/// no model of the noise, and grows with whatever the DRR fails to explain. The step that is still left
+/// counts too.
 std::vector<Covariance> covariances(const Candidate& candidate, bool lenses) {
   const kernels::Unknowns unknowns{static_cast<int>(candidate.motions.size()),
                                    static_cast<int>(candidate.lenses.size()), false, lenses};
@@ -27,7 +28,8 @@ std::vector<Covariance> covariances(const Candidate& candidate, bool lenses) {
   std::vector<double> curvature(triangle(count)), scatter(triangle(count));
   std::vector<double> step(count);
   for (int i = 0; i < std::ssize(candidate.evidence); ++i) {
-    for (int p = 0; p < unknowns.parameters(); ++p) step[unknowns.index(i / unknowns.bodies, i % unknowns.bodies, p)] += candidate.evidence[i].gradient[p];
+    for (int p = 0; p < unknowns.parameters(); ++p)
+      step[unknowns.index(i / unknowns.bodies, i % unknowns.bodies, p)] += candidate.evidence[i].gradient[p];
     unknowns.add(i / unknowns.bodies, i % unknowns.bodies, candidate.evidence[i].curvature, curvature.data());
     unknowns.add(i / unknowns.bodies, i % unknowns.bodies, candidate.evidence[i].scatter, scatter.data());
   }
@@ -46,13 +48,15 @@ std::vector<Covariance> covariances(const Candidate& candidate, bool lenses) {
     }
     for (int i = 0; i < count; ++i) {
       for (int j = 0; j < count; ++j)
-        all[body] += kOverlap * scatter[triangle(std::max(i, j), std::min(i, j))] * inverse[i] * inverse[j].transpose();
+        all[body] += kOverlap * scatter[triangle(std::max(i, j), std::min(i, j))] * inverse[i] *
+                     inverse[j].transpose();
     }
   }
   return all;
 }
 
-Uncertainty uncertainty_of(const Covariance& covariance, const Eigen::Matrix3d& spread, const Camera& camera) {
+Uncertainty uncertainty_of(const Covariance& covariance, const Eigen::Matrix3d& spread,
+                           const Camera& camera) {
   const Eigen::Matrix3d shift = covariance.topLeftCorner<3, 3>(), turn = covariance.bottomRightCorner<3, 3>();
   const Eigen::Matrix3d& axes = camera.world_from_camera().rotation();
   const auto along_axes = [&](const Eigen::Matrix3d& part) {
@@ -84,7 +88,8 @@ struct Support {
       const kernels::Evidence& evidence = candidate.evidence[v * candidate.motions.size() + body];
       if (!(evidence.shown >= 1)) continue;
       const double own = evidence.agreement / evidence.shown, least = least_score(evidence.shown);
-      if (shown == 0 || own - least < margin) std::tie(margin, worst, needed, view) = std::tuple(own - least, own, least, v);
+      if (shown == 0 || own - least < margin)
+        std::tie(margin, worst, needed, view) = std::tuple(own - least, own, least, v);
       score += evidence.agreement;
       shown += evidence.shown;
     }
@@ -96,10 +101,14 @@ struct Support {
 std::string doubt(const Support& support, const Uncertainty& uncertainty, std::size_t views) {
   if (support.needed == 0) return "the fit has left the image";
   if (support.margin < 0) {
-    return message(std::fixed, std::setprecision(2), views > 1 ? message("X-ray ", support.view + 1) : "the X-ray", " matches with ", support.worst,
-                   ", and a right fit has over ", support.needed, "; the start may be too far off, or the CT another patient's");
+    return message(std::fixed, std::setprecision(2),
+                   views > 1 ? message("X-ray ", support.view + 1) : "the X-ray", " matches with ",
+                   support.worst, ", and a right fit has over ", support.needed,
+                   "; the start may be too far off, or the CT another patient's");
   }
-  return uncertainty.mm < kMostUncertainty ? "" : message(std::setprecision(2), "the images fix the pose only to ", uncertainty.mm, " mm; add a view");
+  return uncertainty.mm < kMostUncertainty ? ""
+                                           : message(std::setprecision(2), "the images fix the pose only to ",
+                                                     uncertainty.mm, " mm; add a view");
 }
 
 }  // namespace
@@ -115,13 +124,16 @@ Registration judge(const Problem& problem, const Found& found, bool lenses) {
   result.score = 1;
   for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
     // Noise may drown the finest level of a right fit.
-    const Support support = std::ranges::max(Support(found.fine, body), Support(found.coarse, body), {}, &Support::margin);
+    const Support support =
+        std::ranges::max(Support(found.fine, body), Support(found.coarse, body), {}, &Support::margin);
     const Eigen::Matrix3d& turn = best.motions[body].rotation();
-    const Uncertainty uncertainty = uncertainty_of(all[body], turn * problem.bodies[body]->spread() * turn.transpose(), problem.pictures[0].camera);
+    const Uncertainty uncertainty = uncertainty_of(
+        all[body], turn * problem.bodies[body]->spread() * turn.transpose(), problem.pictures[0].camera);
     const std::string reason = doubt(support, uncertainty, problem.pictures.size());
     result.bodies.push_back({best.motions[body], support.score, uncertainty, reason.empty()});
     result.score = std::min(result.score, support.score);
-    if (result.reason.empty() && !reason.empty()) result.reason = (problem.bodies.size() > 1 ? message("body ", body, ": ") : "") + reason;
+    if (result.reason.empty() && !reason.empty())
+      result.reason = (problem.bodies.size() > 1 ? message("body ", body, ": ") : "") + reason;
   }
   result.converged = result.reason.empty();
   return result;

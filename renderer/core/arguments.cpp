@@ -16,8 +16,6 @@ static_assert(kRayDerivativePlanes == kernels::kRayPlanes);
 /// Far enough below 2^31 that a view's number times its channels is an int too.
 constexpr std::int64_t kMaxViews = 1 << 24;
 
-
-
 template <typename T>
 kernels::Matrices<T> matrices(const Array& array) {
   const bool is_shared = array.rank() == 2 || array.size(0) == 1;
@@ -39,8 +37,10 @@ const char* explain(kernels::Fault fault) {
 
 void check_address(const char* name, const Array& array) {
   if (array.count() == 0) return;
-  if (array.data() == nullptr || (array.device().is_cuda() && !cuda::is_reachable(array.data(), array.device().index()))) {
-    throw InvalidArgument(message(name, " is said to be ", array.describe(), ", but its address is not memory there"));
+  if (array.data() == nullptr ||
+      (array.device().is_cuda() && !cuda::is_reachable(array.data(), array.device().index()))) {
+    throw InvalidArgument(
+        message(name, " is said to be ", array.describe(), ", but its address is not memory there"));
   }
 }
 
@@ -119,9 +119,11 @@ void Arguments::check_dense(const char* name, const Array& array, Scalar type, S
 }
 
 void* check_scratch(const char* name, const Array& array, Device device, std::size_t bytes) {
-  if (array.device() != device || !array.is_dense() || reinterpret_cast<std::uintptr_t>(array.data()) % 8 != 0 ||
+  if (array.device() != device || !array.is_dense() ||
+      reinterpret_cast<std::uintptr_t>(array.data()) % 8 != 0 ||
       static_cast<std::size_t>(array.count()) * array.type().bits / 8 < bytes) {
-    throw InvalidArgument(message(name, " must be ", bytes, " dense bytes on ", device.name(), ", aligned to 8, but is ", array.describe()));
+    throw InvalidArgument(message(name, " must be ", bytes, " dense bytes on ", device.name(),
+                                  ", aligned to 8, but is ", array.describe()));
   }
   check_address(name, array);
   return array.data();

@@ -64,11 +64,9 @@ class Arguments {
     return array->data<T>();
   }
 
-  
-
  private:
   void check_dense(const char* name, const Array& array, Scalar type, Shape shape) const;
-  
+
   void check_sides(const Array& array) const;
   void check_matrices(const char* name, const Array& array, int size) const;
 

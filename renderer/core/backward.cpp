@@ -28,25 +28,30 @@ std::size_t backward_scratch_bytes(int views, int width, int height) {
 }
 
 template <typename T>
-void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch, const kernels::ImageGradient<T>& gradient,
-                    const kernels::Voxels<T>& voxels, void* scratch) {
+void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch,
+                    const kernels::ImageGradient<T>& gradient, const kernels::Voxels<T>& voxels,
+                    void* scratch) {
   if (!queue.on_gpu()) return cpu::scatter_rays(batch, gradient, voxels);
   constexpr std::uintptr_t kAlignment = alignof(kernels::Beam<T>);
-  auto* beams = reinterpret_cast<kernels::Beam<T>*>((reinterpret_cast<std::uintptr_t>(scratch) + kAlignment - 1) / kAlignment * kAlignment);
+  auto* beams = reinterpret_cast<kernels::Beam<T>*>(
+      (reinterpret_cast<std::uintptr_t>(scratch) + kAlignment - 1) / kAlignment * kAlignment);
   const kernels::Index rows = kernels::Index{batch.count} * batch.height;
-  const std::size_t room = trace_bytes(batch.count, batch.width, batch.height) / sizeof(kernels::Trace<T>) / batch.width;
+  const std::size_t room =
+      trace_bytes(batch.count, batch.width, batch.height) / sizeof(kernels::Trace<T>) / batch.width;
   const auto at_once = static_cast<kernels::Index>(std::min<std::size_t>(room, 1 << 30));
   for (kernels::Index first = 0; first < rows || first == 0; first += at_once) {
-    const kernels::Band<T> band{first, std::min(rows, first + at_once), beams, reinterpret_cast<kernels::Trace<T>*>(beams + batch.count)};
+    const kernels::Band<T> band{first, std::min(rows, first + at_once), beams,
+                                reinterpret_cast<kernels::Trace<T>*>(beams + batch.count)};
     queue.for_items(kernels::DescribeRays<T>{batch, gradient, band}, (band.end - first) * batch.width);
-    queue.for_cells_on_gpu(kernels::GatherVoxels<T>{batch.width, batch.height, band, voxels}, voxels.size.x, voxels.size.y, voxels.size.z);
+    queue.for_cells_on_gpu(kernels::GatherVoxels<T>{batch.width, batch.height, band, voxels}, voxels.size.x,
+                           voxels.size.y, voxels.size.z);
   }
 }
 
-template void transpose_rays(const Queue&, const kernels::ViewBatch<float>&, const kernels::ImageGradient<float>&,
-                             const kernels::Voxels<float>&, void*);
-template void transpose_rays(const Queue&, const kernels::ViewBatch<double>&, const kernels::ImageGradient<double>&,
-                             const kernels::Voxels<double>&, void*);
+template void transpose_rays(const Queue&, const kernels::ViewBatch<float>&,
+                             const kernels::ImageGradient<float>&, const kernels::Voxels<float>&, void*);
+template void transpose_rays(const Queue&, const kernels::ViewBatch<double>&,
+                             const kernels::ImageGradient<double>&, const kernels::Voxels<double>&, void*);
 
 void pull_back(const Views& views, const Grid* grid, const Array& ray_derivatives,
                const Array& image_gradient, const GeometryGradients& gradients, const Array& scratch,
@@ -60,9 +65,11 @@ void pull_back(const Views& views, const Grid* grid, const Array& ray_derivative
          arguments.dense<T>("the gradient of K", gradients.intrinsics, {count, 3, 3}),
          arguments.dense<T>("the gradient of world_from_index", gradients.world_from_index, {count, 4, 4})},
         1,
-        arguments.dense<T>("ray_derivatives", ray_derivatives, {count, kernels::kRayPlanes, views.height, views.width}),
+        arguments.dense<T>("ray_derivatives", ray_derivatives,
+                           {count, kernels::kRayPlanes, views.height, views.width}),
         arguments.image_gradient<T>(image_gradient, 1)};
-    void* partial = check_scratch("scratch", scratch, arguments.device(), backward_scratch_bytes(count, views.width, views.height));
+    void* partial = check_scratch("scratch", scratch, arguments.device(),
+                                  backward_scratch_bytes(count, views.width, views.height));
     const Queue queue(arguments.device(), stream, ray_derivatives.data());
     queue.sum(task, count, views.width * views.height, static_cast<double*>(partial));
   });
@@ -83,7 +90,8 @@ void backward_volume(const Views& views, const Array& image_gradient, const Arra
     const kernels::ViewBatch<T> batch = arguments.batch<T>();
     const kernels::ImageGradient<T> gradient = arguments.image_gradient<T>(image_gradient, 1);
     const kernels::Voxels<T> voxels = arguments.voxels<T>(mu_gradient);
-    void* beams = check_scratch("scratch", scratch, arguments.device(), backward_scratch_bytes(batch.count, batch.width, batch.height));
+    void* beams = check_scratch("scratch", scratch, arguments.device(),
+                                backward_scratch_bytes(batch.count, batch.width, batch.height));
     const Queue queue(arguments.device(), stream, mu_gradient.data());
     transpose_rays(queue, batch, gradient, voxels, beams);
   });

@@ -15,7 +15,8 @@ void pull_back(const Views& views, const Grid* grid, const Array& ray_derivative
 
 /// Fills `voxels` with the transpose of the live projection. `scratch` has backward_scratch_bytes.
 template <typename T>
-void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch, const kernels::ImageGradient<T>& gradient,
-                    const kernels::Voxels<T>& voxels, void* scratch);
+void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch,
+                    const kernels::ImageGradient<T>& gradient, const kernels::Voxels<T>& voxels,
+                    void* scratch);
 
 }  // namespace drrkit

@@ -72,7 +72,8 @@ class Probes {
       : queue_(queue), render_(render), beam_values_(static_cast<Eigen::Index>(channels) * kRays) {
     std::vector<float> matrices;
     for (int beam = 0; beam < kBeams; ++beam) {
-      const double slope = slope_at(beam / 2 % kSlopes) * (beam % 2 == 0 ? 1 : -1);  // NOLINT(*-integer-division)
+      const double slope =
+          slope_at(beam / 2 % kSlopes) * (beam % 2 == 0 ? 1 : -1);  // NOLINT(*-integer-division)
       const bool along_u = beam % kBeamsPerAxis < kBeamsPerAxis / 2;
       add_beam(matrices, table, beam / kBeamsPerAxis, along_u ? slope : 0, along_u ? 0 : slope);
     }
@@ -112,14 +113,17 @@ class Probes {
 
 }  // namespace
 
-void calibrate(const Queue& queue, kernels::StackTable& table, int channels, Quality quality, const RenderStacks& render) {
+void calibrate(const Queue& queue, kernels::StackTable& table, int channels, Quality quality,
+               const RenderStacks& render) {
   const Probes probes(queue, table, channels, render);
   const double allowed = allowed_error(quality);
-  const auto set_limits = [&](kernels::Stack& stack, const Eigen::MatrixXd& thick, const Eigen::MatrixXd& thin) {
+  const auto set_limits = [&](kernels::Stack& stack, const Eigen::MatrixXd& thick,
+                              const Eigen::MatrixXd& thin) {
     const auto strictness = [&](Eigen::Index direction) {
       const auto error = [&](int slope) {
         const Eigen::Index first = 2 * (direction * kSlopes + slope);
-        return (thick.middleCols(first, 2) - thin.middleCols(first, 2)).norm() / thin.middleCols(first, 2).norm();
+        return (thick.middleCols(first, 2) - thin.middleCols(first, 2)).norm() /
+               thin.middleCols(first, 2).norm();
       };
       return static_cast<float>(1 / std::max(1e-9, slope_limit(error, allowed)));
     };

@@ -6,8 +6,9 @@ namespace drrkit {
 
 void require_one_size(const Camera& first, const Camera& other) {
   if (other.width() == first.width() && other.height() == first.height()) return;
-  throw InvalidArgument(message("the cameras of a batch must have one image size, but the first is ", first.width(), "x",
-                                first.height(), " and another ", other.width(), "x", other.height()));
+  throw InvalidArgument(message("the cameras of a batch must have one image size, but the first is ",
+                                first.width(), "x", first.height(), " and another ", other.width(), "x",
+                                other.height()));
 }
 
 std::vector<float> pack_cameras(std::span<const Camera> cameras) {
@@ -24,7 +25,8 @@ std::vector<float> pack_cameras(std::span<const Camera> cameras) {
 }
 
 Views packed_views(const float* packed, Device device, std::int64_t count, int width, int height) {
-  const auto part = [&](int offset, const std::vector<std::int64_t>& shape, const std::vector<std::int64_t>& strides) {
+  const auto part = [&](int offset, const std::vector<std::int64_t>& shape,
+                        const std::vector<std::int64_t>& strides) {
     return Array(packed + offset, Scalar::of<float>(), device, shape, strides);
   };
   return {.world_from_camera = part(0, {count, 4, 4}, {kCameraValues, 1, 4}),
@@ -36,7 +38,8 @@ Views packed_views(const float* packed, Device device, std::int64_t count, int w
 
 UploadedViews upload_views(const Queue& queue, std::span<const Camera> cameras) {
   const Buffer<float> memory = queue.upload<float>(pack_cameras(cameras));
-  return {memory, packed_views(memory.get(), queue.device(), std::ssize(cameras), cameras[0].width(), cameras[0].height())};
+  return {memory, packed_views(memory.get(), queue.device(), std::ssize(cameras), cameras[0].width(),
+                               cameras[0].height())};
 }
 
 }  // namespace drrkit

@@ -10,8 +10,6 @@
 
 namespace drrkit {
 
-
-
 /// The bytes of a stack of (u, v, layers) texels, or nothing if the device cannot hold such a one.
 using StackCost = std::function<std::optional<std::size_t>(int u, int v, int layers)>;
 
@@ -24,8 +22,8 @@ struct Plan {
 std::optional<Plan> plan_stacks(const Volume& volume, const kernels::Transfer& transfer, Quality quality,
                                 const StackCost& cost);
 
-/// The stacks that a pass with derivatives may use. A thick layer keeps a ray's sum but not its slopes: beyond
-/// two planes, their noise passes 2% of a pose gradient.
+/// The stacks that a pass with derivatives may use. A thick layer keeps a ray's sum but not its slopes:
+/// beyond two planes, their noise passes 2% of a pose gradient.
 kernels::StackTable for_derivatives(kernels::StackTable table, Quality quality);
 
 }  // namespace drrkit

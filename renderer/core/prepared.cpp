@@ -87,7 +87,7 @@ void PreparedVolume::render_stacks(const Queue& queue, const kernels::StackTable
   with_channels(channels_, [&](auto channels) {
     with_flag(targets.wants_derivatives() || table.needs_exact_weights, [&](auto derivatives) {
       queue.for_rays_on_gpu(kernels::ProjectTextures<T, channels, derivatives>{batch, table, targets},
-                             batch.width, batch.height, batch.count);
+                            batch.width, batch.height, batch.count);
     });
   });
 }
@@ -104,7 +104,8 @@ void PreparedVolume::render(const Queue& queue, const kernels::ViewBatch<T>& bat
       queue.for_cells(task, batch.width, batch.height, static_cast<kernels::Index>(batch.count) * channels_);
     });
   } else {
-    render_stacks(queue, targets.wants_derivatives() ? for_derivatives(table_, quality_) : table_, batch, targets);
+    render_stacks(queue, targets.wants_derivatives() ? for_derivatives(table_, quality_) : table_, batch,
+                  targets);
   }
 }
 
@@ -113,8 +114,9 @@ std::size_t PreparedVolume::sample_count(const kernels::ViewBatch<float>& batch)
   std::size_t count = 0;
   for (int row = 0; row < batch.height; ++row) {
     for (int column = 0; column < batch.width; ++column) {
-      const kernels::Walk<float> walk = voxels_ ? walk_grid(cast_ray(view, column, row), dense_voxels(nullptr, grid_).size)
-                                                : kernels::Route(table_, view, column, row).walk;
+      const kernels::Walk<float> walk =
+          voxels_ ? walk_grid(cast_ray(view, column, row), dense_voxels(nullptr, grid_).size)
+                  : kernels::Route(table_, view, column, row).walk;
       count += std::max(0, walk.last - walk.first + 1);
     }
   }

@@ -3,8 +3,8 @@
 #include "renderer/core/arguments.hpp"
 #include "renderer/core/backward.hpp"
 #include "renderer/core/host_views.hpp"
-#include "renderer/core/transfer.hpp"
 #include "renderer/core/prepared.hpp"
+#include "renderer/core/transfer.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {

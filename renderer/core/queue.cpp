@@ -57,14 +57,16 @@ void Queue::copy_out(void* to_host, const void* from, std::size_t bytes) const {
 void Queue::copy(void* to, const void* from, std::size_t bytes) const {
   if (bytes == 0) return;
   if (!on_gpu()) return static_cast<void>(std::memcpy(to, from, bytes));
-  check(driver().MemcpyDtoDAsync(reinterpret_cast<CUdeviceptr>(to), reinterpret_cast<CUdeviceptr>(from), bytes, stream_),
+  check(driver().MemcpyDtoDAsync(reinterpret_cast<CUdeviceptr>(to), reinterpret_cast<CUdeviceptr>(from),
+                                 bytes, stream_),
         "copy on the GPU");
 }
 
 void Queue::zero(void* memory, std::size_t bytes) const {
   if (bytes == 0) return;
   if (!on_gpu()) return static_cast<void>(std::memset(memory, 0, bytes));
-  check(driver().MemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes, stream_), "clear memory on the GPU");
+  check(driver().MemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes, stream_),
+        "clear memory on the GPU");
 }
 
 void Queue::wait() const {

@@ -116,7 +116,8 @@ void for_tiles(int width, int height, kernels::Index depth, const std::function<
 
 template <typename Task>
 void Queue::for_items(const Task& task, kernels::Index count) const {
-  if (on_gpu()) return launch<cuda::Entry::for_items>(launch_of(pieces(count, kernels::kBlockThreads)), task, count);
+  if (on_gpu())
+    return launch<cuda::Entry::for_items>(launch_of(pieces(count, kernels::kBlockThreads)), task, count);
   constexpr int kShare = 1 << 14;
   parallel_for(pieces(count, kShare), [&](std::size_t piece) {
     const auto first = static_cast<kernels::Index>(piece) * kShare;
@@ -137,7 +138,8 @@ void Queue::for_cells(const Task& task, int width, int height, kernels::Index de
 template <typename Task>
 void Queue::for_cells_on_gpu(const Task& task, int width, int height, kernels::Index depth) const {
   launch<cuda::Entry::for_cells>(
-      launch_of(pieces(width, kernels::kTileWidth) * pieces(height, kernels::kTileHeight) * depth), task, width, height);
+      launch_of(pieces(width, kernels::kTileWidth) * pieces(height, kernels::kTileHeight) * depth), task,
+      width, height);
 }
 
 template <typename Task>
@@ -146,16 +148,18 @@ void Queue::for_rays_on_gpu(const Task& task, int width, int height, int views) 
   const bool is_large = kernels::Index{width} * height * views >= 1 << 21;
   const int threads = is_large ? Task::kMostThreads : kernels::kBlockThreads;
   const int group = threads > kernels::kBlockThreads ? 64 : 8;
-  launch<cuda::Entry::for_rays>(launch_of(pieces(width, kernels::kTileWidth) * pieces(height, threads / kernels::kTileWidth) * views, threads),
-                                task, width, height, views, group);
+  launch<cuda::Entry::for_rays>(
+      launch_of(pieces(width, kernels::kTileWidth) * pieces(height, threads / kernels::kTileWidth) * views,
+                threads),
+      task, width, height, views, group);
 }
 
 template <typename Task>
 void Queue::sum(const Task& task, int groups, int items, double* partial) const {
   const auto chunks = static_cast<int>(pieces(items, kernels::kChunkItems));
   if (on_gpu()) {
-    launch<cuda::Entry::sum_chunks>(launch_of(static_cast<kernels::Index>(groups) * chunks), task, items, chunks,
-                                    partial);
+    launch<cuda::Entry::sum_chunks>(launch_of(static_cast<kernels::Index>(groups) * chunks), task, items,
+                                    chunks, partial);
     launch<cuda::Entry::finish_sums>(launch_of(groups), task, chunks, partial);
     return;
   }

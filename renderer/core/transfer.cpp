@@ -33,7 +33,8 @@ kernels::Transfer filling_texels(kernels::Transfer transfer, const Volume& volum
 
 kernels::Transfer unscaled_attenuation(Unit unit) {
   return {1,
-          {unit == Unit::hounsfield ? kernels::Ramp{1000, 0.001F, 0, kEndless} : kernels::Ramp{0, 1, -kEndless, kEndless}},
+          {unit == Unit::hounsfield ? kernels::Ramp{1000, 0.001F, 0, kEndless}
+                                    : kernels::Ramp{0, 1, -kEndless, kEndless}},
           {static_cast<float>(unit == Unit::attenuation ? 1 : kWaterAttenuation)}};
 }
 
@@ -60,7 +61,8 @@ kernels::Transfer tissue_transfer(const Volume& volume) {
 }
 
 kernels::Transfer region_transfer(const Volume& volume, int channels) {
-  return filling_texels({channels, {{0, 1, 0, 1}, {-1, 1, 0, kEndless}}, {1, static_cast<float>(kWaterAttenuation)}}, volume);
+  return filling_texels(
+      {channels, {{0, 1, 0, 1}, {-1, 1, 0, kEndless}}, {1, static_cast<float>(kWaterAttenuation)}}, volume);
 }
 
 }  // namespace drrkit

@@ -15,8 +15,8 @@ kernels::Transfer attenuation_transfer(const Volume& volume);
 /// That channel, and then the part of it that is cortical bone's. A volume of densities has no bone.
 kernels::Transfer tissue_transfer(const Volume& volume);
 
-/// For a volume that is 0 outside a region and 1 + mu / water's inside: the path length, and with two channels
-/// the line integral.
+/// For a volume that is 0 outside a region and 1 + mu / water's inside: the path length, and with two
+/// channels the line integral.
 kernels::Transfer region_transfer(const Volume& volume, int channels);
 
 }  // namespace drrkit

@@ -39,11 +39,11 @@ namespace drrkit::cuda {
   X(LibraryLoadData, 12000)                 \
   X(MemAlloc, 3020)                         \
   X(MemFree, 3020)                          \
-  X(MemcpyDtoDAsync, 3020) \
- X(MemcpyDtoHAsync, 3020)                  \
+  X(MemcpyDtoDAsync, 3020)                  \
+  X(MemcpyDtoHAsync, 3020)                  \
   X(MemcpyHtoDAsync, 3020)                  \
-  X(MemsetD8Async, 3020) \
- X(PointerGetAttributes, 7000)             \
+  X(MemsetD8Async, 3020)                    \
+  X(PointerGetAttributes, 7000)             \
   X(StreamCreate, 2000)                     \
   X(StreamDestroy, 4000)                    \
   X(StreamGetCaptureInfo, 11030)            \

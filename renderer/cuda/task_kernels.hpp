@@ -16,7 +16,8 @@ std::map<std::string, std::string> embedded_headers();
 Kernel* declare_kernel(const char* entry, const std::type_info& task);
 
 enum class Entry { for_items, for_cells, for_rays, sum_chunks, finish_sums };
-inline constexpr const char* kEntryNames[] = {"for_items", "for_cells", "for_rays",  "sum_chunks", "finish_sums"};
+inline constexpr const char* kEntryNames[] = {"for_items", "for_cells", "for_rays", "sum_chunks",
+                                              "finish_sums"};
 
 /// Every use instantiates one of these as the library loads, so the list of variants cannot fall behind.
 template <Entry kEntry, typename Task>

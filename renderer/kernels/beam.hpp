@@ -20,7 +20,8 @@ struct Paths {
   int views, width, height;
 
   DRRKIT_SHARED T& at(const Channel& channel, int view, int column, int row) const {
-    const Index image = static_cast<Index>(channel.block) * views + static_cast<Index>(view) * channel.channels + channel.index;
+    const Index image = static_cast<Index>(channel.block) * views +
+                        static_cast<Index>(view) * channel.channels + channel.index;
     return data[(image * height + row) * width + column];
   }
 };
@@ -31,7 +32,9 @@ struct ByView {
   const T* data;
   Index stride;
 
-  DRRKIT_SHARED T at(int view, T otherwise) const { return data != nullptr ? data[view * stride] : otherwise; }
+  DRRKIT_SHARED T at(int view, T otherwise) const {
+    return data != nullptr ? data[view * stride] : otherwise;
+  }
 };
 
 /// A spectrum's energies. Each is a row: its weight, its variance, and each channel's attenuation.
@@ -71,7 +74,8 @@ struct Beams {
     const float* row = all.rows;
     for (int energy = 0; energy < all.count; ++energy, row += 2 + channel_count) {
       T exponent = mad<T>(row[2 + last_held], second, row[2] * first);
-      for (int c = 2; c < channel_count; ++c) exponent = mad<T>(row[2 + c], paths.at(channels[c], view, x, y), exponent);
+      for (int c = 2; c < channel_count; ++c)
+        exponent = mad<T>(row[2 + c], paths.at(channels[c], view, x, y), exponent);
       visit(row, exponent);
     }
   }
@@ -116,7 +120,8 @@ struct BeamsBackward {
 
   DRRKIT_SHARED void operator()(int column, int row, int view) const {
     const int zoom = beams.zoom;
-    const Index at = (static_cast<Index>(view) * (by_paths.height / zoom) + row) * (by_paths.width / zoom) + column;
+    const Index at =
+        (static_cast<Index>(view) * (by_paths.height / zoom) + row) * (by_paths.width / zoom) + column;
     const Energies all = beams.energies(view);
     const T each_ray = all.count > 0 ? gradient[at] / static_cast<T>(zoom * zoom) : not_a_number();
     for (int y = row * zoom; y < (row + 1) * zoom; ++y) {

@@ -86,12 +86,16 @@ class MeshView {
         // Sheared so that the ray is the z axis. A corner rounds alike in all of its triangles.
         const Vec3<T> pixel = view.pixel(column, row);
         Vec3<T> p[3];
-        for (int i = 0; i < 3; ++i) p[i] = {mad(-pixel.x, h[i].z, h[i].x), mad(-pixel.y, h[i].z, h[i].y), h[i].z};
+        for (int i = 0; i < 3; ++i)
+          p[i] = {mad(-pixel.x, h[i].z, h[i].x), mad(-pixel.y, h[i].z, h[i].y), h[i].z};
         const Edge<T> a(p[1], p[2]), b(p[2], p[0]), c(p[0], p[1]);
-        if (a.is_left != b.is_left || a.is_left != c.is_left || a.is_point || b.is_point || c.is_point) continue;
+        if (a.is_left != b.is_left || a.is_left != c.is_left || a.is_point || b.is_point || c.is_point)
+          continue;
         const T area = a.area + b.area + c.area;
-        const T place = p[0].z + (area != 0 ? (b.area * (p[1].z - p[0].z) + c.area * (p[2].z - p[0].z)) / area : 0);
-        visit(Crossing<T>{column, row, clamp(place, T(0), T(1)), T(a.is_left != is_mirrored_ ? 1 : -1), normal});
+        const T place =
+            p[0].z + (area != 0 ? (b.area * (p[1].z - p[0].z) + c.area * (p[2].z - p[0].z)) / area : 0);
+        visit(Crossing<T>{column, row, clamp(place, T(0), T(1)), T(a.is_left != is_mirrored_ ? 1 : -1),
+                          normal});
       }
     }
   }
@@ -101,12 +105,14 @@ class MeshView {
     int first, last;
   };
 
-  /// The pixels along one axis that may be in a triangle's shadow, which has no bound if it is level with the source.
+  /// The pixels along one axis that may be in a triangle's shadow, which has no bound if it is level with the
+  /// source.
   static DRRKIT_SHARED Range shadow(const Vec3<T> (&h)[3], int axis, T middle) {
     Span<T> span{T(1e30), T(-1e30)};
     for (const Vec3<T>& corner : h) {
       const T at = corner[axis] / corner.z + middle;
-      span = corner.z > 0 ? Span<T>{smaller(span.low, at), larger(span.high, at)} : Span<T>{T(-1e30), T(1e30)};
+      span =
+          corner.z > 0 ? Span<T>{smaller(span.low, at), larger(span.high, at)} : Span<T>{T(-1e30), T(1e30)};
     }
     const T margin = T(0.01) + middle * T(1e-5);
     return {static_cast<int>(ceil(clamp(span.low - margin, T(0), 2 * middle + 1))),

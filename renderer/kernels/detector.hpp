@@ -16,7 +16,8 @@ struct Sensor {
   Field<T> field;
   Signal signal;
   bool is_noisy;
-  /// Nothing is added to the primary beam or spreads it, so the image needs no exponential that could underflow.
+  /// Nothing is added to the primary beam or spreads it, so the image needs no exponential that could
+  /// underflow.
   bool is_direct;
   T default_photons, electronic_noise;
   ByView<T> photons_by_view;
@@ -44,7 +45,8 @@ struct ReadOut {
   /// `reading` is in counts if the sensor is noisy, and else a transmission.
   DRRKIT_SHARED void operator()(const Sensor<T>& sensor, int column, int row, int view, T reading) const {
     const Index at = sensor.field.offset(column, row, view);
-    if (sensor.electronic_noise > 0) reading += sensor.electronic_noise * sensor.noise(column, row, view, 1).normal();
+    if (sensor.electronic_noise > 0)
+      reading += sensor.electronic_noise * sensor.noise(column, row, view, 1).normal();
     const T transmission = sensor.is_noisy ? reading / sensor.photons(view) : reading;
     if (transmissions != nullptr) transmissions[at] = transmission;
     images[at] = sensor.signal == Signal::line_integral ? 0 - log(larger(transmission, sensor.darkest(view)))
@@ -87,7 +89,8 @@ struct Detect {
     T reading = open * exp(-line_integral);
     if (scatter != nullptr) reading += at_pixel(scatter, sensor.field.batch, column, row, view);
     // Fewer and larger quanta have the variance of a spectrum whose photons count unequally.
-    if (sensor.is_noisy) reading = excess * sensor.noise(column, row, view, 0).poisson(reading * sensor.photons(view) / excess);
+    if (sensor.is_noisy)
+      reading = excess * sensor.noise(column, row, view, 0).poisson(reading * sensor.photons(view) / excess);
     if (to_blur != nullptr) {
       to_blur[at] = reading;
     } else {

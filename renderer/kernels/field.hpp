@@ -38,8 +38,9 @@ struct Field {
     }
     if (falls_off) {
       // The inverse square of the distance, times the cosine of the ray's angle to the detector.
-      const T ratio = square_distance(view, static_cast<T>(batch.width - 1) / 2, static_cast<T>(batch.height - 1) / 2) /
-                      square_distance(view, x, y);
+      const T ratio =
+          square_distance(view, static_cast<T>(batch.width - 1) / 2, static_cast<T>(batch.height - 1) / 2) /
+          square_distance(view, x, y);
       strength *= ratio * sqrt(ratio);
     }
     return strength;

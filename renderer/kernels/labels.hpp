@@ -43,7 +43,8 @@ struct MeasureTargets {
     T hardening = 0;
     if (shares != nullptr) {
       T whole = 0;
-      for (int c = 0; c < beams.channel_count; ++c) whole += at_70_kev[c] * mean(beams.channels[c], column, row, view);
+      for (int c = 0; c < beams.channel_count; ++c)
+        whole += at_70_kev[c] * mean(beams.channels[c], column, row, view);
       hardening = whole == 0 ? 0 : line_integrals[view * pixels + pixel] / whole;
     }
     const Piece* piece = pieces;
@@ -90,8 +91,8 @@ struct ProjectLandmarks {
       pixels[2 * item + 1] = static_cast<T>(row);
     }
     if (in_view != nullptr) {
-      in_view[item] = h.z <= 1 && column + 0.5 >= field.left && column + 0.5 <= field.right && row + 0.5 >= field.top &&
-                      row + 0.5 <= field.bottom;
+      in_view[item] = h.z <= 1 && column + 0.5 >= field.left && column + 0.5 <= field.right &&
+                      row + 0.5 >= field.top && row + 0.5 <= field.bottom;
     }
   }
 };

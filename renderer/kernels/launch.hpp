@@ -36,13 +36,16 @@ __global__ void __launch_bounds__(kBlockThreads) for_cells(DRRKIT_TASK task, int
   if (x < width && y < height) task(x, y, static_cast<int>(blockIdx.x / across / down));
 }
 
-/// For threads that work together, so that those beyond the edge repeat the edge's work. A warp covers 4x8 pixels, in the 2x2 quads that the texture unit serves together,
-/// and a block kTileWidth by whatever its size makes. Views take turns by rows of blocks, in groups: their rays then
-/// tend to be in the same part of the volume at the same time, which the cache rewards.
+/// For threads that work together, so that those beyond the edge repeat the edge's work. A warp covers 4x8
+/// pixels, in the 2x2 quads that the texture unit serves together, and a block kTileWidth by whatever its
+/// size makes. Views take turns by rows of blocks, in groups: their rays then tend to be in the same part of
+/// the volume at the same time, which the cache rewards.
 template <typename Task>
-__global__ void __launch_bounds__(Task::kMostThreads) for_rays(DRRKIT_TASK task, int width, int height, int views, int group) {
+__global__ void __launch_bounds__(Task::kMostThreads)
+    for_rays(DRRKIT_TASK task, int width, int height, int views, int group) {
   const unsigned t = threadIdx.x, tile_height = blockDim.x / kTileWidth;
-  const unsigned across = (width + kTileWidth - 1) / kTileWidth, down = (height + tile_height - 1) / tile_height;
+  const unsigned across = (width + kTileWidth - 1) / kTileWidth,
+                 down = (height + tile_height - 1) / tile_height;
   const int first = blockIdx.x / across / down / group * group;
   const unsigned turn = blockIdx.x / across - first * down, members = smaller(group, views - first);
   const int x = blockIdx.x % across * kTileWidth + ((t & 1) | ((t >> 1) & 2) | ((t >> 3) & 12));

@@ -32,7 +32,8 @@ class Noise {
     if (!(mean < 16)) {
       // The Cornish-Fisher series. With these terms, the rounded result has the right mean and variance.
       const T z = normal(), root = sqrt(mean);
-      return larger(T(0), floor(mean + root * z + (z * z - 1) / 6 - z * (z * z + 2) / (72 * root) + T(0.5))) + mean * 0;
+      return larger(T(0), floor(mean + root * z + (z * z - 1) / 6 - z * (z * z + 2) / (72 * root) + T(0.5))) +
+             mean * 0;
     }
     const auto small_mean = static_cast<float>(mean);
     float count = 0, chance = exp(-small_mean), left = uniform(2) - chance;
@@ -47,7 +48,9 @@ class Noise {
 
  private:
   /// In (0, 1].
-  DRRKIT_SHARED float uniform(int index) const { return (static_cast<float>(words_[index]) + 0.5F) * 0x1p-32F; }
+  DRRKIT_SHARED float uniform(int index) const {
+    return (static_cast<float>(words_[index]) + 0.5F) * 0x1p-32F;
+  }
 
   unsigned words_[4];
 };

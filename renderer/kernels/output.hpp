@@ -37,7 +37,8 @@ struct RayDerivative {
 
 /// The derivative of weight * sums.value.
 template <typename T>
-DRRKIT_SHARED RayDerivative<T> ray_derivative(const Ray<T>& ray, const Walk<T>& walk, const Sums<T>& sums, T weight) {
+DRRKIT_SHARED RayDerivative<T> ray_derivative(const Ray<T>& ray, const Walk<T>& walk, const Sums<T>& sums,
+                                              T weight) {
   // Tilting the ray about the source moves each sample in proportion to its distance from there.
   const T lever = walk.origin - ray.source;
   const T tilt_u = mad(lever, sums.by_u, walk.thickness * sums.moment_u) / ray.run;

@@ -16,7 +16,8 @@ struct ImageGradient {
   }
 };
 
-/// What sums over rays share: their terms, and the way from those to a dense gradient for each view and matrix.
+/// What sums over rays share: their terms, and the way from those to a dense gradient for each view and
+/// matrix.
 template <typename T>
 struct RaySum {
   using Real = T;
@@ -31,8 +32,8 @@ struct RaySum {
 
   /// A ray's direction is linear in its pixel, so three kinds of moment hold all that is needed: by the
   /// source; by the direction, times the pixel; and by the squared length, times the pixel twice.
-  static DRRKIT_SHARED void add_ray(const View<T>& view, int column, int row, T weight, const RayDerivative<T>& ray,
-                                    T value, T (&sums)[kTerms]) {
+  static DRRKIT_SHARED void add_ray(const View<T>& view, int column, int row, T weight,
+                                    const RayDerivative<T>& ray, T value, T (&sums)[kTerms]) {
     const Vec3<T> pixel = view.pixel(column, row);
     const Vec3<T> world = view.world_from_pixel * pixel;
     const T by_length = weight * value * quick_inverse(dot(world, world));
@@ -66,7 +67,8 @@ struct RaySum {
       const Affine<double> grid = batch.fixed_world_from_index.template as<double>();
       by_axes = by_axes * grid.linear.transposed() + outer(by_position, grid.offset);
     }
-    write(by_world_from_index, static_cast<Index>(index) * objects, 3, 4, {by_axes * -1.0, by_position * -1.0});
+    write(by_world_from_index, static_cast<Index>(index) * objects, 3, 4,
+          {by_axes * -1.0, by_position * -1.0});
   }
 
   /// The first `rows` rows of a size x size matrix. Its last row is a constant, and gets zeros.

@@ -16,7 +16,8 @@ struct ScatterModel {
   /// The scatter that reaches the detector's plane, relative to the beam before the patient.
   template <typename T>
   static DRRKIT_SHARED T amount(T line_integral) {
-    return line_integral <= 0 ? 0 : T(kAmount) * exp(T(kPower) * log(line_integral) - T(kDecay) * line_integral);
+    return line_integral <= 0 ? 0
+                              : T(kAmount) * exp(T(kPower) * log(line_integral) - T(kDecay) * line_integral);
   }
   template <typename T>
   static DRRKIT_SHARED T slope(T line_integral) {
@@ -37,10 +38,12 @@ template <typename T>
 DRRKIT_SHARED T at_pixel(const T* lattice, const ViewBatch<T>& batch, int column, int row, int view) {
   const T x = static_cast<T>(column) / pixels_per_node<T>(batch.width);
   const T y = static_cast<T>(row) / pixels_per_node<T>(batch.height);
-  const int i = smaller(static_cast<int>(x), kScatterNodes - 2), j = smaller(static_cast<int>(y), kScatterNodes - 2);
+  const int i = smaller(static_cast<int>(x), kScatterNodes - 2),
+            j = smaller(static_cast<int>(y), kScatterNodes - 2);
   const T* node = lattice + (static_cast<Index>(view) * kScatterNodes + j) * kScatterNodes + i;
   return interpolate(node[0], node[1], node[kScatterNodes], node[kScatterNodes + 1], x - static_cast<T>(i),
-                     y - static_cast<T>(j)).value;
+                     y - static_cast<T>(j))
+      .value;
 }
 
 /// For each (line, node, view): takes [view, line, pixel] to [view, node, line]. Done twice, it is the
@@ -73,7 +76,8 @@ struct SpreadScatter {
 
   DRRKIT_SHARED void operator()(int i, int j, int index) const {
     const Mat3<T> axes = load_view<T>(batch, index).camera_from_pixel;
-    const T across = abs(axes.x.x) * pixels_per_node<T>(batch.width), down = abs(axes.y.y) * pixels_per_node<T>(batch.height);
+    const T across = abs(axes.x.x) * pixels_per_node<T>(batch.width),
+            down = abs(axes.y.y) * pixels_per_node<T>(batch.height);
     const Index first = static_cast<Index>(index) * kScatterNodes * kScatterNodes;
     const auto spread_by = [&](double share, double width) {
       const auto gaussian = [&](T mm) { return exp(mm * mm * T(-0.5 / (width * width))); };
@@ -84,13 +88,15 @@ struct SpreadScatter {
       for (int y = 0; y < kScatterNodes; ++y) {
         T row = 0;
         DRRKIT_UNROLL(32)
-        for (int x = 0; x < kScatterNodes; ++x) row = mad(weights[x], sources[first + y * kScatterNodes + x], row);
+        for (int x = 0; x < kScatterNodes; ++x)
+          row = mad(weights[x], sources[first + y * kScatterNodes + x], row);
         sum = mad(gaussian(down * static_cast<T>(y - j)), row, sum);
       }
       return sum * T(share / (6.283185307179586 * width * width));
     };
     using Model = ScatterModel;
-    lattice[first + j * kScatterNodes + i] = grid_factor * abs(axes.x.x * axes.y.y) *
+    lattice[first + j * kScatterNodes + i] =
+        grid_factor * abs(axes.x.x * axes.y.y) *
         (spread_by(Model::kNarrowShare, Model::kNarrow) + spread_by(1 - Model::kNarrowShare, Model::kWide));
   }
 };

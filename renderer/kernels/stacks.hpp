@@ -52,7 +52,7 @@ struct AxisStacks {
 struct StackTable {
   AxisStacks axes[3];
   Vec3<int> size;
-  int swaps;  ///< as for cast_ray
+  int swaps;                 ///< as for cast_ray
   bool needs_exact_weights;  ///< the volume is too sharp for a texture unit's eight bits
   Hull hull;
   float scales[kMaxChannels];  ///< from texels to the output's unit

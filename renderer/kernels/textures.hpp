@@ -100,24 +100,29 @@ DRRKIT_SHARED Walk<float> shifted(Walk<float> walk, const Fetch&) {
 }
 
 template <int kCount, bool kDerivatives, int kChannels, typename Fetch>
-DRRKIT_SHARED void add_layers(int& layer, const Walk<float>& walk, const Fetch& fetch, Sums<float> (&sums)[kChannels]) {
+DRRKIT_SHARED void add_layers(int& layer, const Walk<float>& walk, const Fetch& fetch,
+                              Sums<float> (&sums)[kChannels]) {
   const auto place = static_cast<float>(layer);
   Sample<float> samples[kCount][kChannels] = {};
   for (int n = 0; n < kCount; ++n) {
     const float at = place + static_cast<float>(n);
-// Skipping a fetch spares the texture unit, which bounds the plain march; with derivatives, arithmetic does.
-    if (kDerivatives || (layer + n >= walk.first && layer + n <= walk.last)) fetch(layer + n, walk.u_at(at), walk.v_at(at), samples[n]);
+    // Skipping a fetch spares the texture unit, which bounds the plain march; with derivatives, arithmetic
+    // does.
+    if (kDerivatives || (layer + n >= walk.first && layer + n <= walk.last))
+      fetch(layer + n, walk.u_at(at), walk.v_at(at), samples[n]);
   }
   for (int n = 0; n < kCount; ++n) {
-    for (int c = 0; c < kChannels; ++c) sums[c].template add<kDerivatives>(samples[n][c], place + static_cast<float>(n));
+    for (int c = 0; c < kChannels; ++c)
+      sums[c].template add<kDerivatives>(samples[n][c], place + static_cast<float>(n));
   }
   layer += kCount;
 }
 
-/// A warp steps through a stack's layers together: the texture unit is at its fastest when neighbours read one layer
-/// of one texture. Beyond its own walk a lane finds only zeros.
+/// A warp steps through a stack's layers together: the texture unit is at its fastest when neighbours read
+/// one layer of one texture. Beyond its own walk a lane finds only zeros.
 template <bool kDerivatives, int kChannels, typename Fetch>
-DRRKIT_SHARED void march_together(bool takes_part, Walk<float> walk, const Fetch& fetch, Sums<float> (&sums)[kChannels]) {
+DRRKIT_SHARED void march_together(bool takes_part, Walk<float> walk, const Fetch& fetch,
+                                  Sums<float> (&sums)[kChannels]) {
   constexpr int kAtOnce = kDerivatives ? (kChannels == 1 ? 6 : 4) : 16;
   int layer = warp_least(takes_part ? walk.first : 1 << 30);
   const int end = 1 - warp_least(takes_part ? -walk.last : 0);

@@ -22,13 +22,20 @@ struct Tally {
     return static_cast<T>(static_cast<Index>(value)) * T(1 / kUnit);
   }
 #ifdef __CUDACC_RTC__
-  DRRKIT_SHARED void add(unsigned long long x) { atomicAdd(&value, x); }
-  DRRKIT_SHARED void raise(unsigned long long x) { atomicMax(&value, x); }
+  DRRKIT_SHARED void add(unsigned long long x) {
+    atomicAdd(&value, x);
+  }
+  DRRKIT_SHARED void raise(unsigned long long x) {
+    atomicMax(&value, x);
+  }
 #else
-  void add(unsigned long long x) { __atomic_fetch_add(&value, x, __ATOMIC_RELAXED); }
+  void add(unsigned long long x) {
+    __atomic_fetch_add(&value, x, __ATOMIC_RELAXED);
+  }
   void raise(unsigned long long x) {
     unsigned long long seen = __atomic_load_n(&value, __ATOMIC_RELAXED);
-    while (seen < x && !__atomic_compare_exchange_n(&value, &seen, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    while (seen < x &&
+           !__atomic_compare_exchange_n(&value, &seen, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
   }
 #endif
@@ -87,7 +94,8 @@ struct Tissue {
                               const View<T>& view, int index, int part = 0, int parts = 1) const {
     Stretch stretch{cast_ray(view, crossing.column, crossing.row), {}, {}};
     if (!mesh.reaches_source(tool.centre, tool.radius)) {
-      stretch.ray.start = larger(T(0), 1 - tool.entries[tool.offset(index, crossing)].template get<T>() - T(1e-6));
+      stretch.ray.start =
+          larger(T(0), 1 - tool.entries[tool.offset(index, crossing)].template get<T>() - T(1e-6));
     }
     stretch.ray.end = crossing.place;
     stretch.walk = walk_grid(stretch.ray, voxels.size);
@@ -102,7 +110,8 @@ struct Tissue {
       planes.for_corners(plane, cu.index, cv.index, [&](int corner, float voxel) {
         for (int c = 0; c < kMaxChannels; ++c) f[c][corner] = transfer(voxel, c) * transfer.units[c];
       });
-      for (int c = 0; c < kMaxChannels; ++c) out[c] = interpolate(f[c][0], f[c][1], f[c][2], f[c][3], cu.fraction, cv.fraction);
+      for (int c = 0; c < kMaxChannels; ++c)
+        out[c] = interpolate(f[c][0], f[c][1], f[c][2], f[c][3], cu.fraction, cv.fraction);
     };
     march_cut<kDerivatives>(stretch.ray, stretch.walk, sample, stretch.sums);
     return stretch;
@@ -128,13 +137,15 @@ struct DisplaceTissue {
       const auto stretch = tissue.template up_to<false>(crossing, tool, mesh, view, index, part, parts);
       for (int c = 0; c < kMaxChannels; ++c) {
         if (c < first_channel || c >= channels) continue;
-        displaced[tool.offset(index * channels + c, crossing)].add(Tally::of(crossing.sign * stretch.ray.step * stretch.sums[c].value));
+        displaced[tool.offset(index * channels + c, crossing)].add(
+            Tally::of(crossing.sign * stretch.ray.step * stretch.sums[c].value));
       }
     });
   }
 };
 
-/// For each (column, row, view * channels + channel): writes a tool's paths, or takes tallies from a volume's.
+/// For each (column, row, view * channels + channel): writes a tool's paths, or takes tallies from a
+/// volume's.
 template <typename T>
 struct SettleTallies {
   ViewBatch<T> batch;
@@ -164,7 +175,8 @@ struct PullBackTool : RaySum<T> {
     for (int facet = first; facet < end; facet += stride) {
       mesh.for_crossings(tool.facets[facet], [&](const Crossing<T>& crossing) {
         const T length = mesh.length(crossing.column, crossing.row);
-        this->add_ray(mesh.view, crossing.column, crossing.row, crossing.sign * by_lengths[tool.offset(index, crossing)],
+        this->add_ray(mesh.view, crossing.column, crossing.row,
+                      crossing.sign * by_lengths[tool.offset(index, crossing)],
                       crossing.derivative(mesh.view, length), crossing.place * length, sums);
       });
     }
@@ -190,10 +202,12 @@ struct PullBackDisplaced : RaySum<T> {
         for (int c = 0; c < kMaxChannels; ++c) {
           if (c >= tissue.transfer.channels) continue;
           const Sums<T>& each = stretch.sums[c];
-          const T weight = -crossing.sign * by_paths[tool.offset(index * tissue.transfer.channels + c, crossing)];
+          const T weight =
+              -crossing.sign * by_paths[tool.offset(index * tissue.transfer.channels + c, crossing)];
           const T at_end = ray.step * ray.run * (ray.run > 0 ? each.at_high : -each.at_low);
           this->add_ray(view, crossing.column, crossing.row, weight,
-                        in_tool_frame ? crossing.derivative(mesh.view, at_end) : ray_derivative(ray, stretch.walk, each, ray.step),
+                        in_tool_frame ? crossing.derivative(mesh.view, at_end)
+                                      : ray_derivative(ray, stretch.walk, each, ray.step),
                         in_tool_frame ? 0 : ray.step * each.value, sums);
         }
       });

@@ -49,7 +49,9 @@ struct DescribeRays {
   }
 
   DRRKIT_SHARED Beam<T> beam_of(const View<T>& view) const {
-    const auto corner = [&](int n) { return view.index_from_pixel * view.pixel(n % 2 * (batch.width - 1), n / 2 * (batch.height - 1)); };
+    const auto corner = [&](int n) {
+      return view.index_from_pixel * view.pixel(n % 2 * (batch.width - 1), n / 2 * (batch.height - 1));
+    };
     int axes = view.fault == Fault::none ? 7 : 0;
     T shortest[3];
     for (int a = 0; a < 3; ++a) {
@@ -59,11 +61,15 @@ struct DescribeRays {
       // An axis leads nowhere if another leads it, in one direction, at all four corners of the image.
       for (int b = 0; b < 3; ++b) {
         int votes = 0;
-        for (int n = 0; n < 4; ++n) votes += abs(corner(n)[b]) <= abs(corner(n)[a]) * T(1.001) ? 0 : corner(n)[b] > 0 ? 1 : -1;
+        for (int n = 0; n < 4; ++n)
+          votes += abs(corner(n)[b]) <= abs(corner(n)[a]) * T(1.001) ? 0 : corner(n)[b] > 0 ? 1 : -1;
         if (votes == 4 || votes == -4) axes &= ~(1 << a);
       }
     }
-    return {view.index_from_pixel.template as<double>().inverse().template as<T>(), view.source, {shortest[0], shortest[1], shortest[2]}, axes};
+    return {view.index_from_pixel.template as<double>().inverse().template as<T>(),
+            view.source,
+            {shortest[0], shortest[1], shortest[2]},
+            axes};
   }
 };
 
@@ -100,15 +106,18 @@ struct GatherVoxels {
   template <int kAxis>
   DRRKIT_SHARED Window shadow(const Beam<T>& beam, const Vec3<T>& from_source) const {
     const Vec3<T> centre = beam.pixel_from_index * from_source;
-    const Vec3<T> u = beam.pixel_from_index.column(u_axis_of(kAxis)), v = beam.pixel_from_index.column(v_axis_of(kAxis));
+    const Vec3<T> u = beam.pixel_from_index.column(u_axis_of(kAxis)),
+                  v = beam.pixel_from_index.column(v_axis_of(kAxis));
     const T spread = abs(u.z) + abs(v.z);
     const T middle_column = static_cast<T>(width - 1) / 2, middle_row = static_cast<T>(height - 1) / 2;
-    // The plane next to the source also counts for rays that leave it behind, whose lines meet it at a negative depth.
+    // The plane next to the source also counts for rays that leave it behind, whose lines meet it at a
+    // negative depth.
     if (centre.z + spread <= 0 && abs(from_source[kAxis]) >= 1) return {0, -1, 0, -1};
     if (!(abs(centre.z) > T(1.01) * spread)) {
       // Level with the source the shadow has no bound, but only a voxel close to the source is in the beam.
       const T deepest = abs(centre.z) + spread;
-      const bool is_beside = abs(centre.x) - abs(u.x) - abs(v.x) > deepest * middle_column || abs(centre.y) - abs(u.y) - abs(v.y) > deepest * middle_row;
+      const bool is_beside = abs(centre.x) - abs(u.x) - abs(v.x) > deepest * middle_column ||
+                             abs(centre.y) - abs(u.y) - abs(v.y) > deepest * middle_row;
       return {0, width - 1, 0, is_beside ? -1 : height - 1};
     }
     const T scale = quick_inverse(centre.z), nearest = quick_inverse(abs(centre.z) - spread);
@@ -116,8 +125,10 @@ struct GatherVoxels {
     const T across = (abs(mad(-x, u.z, u.x)) + abs(mad(-x, v.z, v.x))) * nearest;
     const T down = (abs(mad(-y, u.z, u.y)) + abs(mad(-y, v.z, v.y))) * nearest;
     // A GPU's conversions saturate.
-    return {larger(0, static_cast<int>(ceil(x + middle_column - across))), smaller(width - 1, static_cast<int>(floor(x + middle_column + across))),
-            larger(0, static_cast<int>(ceil(y + middle_row - down))), smaller(height - 1, static_cast<int>(floor(y + middle_row + down))), centre.z > 0};
+    return {larger(0, static_cast<int>(ceil(x + middle_column - across))),
+            smaller(width - 1, static_cast<int>(floor(x + middle_column + across))),
+            larger(0, static_cast<int>(ceil(y + middle_row - down))),
+            smaller(height - 1, static_cast<int>(floor(y + middle_row + down))), centre.z > 0};
   }
 
   /// From the rays whose main axis is kAxis.
@@ -129,17 +140,20 @@ struct GatherVoxels {
     if (window.first_column > window.last_column || window.first_row > window.last_row) return 0;
     const Trace<T>* line = band.traces + static_cast<Index>(top + window.first_row) * width;
     const T depth = from_source[kAxis];
-    if (window.is_ahead && abs(depth) >= 1 && abs(depth) <= beam.shortest_run[kAxis] - 1) return add_up<kAxis>(line, window, from_source, [](int, int) { return T(1); });
+    if (window.is_ahead && abs(depth) >= 1 && abs(depth) <= beam.shortest_run[kAxis] - 1)
+      return add_up<kAxis>(line, window, from_source, [](int, int) { return T(1); });
     const Vec3<T> run_by_pixel = beam.pixel_from_index.inverse().transposed().column(kAxis);
     return add_up<kAxis>(line, window, from_source, [&](int column, int row) {
-      const T run = dot(run_by_pixel, {static_cast<T>(2 * column + 1 - width) / 2, static_cast<T>(2 * row + 1 - height) / 2, 1});
+      const T run = dot(run_by_pixel, {static_cast<T>(2 * column + 1 - width) / 2,
+                                       static_cast<T>(2 * row + 1 - height) / 2, 1});
       return share_between(T(0), abs(run), run > 0 ? depth : -depth);
     });
   }
 
   /// `share(column, row)` is how much of the voxel's plane lies between the ray's ends.
   template <int kAxis, typename Share>
-  DRRKIT_SHARED T add_up(const Trace<T>* line, const Window& window, const Vec3<T>& from_source, const Share& share) const {
+  DRRKIT_SHARED T add_up(const Trace<T>* line, const Window& window, const Vec3<T>& from_source,
+                         const Share& share) const {
     const T depth = from_source[kAxis], u = from_source[u_axis_of(kAxis)], v = from_source[v_axis_of(kAxis)];
     T sum = 0;
     DRRKIT_UNROLL(1)

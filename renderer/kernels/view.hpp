@@ -81,16 +81,19 @@ DRRKIT_SHARED View<T> load_view(const ViewBatch<Stored>& batch, Index index) {
       (placed ? batch.world_from_index.affine(index) : batch.fixed_world_from_index).template as<T>();
   if (placed && batch.moves) grid = grid * batch.fixed_world_from_index.template as<T>();
   const auto zoom = static_cast<T>(batch.zoom);
-  const auto k = [&](int row, int column) { return zoom * static_cast<T>(batch.intrinsics.at(index, row, column)); };
+  const auto k = [&](int row, int column) {
+    return zoom * static_cast<T>(batch.intrinsics.at(index, row, column));
+  };
 
   View<T> view;
   view.sdd =
       static_cast<T>(batch.sdd_by_view.data != nullptr ? batch.sdd_by_view.at(index, 0, 0) : batch.sdd);
   view.middle_column = static_cast<T>(batch.width - 1) / 2;
   view.middle_row = static_cast<T>(batch.height - 1) / 2;
-  const Mat3<T> intrinsics{{k(0, 0), k(1, 0), 0},
-                           {k(0, 1), k(1, 1), 0},
-                           {k(0, 2) + (zoom - 1) / 2 - view.middle_column, k(1, 2) + (zoom - 1) / 2 - view.middle_row, 1}};
+  const Mat3<T> intrinsics{
+      {k(0, 0), k(1, 0), 0},
+      {k(0, 1), k(1, 1), 0},
+      {k(0, 2) + (zoom - 1) / 2 - view.middle_column, k(1, 2) + (zoom - 1) / 2 - view.middle_row, 1}};
   view.rotation = pose.linear;
   view.index_from_world = grid.linear.inverse();
   view.camera_from_pixel = intrinsics.inverse() * view.sdd;

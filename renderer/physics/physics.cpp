@@ -15,8 +15,6 @@ void require_within(const char* name, double value, double low, double high) {
   }
 }
 
-
-
 }  // namespace
 
 void check_physics(const Physics& physics) {
@@ -30,13 +28,15 @@ void check_physics(const Physics& physics) {
   require_within("the grid factor", physics.grid_factor, 0, 1);
   const auto [left, top, right, bottom] = detector.collimation;
   for (const double blade : detector.collimation) require_within("a collimator blade's reach", blade, 0, 1);
-  if (left + right >= 1 || top + bottom >= 1) throw InvalidArgument("the collimator's blades close the whole field");
+  if (left + right >= 1 || top + bottom >= 1)
+    throw InvalidArgument("the collimator's blades close the whole field");
   to_string(physics.signal);
 }
 
 void check_exposure(const Physics& physics, int view, std::int64_t spectrum, std::optional<double> photons) {
   if (spectrum < 0 || spectrum >= std::ssize(physics.spectra)) {
-    throw InvalidArgument(message("view ", view, " asks for spectrum ", spectrum, ", but the physics has ", physics.spectra.size()));
+    throw InvalidArgument(message("view ", view, " asks for spectrum ", spectrum, ", but the physics has ",
+                                  physics.spectra.size()));
   }
   if (photons && !(*photons > 0 && std::isfinite(*photons))) {
     throw InvalidArgument(message("view ", view, " needs a positive number of photons, not ", *photons));

@@ -25,7 +25,8 @@ SceneCall<T>::SceneCall(const PreparedScene& prepared, const Arguments& argument
                   detector.falloff};
   sensor.signal = static_cast<kernels::Signal>(physics.signal);
   sensor.is_noisy = physics.photons || exposures.photons;
-  sensor.is_direct = !sensor.is_noisy && !physics.scatter && scene.blur_radius == 0 && physics.signal == Signal::line_integral;
+  sensor.is_direct = !sensor.is_noisy && !physics.scatter && scene.blur_radius == 0 &&
+                     physics.signal == Signal::line_integral;
   sensor.default_photons = static_cast<T>(physics.photons.value_or(0));
   sensor.electronic_noise = static_cast<T>(detector.electronic_noise);
   sensor.photons_by_view = {arguments.dense<T>("photons", exposures.photons, {batch.count}), 1};
@@ -45,10 +46,12 @@ void SceneCall<T>::take_motions(const Arguments& arguments, const Array& motions
   const int objects = scene.objects;
   const bool is_shared = has_shape(motions, {objects, 4, 4}) || has_shape(motions, {1, objects, 4, 4});
   if (!is_shared && !has_shape(motions, {arguments.count(), objects, 4, 4})) {
-    arguments.fail(message("motions must be [", objects, ", 4, 4] or [B, ", objects, ", 4, 4], one for each of the scene's objects"));
+    arguments.fail(message("motions must be [", objects, ", 4, 4] or [B, ", objects,
+                           ", 4, 4], one for each of the scene's objects"));
   }
   kernels::ViewBatch<T>& batch = sensor.field.batch;
-  batch.world_from_index = {motions.data<T>(), is_shared ? 0 : motions.stride(0), motions.stride(-2), motions.stride(-1)};
+  batch.world_from_index = {motions.data<T>(), is_shared ? 0 : motions.stride(0), motions.stride(-2),
+                            motions.stride(-1)};
   batch.moves = true;
   object_stride = motions.stride(-3);
 }
@@ -61,7 +64,8 @@ void SceneCall<T>::take_fractions(const Arguments& arguments, const std::optiona
   }
   const auto [ni, nj, nk] = scene.live->grid.size();
   if (!array || !has_shape(*array, {scene.live->channels, nk, nj, ni})) {
-    arguments.fail(message("the live body needs fractions [", scene.live->channels, ", ", nk, ", ", nj, ", ", ni, "]"));
+    arguments.fail(
+        message("the live body needs fractions [", scene.live->channels, ", ", nk, ", ", nj, ", ", ni, "]"));
   }
   fractions = arguments.voxels<const T>(*array);
   fraction_stride = array->stride(0);
@@ -97,7 +101,11 @@ kernels::ViewBatch<T> SceneCall<T>::rays_through(int object, const Grid* grid) c
 template <typename T>
 kernels::ToolViews<T> SceneCall<T>::views_of(const ToolPart& tool, const Workspace<T>& forward) const {
   const auto earlier = std::ranges::count(scene.tools.data(), &tool, true, &ToolPart::displaces);
-  return {rays_through(tool.object), tool.facets.get(), tool.facet_count, tool.centre, tool.radius,
+  return {rays_through(tool.object),
+          tool.facets.get(),
+          tool.facet_count,
+          tool.centre,
+          tool.radius,
           tool.displaces ? forward.entries + earlier * forward.rays : nullptr};
 }
 
@@ -123,16 +131,21 @@ template <typename T>
 void SceneCall<T>::spread(const Queue& queue, const T* amounts, const Workspace<T>& space) const {
   constexpr int kNodes = kernels::kScatterNodes;
   const kernels::ViewBatch<T>& batch = pixels();
-  queue.for_cells(kernels::PoolLines<T>{amounts, space.pooled, batch.height, batch.width}, batch.height, kNodes, batch.count);
-  queue.for_cells(kernels::PoolLines<T>{space.pooled, space.sources, kNodes, batch.height}, kNodes, kNodes, batch.count);
-  queue.for_cells(kernels::SpreadScatter<T>{batch, space.sources, space.lattice, static_cast<T>(scene.physics.grid_factor)},
+  queue.for_cells(kernels::PoolLines<T>{amounts, space.pooled, batch.height, batch.width}, batch.height,
+                  kNodes, batch.count);
+  queue.for_cells(kernels::PoolLines<T>{space.pooled, space.sources, kNodes, batch.height}, kNodes, kNodes,
+                  batch.count);
+  queue.for_cells(kernels::SpreadScatter<T>{batch, space.sources, space.lattice,
+                                            static_cast<T>(scene.physics.grid_factor)},
                   kNodes, kNodes, batch.count);
 }
 
 template <typename T>
-void SceneCall<T>::blur(const Queue& queue, const Workspace<T>& space, const kernels::ReadOut<T>* read_out) const {
+void SceneCall<T>::blur(const Queue& queue, const Workspace<T>& space,
+                        const kernels::ReadOut<T>* read_out) const {
   const float* weights = scene.blur_weights.get();
-  for_pixels(queue, kernels::Blur<T>{sensor, weights, scene.blur_radius, false, space.plane, space.other_plane, {}});
+  for_pixels(queue,
+             kernels::Blur<T>{sensor, weights, scene.blur_radius, false, space.plane, space.other_plane, {}});
   for_pixels(queue, kernels::Blur<T>{sensor, weights, scene.blur_radius, true, space.other_plane,
                                      read_out == nullptr ? space.plane : nullptr,
                                      read_out == nullptr ? kernels::ReadOut<T>{} : *read_out});

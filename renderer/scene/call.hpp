@@ -46,11 +46,12 @@ class SceneCall {
 };
 
 template <typename T>
-void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments& arguments, const SceneOutputs& outputs,
-                  const Workspace<T>& space);
+void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments& arguments,
+                  const SceneOutputs& outputs, const Workspace<T>& space);
 
 template <typename T>
-void pull_scene_back(const Queue& queue, const SceneCall<T>& call, const Arguments& arguments, const Array& image_gradient,
-                     const SceneGradients& gradients, const Workspace<T>& record, const Workspace<T>& space);
+void pull_scene_back(const Queue& queue, const SceneCall<T>& call, const Arguments& arguments,
+                     const Array& image_gradient, const SceneGradients& gradients, const Workspace<T>& record,
+                     const Workspace<T>& space);
 
 }  // namespace drrkit

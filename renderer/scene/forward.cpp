@@ -6,14 +6,15 @@ namespace drrkit {
 namespace {
 
 template <typename T>
-void trace_tool(const Queue& queue, const SceneCall<T>& call, const ToolPart& part, const Workspace<T>& space) {
+void trace_tool(const Queue& queue, const SceneCall<T>& call, const ToolPart& part,
+                const Workspace<T>& space) {
   const kernels::ToolViews<T> tool = call.views_of(part, space);
   const kernels::ViewBatch<T>& batch = tool.batch;
   queue.zero(space.tallies, space.rays * sizeof(kernels::Tally));
   if (part.displaces) queue.zero(tool.entries, space.rays * sizeof(kernels::Tally));
   queue.for_items(kernels::CrossTool<T>{tool, space.tallies}, kernels::Index{batch.count} * tool.facet_count);
-  queue.for_cells(kernels::SettleTallies<T>{batch, space.tallies, space.paths_of(part), false}, batch.width, batch.height,
-                  batch.count);
+  queue.for_cells(kernels::SettleTallies<T>{batch, space.tallies, space.paths_of(part), false}, batch.width,
+                  batch.height, batch.count);
 }
 
 /// A target's length is that of the whole structure, whatever displaces it; its line integral is not.
@@ -22,25 +23,29 @@ void trace_volume(const Queue& queue, const SceneCall<T>& call, const VolumePart
                   const Workspace<T>& space) {
   const kernels::Tissue<T> tissue = call.tissue_of(part);
   const kernels::ViewBatch<T>& batch = tissue.batch;
-  part.volume->render(queue, batch, {space.paths_of(part), is_target ? nullptr : space.derivatives_of(part), nullptr});
+  part.volume->render(queue, batch,
+                      {space.paths_of(part), is_target ? nullptr : space.derivatives_of(part), nullptr});
   if (call.scene.displacers == 0) return;
   const int parts = queue.on_gpu() ? 4 : 1;
   queue.zero(space.tallies, space.rays * part.channels * sizeof(kernels::Tally));
   for (const ToolPart& tool : call.scene.tools) {
     if (!tool.displaces) continue;
-    queue.for_items(kernels::DisplaceTissue<T>{call.views_of(tool, space), tissue, is_target ? 1 : 0, space.tallies, parts},
+    queue.for_items(kernels::DisplaceTissue<T>{call.views_of(tool, space), tissue, is_target ? 1 : 0,
+                                               space.tallies, parts},
                     kernels::Index{batch.count} * tool.facet_count * parts);
   }
-  queue.for_cells(kernels::SettleTallies<T>{batch, space.tallies, space.paths_of(part), true}, batch.width, batch.height,
-                  kernels::Index{batch.count} * part.channels);
+  queue.for_cells(kernels::SettleTallies<T>{batch, space.tallies, space.paths_of(part), true}, batch.width,
+                  batch.height, kernels::Index{batch.count} * part.channels);
 }
 
 template <typename T>
-void trace_live(const Queue& queue, const SceneCall<T>& call, const LivePart& part, const Workspace<T>& space) {
+void trace_live(const Queue& queue, const SceneCall<T>& call, const LivePart& part,
+                const Workspace<T>& space) {
   const kernels::ViewBatch<T> batch = call.rays_through(part.object, &part.grid);
   const kernels::Targets<T> targets{space.paths_of(part), space.derivatives_of(part), nullptr};
   with_flag(targets.wants_derivatives(), [&](auto derivatives) {
-    queue.for_cells(kernels::ProjectLive<T, T, derivatives>{batch, call.fractions, part.channels, call.fraction_stride, targets},
+    queue.for_cells(kernels::ProjectLive<T, T, derivatives>{batch, call.fractions, part.channels,
+                                                            call.fraction_stride, targets},
                     batch.width, batch.height, kernels::Index{batch.count} * part.channels);
   });
 }
@@ -62,8 +67,8 @@ void detect(const Queue& queue, const SceneCall<T>& call, T* images, const Works
 }  // namespace
 
 template <typename T>
-void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments& arguments, const SceneOutputs& outputs,
-                  const Workspace<T>& space) {
+void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments& arguments,
+                  const SceneOutputs& outputs, const Workspace<T>& space) {
   const PreparedScene& scene = call.scene;
   const int count = call.pixels().count, width = call.pixels().width, height = call.pixels().height;
   const auto targets = static_cast<int>(scene.target_names.size());
@@ -79,12 +84,13 @@ void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments&
       arguments.dense<T>("lengths", outputs.lengths, {count, targets, height, width}),
       arguments.dense<unsigned char>("masks", outputs.masks, {count, targets, height, width}),
       arguments.dense<T>("shares", outputs.shares, {count, targets, height, width})};
-  const kernels::ProjectLandmarks<T> project{call.sensor.field,
-                                             call.object_stride,
-                                             scene.marks.get(),
-                                             marks,
-                                             arguments.dense<T>("landmarks", outputs.landmarks, {count, marks, 2}),
-                                             arguments.dense<unsigned char>("in_view", outputs.in_view, {count, marks})};
+  const kernels::ProjectLandmarks<T> project{
+      call.sensor.field,
+      call.object_stride,
+      scene.marks.get(),
+      marks,
+      arguments.dense<T>("landmarks", outputs.landmarks, {count, marks, 2}),
+      arguments.dense<unsigned char>("in_view", outputs.in_view, {count, marks})};
   if (count == 0) return;
 
   for (const ToolPart& tool : scene.tools) trace_tool(queue, call, tool, space);
@@ -98,7 +104,9 @@ void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments&
   if (outputs.landmarks || outputs.in_view) queue.for_items(project, kernels::Index{count} * marks);
 }
 
-template void render_scene(const Queue&, const SceneCall<float>&, const Arguments&, const SceneOutputs&, const Workspace<float>&);
-template void render_scene(const Queue&, const SceneCall<double>&, const Arguments&, const SceneOutputs&, const Workspace<double>&);
+template void render_scene(const Queue&, const SceneCall<float>&, const Arguments&, const SceneOutputs&,
+                           const Workspace<float>&);
+template void render_scene(const Queue&, const SceneCall<double>&, const Arguments&, const SceneOutputs&,
+                           const Workspace<double>&);
 
 }  // namespace drrkit

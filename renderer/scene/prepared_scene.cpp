@@ -36,7 +36,8 @@ std::vector<kernels::Facet> facets_of(const Mesh& mesh) {
   return facets;
 }
 
-/// The discrete Gaussian, whose variance is right also where it is narrower than a pixel. From the middle out.
+/// The discrete Gaussian, whose variance is right also where it is narrower than a pixel. From the middle
+/// out.
 std::vector<float> gaussian_weights(double sigma) {
   const int radius = static_cast<int>(std::ceil(4 * sigma)) + 1;
   const double variance = sigma * sigma;
@@ -47,7 +48,8 @@ std::vector<float> gaussian_weights(double sigma) {
     total += (n == 0 ? 1 : 2) * weights.back();
   }
   std::vector<float> scaled(weights.size());
-  std::ranges::transform(weights, scaled.begin(), [&](double weight) { return static_cast<float>(weight / total); });
+  std::ranges::transform(weights, scaled.begin(),
+                         [&](double weight) { return static_cast<float>(weight / total); });
   return scaled;
 }
 
@@ -70,8 +72,8 @@ class PreparedScene::Builder {
     substances.erase(substances.begin() + transfer.channels, substances.end());
     prepared_.volumes.push_back(prepare(attenuating(object, substances), tissue, transfer));
     for (const auto& [inside, material] : volumes.fillings()) {
-      prepared_.volumes.push_back(
-          prepare(attenuating(object, {{Substance::Kind::length, material}}), inside, region_transfer(inside, 1)));
+      prepared_.volumes.push_back(prepare(attenuating(object, {{Substance::Kind::length, material}}), inside,
+                                          region_transfer(inside, 1)));
     }
     add_landmarks(body.landmarks, object);
   }
@@ -83,7 +85,8 @@ class PreparedScene::Builder {
     for (const Point3D& vertex : tool.mesh.vertices()) box.extend(vertex.eigen());
     prepared_.tools.push_back({attenuating(object, {{Substance::Kind::length, tool.material}}),
                                queue_.upload<kernels::Facet>(facets), static_cast<int>(facets.size()),
-                               vec3_of(box.center()), static_cast<float>(0.501 * box.diagonal().norm()), tool.displaces});
+                               vec3_of(box.center()), static_cast<float>(0.501 * box.diagonal().norm()),
+                               tool.displaces});
     prepared_.bytes += std::span(facets).size_bytes();
     add_landmarks(tool.landmarks, object);
   }
@@ -103,7 +106,8 @@ class PreparedScene::Builder {
     for (std::size_t t = 0; t < tools.size(); ++t) {
       if (tools[t].name != name) continue;
       const kernels::Channel length = prepared_.tools[t].channel(0);
-      pieces_.push_back({target, length, length, static_cast<float>(tools[t].material.attenuation(kReferenceKev)), kShortestChord});
+      pieces_.push_back({target, length, length,
+                         static_cast<float>(tools[t].material.attenuation(kReferenceKev)), kShortestChord});
       is_known = true;
     }
     for (std::size_t b = 0; b < bodies_.size(); ++b) {
@@ -152,8 +156,8 @@ class PreparedScene::Builder {
 
   VolumePart prepare(const Part& part, const Volume& volume, const kernels::Transfer& transfer) {
     const bool is_displaced = prepared_.displacers > 0;
-    VolumePart result{part, std::make_shared<const PreparedVolume>(queue_, volume, transfer, quality_), transfer,
-                      is_displaced ? queue_.upload(volume.voxels()) : nullptr};
+    VolumePart result{part, std::make_shared<const PreparedVolume>(queue_, volume, transfer, quality_),
+                      transfer, is_displaced ? queue_.upload(volume.voxels()) : nullptr};
     prepared_.bytes += result.volume->bytes() + (is_displaced ? volume.voxels().size_bytes() : 0);
     return result;
   }

@@ -11,13 +11,16 @@ float air_value(Unit unit) {
 
 Body with_matched_labels(const Body& body) {
   Body matched = body;
-  if (body.labels && body.labels->grid() != body.volume.grid()) matched.labels = body.labels->resampled(body.volume.grid());
+  if (body.labels && body.labels->grid() != body.volume.grid())
+    matched.labels = body.labels->resampled(body.volume.grid());
   return matched;
 }
 
 Region::Region(const Body& body, const std::vector<std::string>& patterns) : grid_(body.volume.grid()) {
   for (const std::string& pattern : patterns) {
-    if (!body.labels) throw InvalidArgument(message("the structure '", pattern, "' is asked for, but the volume has no labels"));
+    if (!body.labels)
+      throw InvalidArgument(
+          message("the structure '", pattern, "' is asked for, but the volume has no labels"));
     const std::vector<const Structure*> found = body.labels->select(pattern);
     structures_.insert(structures_.end(), found.begin(), found.end());
   }
@@ -26,8 +29,6 @@ Region::Region(const Body& body, const std::vector<std::string>& patterns) : gri
     high_ = {std::max(high_[0], i + count - 1), std::max(high_[1], j), std::max(high_[2], k)};
   });
 }
-
-
 
 Grid Region::box() const {
   Eigen::Matrix4d world_from_index = grid_.world_from_index();

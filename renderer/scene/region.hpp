@@ -23,7 +23,7 @@ class Region {
   Region(const Body& body, const std::vector<std::string>& patterns);
 
   bool is_empty() const { return high_[0] < low_[0]; }
-  
+
   /// The box, as a grid of its own.
   Grid box() const;
 
@@ -46,8 +46,8 @@ class Region {
       for (const Structure::Run& run : structure->runs) {
         for (std::size_t at = run.start, count = 0; at < run.start + run.length; at += count) {
           count = std::min(run.start + run.length - at, width - at % width);
-          visit(static_cast<int>(at % width), static_cast<int>(at / width % height), static_cast<int>(at / width / height),
-                static_cast<int>(count));
+          visit(static_cast<int>(at % width), static_cast<int>(at / width % height),
+                static_cast<int>(at / width / height), static_cast<int>(count));
         }
       }
     }
@@ -55,7 +55,7 @@ class Region {
 
   Grid grid_;
   std::vector<const Structure*> structures_;
-  
+
   std::array<int, 3> low_{Grid::kMaxSide, Grid::kMaxSide, Grid::kMaxSide}, high_{-1, -1, -1};
 };
 

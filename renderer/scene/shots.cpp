@@ -35,10 +35,12 @@ struct PackedShots {
     }
     for (const Shot& shot : shots) {
       if (!shot.motions.empty() && std::ssize(shot.motions) != scene.objects) {
-        throw InvalidArgument(message("a shot has ", shot.motions.size(), " motions, but the scene has ", scene.objects, " objects"));
+        throw InvalidArgument(message("a shot has ", shot.motions.size(), " motions, but the scene has ",
+                                      scene.objects, " objects"));
       }
       for (int object = 0; object < scene.objects && moves; ++object) {
-        const Eigen::Matrix4f by_rows = (shot.motions.empty() ? Pose() : shot.motions[object]).matrix().transpose().cast<float>();
+        const Eigen::Matrix4f by_rows =
+            (shot.motions.empty() ? Pose() : shot.motions[object]).matrix().transpose().cast<float>();
         values.insert(values.end(), by_rows.data(), by_rows.data() + 16);
       }
     }
@@ -49,7 +51,8 @@ struct PackedShots {
 template <typename T>
 class Result {
  public:
-  Result(const Queue& queue, bool is_wanted, std::vector<T>& host, std::size_t views, std::size_t at_once, std::vector<std::int64_t> shape)
+  Result(const Queue& queue, bool is_wanted, std::vector<T>& host, std::size_t views, std::size_t at_once,
+         std::vector<std::int64_t> shape)
       : queue_(queue), is_wanted_(is_wanted), host_(host), shape_(std::move(shape)) {
     for (const std::int64_t size : shape_) each_ *= is_wanted ? size : 0;
     shape_.insert(shape_.begin(), 0);
@@ -60,7 +63,8 @@ class Result {
   std::optional<Array> array(std::size_t first, std::size_t count) {
     if (!is_wanted_) return std::nullopt;
     shape_[0] = static_cast<std::int64_t>(count);
-    return Array(staged_ ? staged_.get() : host_.data() + first * each_, Scalar::of<T>(), queue_.device(), shape_);
+    return Array(staged_ ? staged_.get() : host_.data() + first * each_, Scalar::of<T>(), queue_.device(),
+                 shape_);
   }
 
   void fetch(std::size_t first, std::size_t count) {
@@ -78,26 +82,31 @@ class Result {
 
 }  // namespace
 
-void Simulator::render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs, const Array& workspace,
-                       Stream stream) const {
+void Simulator::render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs,
+                       const Array& workspace, Stream stream) const {
   if (shots.empty()) return;
   const PackedShots packed(*prepared_, shots);
   const auto count = static_cast<std::int64_t>(shots.size());
   const Camera& first = shots[0].camera;
   auto* numbers = static_cast<std::int64_t*>(
-      check_scratch("the workspace", workspace, device(), workspace_bytes(static_cast<int>(count), first.width(), first.height())));
+      check_scratch("the workspace", workspace, device(),
+                    workspace_bytes(static_cast<int>(count), first.width(), first.height())));
   const auto* cameras = reinterpret_cast<const float*>(numbers + 2 * count);
   const float* photons = cameras + kCameraValues * count;
 
-  std::vector<std::byte> bytes(std::span(packed.numbers).size_bytes() + std::span(packed.values).size_bytes());
+  std::vector<std::byte> bytes(std::span(packed.numbers).size_bytes() +
+                               std::span(packed.values).size_bytes());
   std::ranges::copy(std::as_bytes(std::span(packed.values)),
                     std::ranges::copy(std::as_bytes(std::span(packed.numbers)), bytes.begin()).out);
   Queue(device(), stream, numbers).copy_in(numbers, bytes.data(), bytes.size());
 
-  Exposures exposures{.spectrum = Array(numbers, {count}, device()), .samples = Array(numbers + count, {count}, device()), .seed = seed};
+  Exposures exposures{.spectrum = Array(numbers, {count}, device()),
+                      .samples = Array(numbers + count, {count}, device()),
+                      .seed = seed};
   if (packed.is_noisy) exposures.photons = Array(photons, {count}, device());
   if (packed.moves) exposures.motions = Array(photons + count, {count, prepared_->objects, 4, 4}, device());
-  render(packed_views(cameras, device(), count, first.width(), first.height()), exposures, outputs, workspace, Pass::plain, stream);
+  render(packed_views(cameras, device(), count, first.width(), first.height()), exposures, outputs, workspace,
+         Pass::plain, stream);
 }
 
 Radiographs Simulator::render(std::span<const Shot> shots, std::uint64_t seed, const Wanted& wanted) const {
@@ -105,24 +114,27 @@ Radiographs Simulator::render(std::span<const Shot> shots, std::uint64_t seed, c
   const int width = shots[0].camera.width(), height = shots[0].camera.height();
   for (const Shot& shot : shots) require_one_size(shots[0].camera, shot.camera);
   const std::size_t zoom = prepared_->physics.detector.supersampling;
-  const std::size_t at_once = std::clamp<std::size_t>(kRaysAtOnce / (zoom * zoom * width * height), 1, shots.size());
+  const std::size_t at_once =
+      std::clamp<std::size_t>(kRaysAtOnce / (zoom * zoom * width * height), 1, shots.size());
   const auto bytes = static_cast<std::int64_t>(workspace_bytes(static_cast<int>(at_once), width, height));
   const std::int64_t targets = std::ssize(target_names()), marks = std::ssize(landmark_names());
 
   const Queue queue = Queue::apart(device(), prepared_->context);
   const Buffer<std::uint8_t> workspace = queue.allocate<std::uint8_t>(bytes);
   Radiographs host{static_cast<int>(shots.size()), width, height};
-  std::tuple results{Result(queue, true, host.images, shots.size(), at_once, {1, height, width}),
-                     Result(queue, wanted.lengths, host.lengths, shots.size(), at_once, {targets, height, width}),
-                     Result(queue, wanted.masks, host.masks, shots.size(), at_once, {targets, height, width}),
-                     Result(queue, wanted.shares, host.shares, shots.size(), at_once, {targets, height, width}),
-                     Result(queue, wanted.landmarks, host.landmarks, shots.size(), at_once, {marks, 2}),
-                     Result(queue, wanted.landmarks, host.in_view, shots.size(), at_once, {marks})};
+  std::tuple results{
+      Result(queue, true, host.images, shots.size(), at_once, {1, height, width}),
+      Result(queue, wanted.lengths, host.lengths, shots.size(), at_once, {targets, height, width}),
+      Result(queue, wanted.masks, host.masks, shots.size(), at_once, {targets, height, width}),
+      Result(queue, wanted.shares, host.shares, shots.size(), at_once, {targets, height, width}),
+      Result(queue, wanted.landmarks, host.landmarks, shots.size(), at_once, {marks, 2}),
+      Result(queue, wanted.landmarks, host.in_view, shots.size(), at_once, {marks})};
   for (std::size_t first = 0; first < shots.size(); first += at_once) {
     const std::size_t count = std::min(at_once, shots.size() - first);
     std::apply(
         [&](auto& images, auto&... others) {
-          render(shots.subspan(first, count), seed, {images.array(first, count).value(), others.array(first, count)...},
+          render(shots.subspan(first, count), seed,
+                 {images.array(first, count).value(), others.array(first, count)...},
                  Array(workspace.get(), {bytes}, device()), queue.stream());
           images.fetch(first, count);
           (others.fetch(first, count), ...);

@@ -12,8 +12,10 @@ const Grid& world_grid() {
   return grid;
 }
 
-Arguments check_call(const PreparedScene& scene, const Views& views, const Exposures& exposures, const Array* gradient) {
-  if (views.world_from_index) throw InvalidArgument("a scene's objects are placed by motions, not by world_from_index");
+Arguments check_call(const PreparedScene& scene, const Views& views, const Exposures& exposures,
+                     const Array* gradient) {
+  if (views.world_from_index)
+    throw InvalidArgument("a scene's objects are placed by motions, not by world_from_index");
   const Arguments arguments(views, &world_grid(),
                             {{"motions", given(exposures.motions)},
                              {"photons", given(exposures.photons)},
@@ -26,20 +28,22 @@ Arguments check_call(const PreparedScene& scene, const Views& views, const Expos
 template <typename T>
 Workspace<T> divide(const char* name, const Array& memory, const SceneCall<T>& call, Pass pass) {
   const auto at = [&](void* start) {
-    return Workspace<T>(call.scene, call.pixels().count, call.pixels().width, call.pixels().height, pass, start);
+    return Workspace<T>(call.scene, call.pixels().count, call.pixels().width, call.pixels().height, pass,
+                        start);
   };
   return at(check_scratch(name, memory, call.scene.device, at(nullptr).bytes));
 }
 
 }  // namespace
 
-Simulator::Simulator(const Scene& scene, const Physics& physics, Device device, Quality quality, Stream stream) {
+Simulator::Simulator(const Scene& scene, const Physics& physics, Device device, Quality quality,
+                     Stream stream) {
   const Queue queue = Queue::apart(device, Queue::context_of(device, stream));
   prepared_ = std::make_shared<const PreparedScene>(queue, scene, physics, quality);
 }
 
-void Simulator::render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs, const Array& workspace,
-                       Pass pass, Stream stream) const {
+void Simulator::render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs,
+                       const Array& workspace, Pass pass, Stream stream) const {
   if (pass == Pass::backward) throw InvalidArgument("a render is a plain or a recorded pass");
   const Arguments arguments = check_call(*prepared_, views, exposures, nullptr);
   arguments.with_type([&]<typename T>(T) {
@@ -52,8 +56,9 @@ void Simulator::render(const Views& views, const Exposures& exposures, const Sce
   });
 }
 
-void Simulator::backward(const Views& views, const Exposures& exposures, const Array& record, const Array& image_gradient,
-                         const SceneGradients& gradients, const Array& workspace, Stream stream) const {
+void Simulator::backward(const Views& views, const Exposures& exposures, const Array& record,
+                         const Array& image_gradient, const SceneGradients& gradients, const Array& workspace,
+                         Stream stream) const {
   const Arguments arguments = check_call(*prepared_, views, exposures, &image_gradient);
   arguments.with_type([&]<typename T>(T) {
     const SceneCall<T> call(*prepared_, arguments, exposures);
@@ -71,8 +76,9 @@ std::size_t Simulator::workspace_bytes(int views, int width, int height, Pass pa
   Camera::check_detector(width, height, 1);
   Camera::check_detector(width * zoom, height * zoom, 1);
   views = std::max(views, 0);
-  return type == Scalar::of<double>() ? Workspace<double>(*prepared_, views, width, height, pass, nullptr).bytes
-                                      : Workspace<float>(*prepared_, views, width, height, pass, nullptr).bytes;
+  return type == Scalar::of<double>()
+             ? Workspace<double>(*prepared_, views, width, height, pass, nullptr).bytes
+             : Workspace<float>(*prepared_, views, width, height, pass, nullptr).bytes;
 }
 
 int Simulator::object_count() const {

@@ -34,15 +34,16 @@ struct Mixing {
   }
 
   void append(std::vector<float>& row, const std::vector<double>& attenuation) const {
-    const Eigen::VectorXd mixed =
-        weights.leftCols(std::ssize(materials)) * Eigen::VectorXd::Map(attenuation.data(), std::ssize(attenuation));
+    const Eigen::VectorXd mixed = weights.leftCols(std::ssize(materials)) *
+                                  Eigen::VectorXd::Map(attenuation.data(), std::ssize(attenuation));
     for (const double value : mixed) row.push_back(static_cast<float>(value));
   }
 };
 
 }  // namespace
 
-SpectrumTables::SpectrumTables(const Queue& queue, const Physics& physics, const std::vector<Substance>& channels) {
+SpectrumTables::SpectrumTables(const Queue& queue, const Physics& physics,
+                               const std::vector<Substance>& channels) {
   const Mixing mixing(channels);
   std::vector<std::vector<EnergyNode>> nodes(physics.spectra.size());
   parallel_for(nodes.size(), [&](std::size_t s) {

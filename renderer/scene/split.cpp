@@ -67,7 +67,7 @@ std::vector<Body> split(const Body& body, const std::vector<std::vector<std::str
   std::vector<Body> bodies{{volume}};
   for (const std::vector<std::string>& group : groups) {
     const Region region(whole, group);
-    
+
     if (region.is_empty()) {
       throw InvalidArgument(message("group ", bodies.size() - 1, group.empty() ? "" : " ('" + group[0] + "')",
                                     " has no voxel in the volume"));

@@ -17,7 +17,7 @@ BodyVolumes::BodyVolumes(const Body& body) : body_(with_matched_labels(body)), t
   filled_by_.resize(values.size());
   for (const auto& [pattern, material] : body.materials) {
     const Region filled = region(pattern);
-    
+
     if (filled.is_empty()) continue;
     std::vector<float> inside(filled.box().voxel_count());
     filled.for_voxels([&](std::size_t from, std::size_t to) {
@@ -38,7 +38,8 @@ Volume BodyVolumes::of_region(const Region& region) const {
   std::vector<float> values(region.box().voxel_count());
   const std::span<const float> voxels = tissue_.voxels();
   region.for_voxels([&](std::size_t from, std::size_t to) {
-    const double mu = transfer(voxels[from], 0) * transfer.units[0] + filling_mu[filled_by_.empty() ? 0 : filled_by_[from]];
+    const double mu =
+        transfer(voxels[from], 0) * transfer.units[0] + filling_mu[filled_by_.empty() ? 0 : filled_by_[from]];
     values[to] = static_cast<float>(1 + std::max(mu, 0.0) / kWaterAttenuation);
   });
   return {region.box(), std::move(values), Unit::density};

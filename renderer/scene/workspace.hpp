@@ -33,8 +33,8 @@ class Carver {
 
 /// Shots from the host lie at the start of a workspace: spectra, samples, cameras, photons and motions.
 inline std::size_t shot_bytes(const PreparedScene& scene, std::size_t views) {
-  
-  return views * (sizeof(float) * (kCameraValues + 16 * static_cast<std::size_t>(scene.objects) + 1) + 2 * sizeof(std::int64_t));
+  return views * (sizeof(float) * (kCameraValues + 16 * static_cast<std::size_t>(scene.objects) + 1) +
+                  2 * sizeof(std::int64_t));
 }
 
 /// What a pass does not need is null. A "plane" is [view, row, column], of pixels or of rays.
@@ -52,21 +52,24 @@ struct Workspace {
     Carver carver(memory);
     carver.take<std::byte>(shot_bytes(scene, views));
     paths = carver.take<T>(rays * (is_forward ? scene.all_channels : scene.beam_channels));
-    line_integrals = carver.take<T>(only_if(is_recorded || (is_forward && !scene.target_names.empty()), pixels));
+    line_integrals =
+        carver.take<T>(only_if(is_recorded || (is_forward && !scene.target_names.empty()), pixels));
     transmissions = carver.take<T>(only_if(is_recorded, pixels));
     ray_derivatives = carver.take<T>(only_if(is_recorded, rays * kernels::kRayPlanes * scene.beam_channels));
     entries = carver.take<kernels::Tally>(only_if(is_forward, rays * scene.displacers));
-    tallies = carver.take<kernels::Tally>(
-        only_if(is_forward && !scene.tools.empty(), rays * (scene.displacers > 0 ? kernels::kMaxChannels : 1)));
+    tallies = carver.take<kernels::Tally>(only_if(is_forward && !scene.tools.empty(),
+                                                  rays * (scene.displacers > 0 ? kernels::kMaxChannels : 1)));
     plane = carver.take<T>(only_if(!is_forward || scatters || blurs, pixels));
     other_plane = carver.take<T>(only_if(blurs, pixels));
     pooled = carver.take<T>(only_if(scatters, nodes * height));
     sources = carver.take<T>(only_if(scatters, nodes * kernels::kScatterNodes));
     lattice = carver.take<T>(only_if(scatters, nodes * kernels::kScatterNodes));
     if (!is_forward) {
-      std::size_t most = backward_scratch_bytes(views, static_cast<int>(width * zoom), static_cast<int>(height * zoom));
+      std::size_t most =
+          backward_scratch_bytes(views, static_cast<int>(width * zoom), static_cast<int>(height * zoom));
       for (const ToolPart& tool : scene.tools) {
-        most = std::max(most, sizeof(double) * Queue::partial_count<kernels::RaySum<T>>(views, tool.facet_count));
+        most = std::max(most,
+                        sizeof(double) * Queue::partial_count<kernels::RaySum<T>>(views, tool.facet_count));
       }
       partial = carver.take<double>(most / sizeof(double) + 1);
     }

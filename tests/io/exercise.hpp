@@ -69,8 +69,15 @@ inline int exercise(const std::string& parser, const std::filesystem::path& path
       {"stl", [&] { return read_mesh(path).volume() > 0; }},
       {"obj", [&] { return read_mesh(path).volume() > 0; }},
       {"spectrum", [&] { return !read_spectrum(path).photons.empty(); }},
-      {"pixels", [&] { return std::ranges::all_of(read_image_landmarks(path), [](const auto& mark) { return std::isfinite(mark.second.row); }); }},
-      {"poses", [&] { return Job("volumes: a.nii\nposes: " + path.filename().string(), path.parent_path()).size() > 0; }},
+      {"pixels",
+       [&] {
+         return std::ranges::all_of(read_image_landmarks(path),
+                                    [](const auto& mark) { return std::isfinite(mark.second.row); });
+       }},
+      {"poses",
+       [&] {
+         return Job("volumes: a.nii\nposes: " + path.filename().string(), path.parent_path()).size() > 0;
+       }},
       {"job", [&] { return names_other_folders(path) || read_job(path).size() > 0; }}};
   if (simple.contains(parser)) {
     attempt([&] { require(simple.at(parser)(), "an unsound result"); });

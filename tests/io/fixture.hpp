@@ -37,7 +37,7 @@ class Files : public ::testing::Test {
   std::filesystem::path put(const std::string& name, std::string_view bytes) const {
     create_directories(path(name).parent_path());
     remove(path(name));  // ext4 would flush a file that is overwritten
- write_bytes(path(name), bytes);
+    write_bytes(path(name), bytes);
     return path(name);
   }
   /// Writes the slices as FOLDER/0.dcm, 1.dcm and so on.

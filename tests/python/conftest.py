@@ -5,11 +5,11 @@ import sys
 import textwrap
 from pathlib import Path
 
-import jobs
 import numpy as np
 import pytest
 
 import drrkit
+import jobs
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -6,9 +6,16 @@ import numpy as np
 
 import drrkit
 
-SMALLEST = {"volumes": [{"ct": "a.nii"}], "views": 6, "seed": 7, "detector": {"width": 24, "height": 20, "pixel": 12, "sdd": 1020}}
+SMALLEST = {
+    "volumes": [{"ct": "a.nii"}],
+    "views": 6,
+    "seed": 7,
+    "detector": {"width": 24, "height": 20, "pixel": 12, "sdd": 1020},
+}
 RICH = SMALLEST | {
-    "volumes": [{"ct": "?.nii", "labels": "labels/?.nii", "label_names": "names.csv", "landmarks": "marks.csv"}],
+    "volumes": [
+        {"ct": "?.nii", "labels": "labels/?.nii", "label_names": "names.csv", "landmarks": "marks.csv"}
+    ],
     "views": 10,
     "order": {"mix": 2, "run": 3},
     "physics": {"kvp": [70, 73], "photons": [1e3, 1e5], "scatter": True},
@@ -24,7 +31,9 @@ def write_inputs(folder, phantom):
         shift = drrkit.Pose.from_translation((15 * n, 0, 0))
         drrkit.write_volume(folder / f"{name}.nii", phantom.ct.moved(shift))
         drrkit.write_volume(folder / f"labels/{name}.nii", phantom.labels.moved(shift))
-    (folder / "names.csv").write_text("id,name\n" + "".join(f"{n},{name}\n" for n, name in enumerate(phantom.label_names) if n))
+    (folder / "names.csv").write_text(
+        "id,name\n" + "".join(f"{n},{name}\n" for n, name in enumerate(phantom.label_names) if n)
+    )
     drrkit.write_landmarks(folder / "marks.csv", phantom.landmarks[:3])
 
 
@@ -34,7 +43,9 @@ def save(folder, job, name="job.json"):
 
 
 def manifest(folder):
-    lines = [json.loads(line) for path in folder.glob("manifest*.jsonl") for line in path.read_text().splitlines()]
+    lines = [
+        json.loads(line) for path in folder.glob("manifest*.jsonl") for line in path.read_text().splitlines()
+    ]
     return sorted(lines, key=lambda line: line["id"])
 
 
@@ -46,4 +57,6 @@ def contents(folder):
 
 def camera_of(line):
     camera = line["camera"]
-    return drrkit.Camera(camera["width"], camera["height"], camera["sdd"], np.array(camera["K"]), camera["world_from_camera"])
+    return drrkit.Camera(
+        camera["width"], camera["height"], camera["sdd"], np.array(camera["K"]), camera["world_from_camera"]
+    )

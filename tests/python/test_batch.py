@@ -7,12 +7,12 @@ import signal
 import subprocess
 import time
 
-import jobs
 import numpy as np
 import pytest
 from PIL import Image
 
 import drrkit
+import jobs
 
 LONG = jobs.RICH | {"views": 300, "detector": {"width": 40, "height": 32, "pixel": 8}}
 TARS = {"output": {"format": "webdataset", "samples_per_tar": 7}}
@@ -36,7 +36,14 @@ def start(program, inputs):
 
     def call(out, *flags):
         before = listed(inputs / out)
-        started.append(subprocess.Popen([program, "batch", "job.json", "--out", out, *flags], cwd=inputs, stderr=subprocess.PIPE, text=True))
+        started.append(
+            subprocess.Popen(
+                [program, "batch", "job.json", "--out", out, *flags],
+                cwd=inputs,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+        )
         wait_until(lambda: listed(inputs / out) > before or started[-1].poll() is not None)
         return started[-1]
 
@@ -59,7 +66,12 @@ def test_plain_killed_and_sharded_runs_write_the_same_bytes(run, start, inputs, 
         time.sleep(moments.uniform(0, 0.03) * kill)
         process.kill()
         assert process.wait() == -signal.SIGKILL or kill > 0
-    assert run("batch", "job.json", "--out", "killed", "--device", device, env={"DRRKIT_THREADS": "1"}).returncode == 0
+    assert (
+        run(
+            "batch", "job.json", "--out", "killed", "--device", device, env={"DRRKIT_THREADS": "1"}
+        ).returncode
+        == 0
+    )
     assert jobs.contents(inputs / "killed") == expected
 
     shards = [start("shards", "--shard", f"{n}/3", "--device", f"{device},{device}") for n in range(3)]
@@ -71,14 +83,18 @@ def test_plain_killed_and_sharded_runs_write_the_same_bytes(run, start, inputs, 
 def test_webdataset_reads_the_shards(inputs):
     webdataset = pytest.importorskip("webdataset")
     for name, output in (("files", {}), ("tars", TARS["output"])):
-        drrkit.run_batch(jobs.save(inputs, jobs.RICH | {"output": output | {"images": "npy"}}), inputs / name, device="cpu")
+        drrkit.run_batch(
+            jobs.save(inputs, jobs.RICH | {"output": output | {"images": "npy"}}), inputs / name, device="cpu"
+        )
     tars = sorted(map(str, inputs.glob("tars/samples/*.tar")))
     samples = list(webdataset.WebDataset(tars, shardshuffle=False).decode("pil"))
     assert (len(tars), len(samples)) == (5, 30)
     for sample, line in zip(samples, jobs.manifest(inputs / "files"), strict=True):
         assert sample["json"]["camera"] == line["camera"]
         np.testing.assert_array_equal(sample["npy"], np.load(inputs / "files" / line["image"]))
-        np.testing.assert_array_equal(sample["mask1.png"].convert("L"), Image.open(inputs / "files" / line["masks"]["lungs"]))
+        np.testing.assert_array_equal(
+            sample["mask1.png"].convert("L"), Image.open(inputs / "files" / line["masks"]["lungs"])
+        )
 
 
 def test_a_lost_file_and_a_torn_line_are_made_good(inputs):
@@ -100,7 +116,9 @@ def test_another_job_and_a_second_run_are_refused(run, start, inputs):
         done = run("batch", "job.json", "--out", "out", "--shard", shard, "--device", "cpu")
         assert done.returncode == 1 and "another run is writing" in done.stderr
     before = jobs.contents(inputs / "out")
-    done = run("batch", jobs.save(inputs, LONG | {"seed": 8}, "other.json"), "--out", "out", "--device", "cpu")
+    done = run(
+        "batch", jobs.save(inputs, LONG | {"seed": 8}, "other.json"), "--out", "out", "--device", "cpu"
+    )
     assert done.returncode == 1 and "different job: seed differs" in done.stderr
     assert jobs.contents(inputs / "out") == before
     assert run("batch", "job.json", "--out", "out", "--shard", "2/2").returncode == 2
@@ -113,7 +131,9 @@ def test_a_bad_ct_is_listed_and_skipped_until_it_is_mended(run, inputs, output):
     (inputs / "b.nii").write_bytes(whole[:5000])
     for flags in (["--dry-run", "--out", "dry"], ["--out", "out"]):
         done = run("batch", "job.json", "--device", "cpu", *flags)
-        assert done.returncode == 1 and re.search(r"b\.nii.*\n.* 20 of 30 samples.*10 skipped", done.stderr), done.stderr
+        assert done.returncode == 1 and re.search(
+            r"b\.nii.*\n.* 20 of 30 samples.*10 skipped", done.stderr
+        ), done.stderr
     assert {line["volume"] for line in jobs.manifest(inputs / "out")} == {"a.nii", "c.nii"}
     (inputs / "b.nii").write_bytes(whole)
     assert run("batch", "job.json", "--device", "cpu", "--out", "out").returncode == 0
@@ -128,7 +148,15 @@ def test_a_full_disk_and_ctrl_c_stop_cleanly(run, start, inputs):
         assert 0 < len(lines) < 900 and all(line["image"] in files for line in lines)
         assert not any(name.endswith(".part") for name in files)
 
-    done = run("batch", "job.json", "--out", "out", "--device", "cpu", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99_000, 99_000)))
+    done = run(
+        "batch",
+        "job.json",
+        "--out",
+        "out",
+        "--device",
+        "cpu",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99_000, 99_000)),
+    )
     assert done.returncode == 1 and "cannot write out/manifest.jsonl" in done.stderr
     assert_is_clean()
     process = start("out", "--device", "cpu")
@@ -139,9 +167,14 @@ def test_a_full_disk_and_ctrl_c_stop_cleanly(run, start, inputs):
 
 def test_a_dry_run_estimates_the_size(run, inputs):
     jobs.save(inputs, LONG | TARS)
-    dry, real = (run("batch", "job.json", "--out", "out", "--device", "cpu", *flags).stderr for flags in (["--dry-run"], []))
+    dry, real = (
+        run("batch", "job.json", "--out", "out", "--device", "cpu", *flags).stderr
+        for flags in (["--dry-run"], [])
+    )
     estimate = float(re.search(r"([\d.]+) MB", dry)[1]) * 1e6
-    assert estimate == pytest.approx(sum(path.stat().st_size for path in inputs.glob("out/**/*")), rel=0.1), real
+    assert estimate == pytest.approx(sum(path.stat().st_size for path in inputs.glob("out/**/*")), rel=0.1), (
+        real
+    )
 
 
 def test_a_ray_cluster_that_loses_a_node_writes_the_same_bytes(inputs, fresh):

@@ -3,19 +3,23 @@
 import json
 import shutil
 
-import jobs
 import numpy as np
 import pytest
 from conftest import ROOT
 from PIL import Image
 
 import drrkit
+import jobs
 
-CLEAN = "volumes:\n  - ct: a.nii\nviews: 6\nseed: 7\ndetector: {width: 24, height: 20, pixel: 12.5, sdd: 1020}\n"
+CLEAN = (
+    "volumes:\n  - ct: a.nii\nviews: 6\nseed: 7\ndetector: {width: 24, height: 20, pixel: 12.5, sdd: 1020}\n"
+)
 
 
 def written(folder, job, name="out"):
-    summary = drrkit.run_batch(drrkit.Job(json.dumps(jobs.SMALLEST | job), folder), folder / name, device="cpu")
+    summary = drrkit.run_batch(
+        drrkit.Job(json.dumps(jobs.SMALLEST | job), folder), folder / name, device="cpu"
+    )
     assert summary.complete, summary.failures
     return jobs.manifest(folder / name)
 
@@ -26,14 +30,21 @@ def test_the_smallest_job_renders_views_about_ap_as_render_does(inputs):
     assert [line["id"] for line in lines] == list(range(40))
     for line in lines:
         camera = jobs.camera_of(line)
-        assert camera.world_from_camera[1, 2] > 0.8 and camera.project((50, 0, 0))[0] > camera.project((0, 0, 0))[0]
-        np.testing.assert_array_equal(Image.open(inputs / "out" / line["image"]), drrkit.render(ct, camera, "cpu"))
+        assert (
+            camera.world_from_camera[1, 2] > 0.8
+            and camera.project((50, 0, 0))[0] > camera.project((0, 0, 0))[0]
+        )
+        np.testing.assert_array_equal(
+            Image.open(inputs / "out" / line["image"]), drrkit.render(ct, camera, "cpu")
+        )
     assert len({json.dumps(line["camera"]) for line in lines}) == 40
 
 
 def test_draws_fill_their_ranges(inputs):
     camera = {"primary": [10, 50], "secondary": -5, "sod": [600, 800], "aim": {"x": [0, 20], "y": 3, "z": 4}}
-    lines = written(inputs, {"views": 300, "camera": camera, "physics": {"kvp": [60, 62], "photons": [10, 1000]}})
+    lines = written(
+        inputs, {"views": 300, "camera": camera, "physics": {"kvp": [60, 62], "photons": [10, 1000]}}
+    )
     primary = [line["arm"]["primary"] for line in lines]
     np.testing.assert_allclose(np.quantile(primary, [0, 0.5, 1]), [10, 30, 50], atol=3)
     assert {line["physics"]["kvp"] for line in lines} == {60, 61, 62}
@@ -41,7 +52,9 @@ def test_draws_fill_their_ranges(inputs):
     for line in lines:
         arm, (a, b) = line["arm"], np.radians([line["arm"]["primary"], -5])
         to_detector = np.array([np.sin(a) * np.cos(b), -np.cos(a) * np.cos(b), np.sin(b)])
-        np.testing.assert_allclose(jobs.camera_of(line).world_from_camera[:3, 3], arm["isocentre"] - arm["sod"] * to_detector)
+        np.testing.assert_allclose(
+            jobs.camera_of(line).world_from_camera[:3, 3], arm["isocentre"] - arm["sod"] * to_detector
+        )
         assert 0 <= arm["isocentre"][0] <= 20 and arm["isocentre"][1:] == [3, 4] and 600 <= arm["sod"] <= 800
 
 
@@ -68,13 +81,20 @@ def test_an_orbit_steps_evenly(inputs):
 def test_a_table_of_angles(inputs, table):
     (inputs / "poses.csv").write_text(table)
     lines = written(inputs, {"views": None, "poses": "poses.csv"})
-    assert [[line["arm"][key] for key in ("primary", "secondary", "sod")] for line in lines] == [[10.5, -5, 700], [-20, 0.25, 650]]
+    assert [[line["arm"][key] for key in ("primary", "secondary", "sod")] for line in lines] == [
+        [10.5, -5, 700],
+        [-20, 0.25, 650],
+    ]
 
 
 def test_a_table_of_matrices(inputs):
     pose = drrkit.CArm().camera(33, 12).world_from_camera
     np.savetxt(inputs / "poses.csv", [pose.ravel()])
-    np.testing.assert_allclose(written(inputs, {"views": None, "poses": "poses.csv"})[0]["camera"]["world_from_camera"], pose, atol=1e-12)
+    np.testing.assert_allclose(
+        written(inputs, {"views": None, "poses": "poses.csv"})[0]["camera"]["world_from_camera"],
+        pose,
+        atol=1e-12,
+    )
 
 
 def test_targets_belong_to_their_images(inputs):
@@ -92,7 +112,9 @@ def test_targets_belong_to_their_images(inputs):
         heart, tip = line["landmarks"]["heart"], line["landmarks"]["screw"]
         assert (heart["column"], heart["row"]) == pytest.approx((11.5, 9.5), abs=1e-3)
         if pose := line["world_from_tool"]["screw"]:
-            assert (tip["column"], tip["row"]) == pytest.approx(jobs.camera_of(line).project(np.array(pose)[:3, 3]), abs=1e-3)
+            assert (tip["column"], tip["row"]) == pytest.approx(
+                jobs.camera_of(line).project(np.array(pose)[:3, 3]), abs=1e-3
+            )
         else:
             assert not masks["screw"].any() and not tip["in_view"]
 
@@ -108,7 +130,9 @@ def test_no_name_leads_out_of_the_folder_or_breaks_the_manifest(inputs):
     name = '../../x"\n/y'
     before = set(inputs.rglob("*"))
     lines = written(inputs, jobs.RICH | {"views": 1, "targets": {"structures": [{name: "heart"}]}})
-    assert all((inputs / "out" / line["masks"][name]).resolve().is_relative_to(inputs / "out") for line in lines)
+    assert all(
+        (inputs / "out" / line["masks"][name]).resolve().is_relative_to(inputs / "out") for line in lines
+    )
     assert all(path.is_relative_to(inputs / "out") for path in set(inputs.rglob("*")) - before)
 
 

@@ -29,13 +29,19 @@ def test_correlations_match_their_definitions():
     slopes = [np.stack([ndimage.sobel(x[0, 0], axis)[1:-1, 1:-1] for axis in (0, 1)]) for x in (a, b)]
     for loss, (x, y) in ((dt.local_ncc_loss, (a[0].numpy(), b[0].numpy())), (dt.gradient_ncc_loss, slopes)):
         corners = [(i, j) for i in range(0, x.shape[1] - 7, 4) for j in range(0, x.shape[2] - 7, 4)]
-        r = np.array([correlation(x[:, i : i + 8, j : j + 8], y[:, i : i + 8, j : j + 8]) for i, j in corners])
+        r = np.array(
+            [correlation(x[:, i : i + 8, j : j + 8], y[:, i : i + 8, j : j + 8]) for i, j in corners]
+        )
         assert loss(a, b).item() == pytest.approx(1 - r.mean(), abs=1e-4)
-        assert loss(a, b, robustness=0.9).item() == pytest.approx(np.log((1 - 0.9 * r) / 0.1).mean() / 0.9, abs=1e-3)
+        assert loss(a, b, robustness=0.9).item() == pytest.approx(
+            np.log((1 - 0.9 * r) / 0.1).mean() / 0.9, abs=1e-3
+        )
 
 
 def test_mutual_information_of_gaussians():
-    assert dt.mutual_information_loss(*pair((1, 1, 400, 400))).item() == pytest.approx(np.log(1 - 0.8**2) / 2, rel=0.05)
+    assert dt.mutual_information_loss(*pair((1, 1, 400, 400))).item() == pytest.approx(
+        np.log(1 - 0.8**2) / 2, rel=0.05
+    )
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -43,12 +49,18 @@ def test_masks_gradients_and_flat_images(loss, device):
     a, b = (x.to(device) for x in pair())
     mask = torch.arange(20, device=device) < 13
     torch.testing.assert_close(loss(a, b.where(mask, torch.nan), mask), loss(a, b, mask))
-    assert torch.autograd.gradcheck(lambda x: loss(x, b, mask), a.requires_grad_(), fast_mode=True, nondet_tol=1e-12)
+    assert torch.autograd.gradcheck(
+        lambda x: loss(x, b, mask), a.requires_grad_(), fast_mode=True, nondet_tol=1e-12
+    )
     for level in (0.0, 3.7):
         flat = torch.full((2, 1, 16, 20), level, device=device, requires_grad=True)
         for other in (b.float(), flat):
             value = loss(flat, other)
-            assert value.shape == (2,) and value.isfinite().all() and torch.autograd.grad(value.sum(), flat)[0].isfinite().all()
+            assert (
+                value.shape == (2,)
+                and value.isfinite().all()
+                and torch.autograd.grad(value.sum(), flat)[0].isfinite().all()
+            )
 
 
 def test_pose_errors():
@@ -56,7 +68,9 @@ def test_pose_errors():
     found = truth.with_pose(truth.pose @ drrkit.Pose.from_translation((3, 0, 4)))
     poses, K = dt.camera_tensors([found, truth], dtype=torch.float64)
     points = torch.tensor([[0.0, 0, 0], [20, -30, 10]], dtype=torch.float64)
-    pixels = np.mean([np.linalg.norm(np.subtract(found.project(p), truth.project(p))) for p in points.tolist()])
+    pixels = np.mean(
+        [np.linalg.norm(np.subtract(found.project(p), truth.project(p))) for p in points.tolist()]
+    )
     assert dt.mtre(poses.requires_grad_(), poses[1], points).tolist() == pytest.approx([5, 0])
     assert dt.reprojection_error(poses, poses[1], K, points).tolist() == pytest.approx([pixels, 0])
     assert torch.autograd.grad(dt.mtre(poses, poses[1], points).sum(), poses)[0].isfinite().all()

@@ -11,7 +11,17 @@ import drrkit
 from drrkit import Detector, Physics, Spectrum
 
 WATER_MU = 0.019288
-ICRU_44_BONE = {"H": 3.4, "C": 15.5, "N": 4.2, "O": 43.5, "Na": 0.1, "Mg": 0.2, "P": 10.3, "S": 0.3, "Ca": 22.5}
+ICRU_44_BONE = {
+    "H": 3.4,
+    "C": 15.5,
+    "N": 4.2,
+    "O": 43.5,
+    "Na": 0.1,
+    "Mg": 0.2,
+    "P": 10.3,
+    "S": 0.3,
+    "Ca": 22.5,
+}
 TUBE = Spectrum.tube(90, ["Al:2.5"])
 
 
@@ -31,7 +41,12 @@ def image(scene, physics, device, camera=None, **options):
 def xraylib_mu(compound, density, energies):
     xraylib = pytest.importorskip("xraylib")
     parts = ICRU_44_BONE if compound == "bone" else {compound: 100}
-    return np.array([sum(percent * xraylib.CS_Total_CP(part, kev) for part, percent in parts.items()) * density / 1000 for kev in energies])
+    return np.array(
+        [
+            sum(percent * xraylib.CS_Total_CP(part, kev) for part, percent in parts.items()) * density / 1000
+            for kev in energies
+        ]
+    )
 
 
 def test_half_value_layers_match_ptb(shared):
@@ -41,7 +56,9 @@ def test_half_value_layers_match_ptb(shared):
         filters = [sheet.strip().replace("=", ":") for sheet in row["filters_mm"].split(";")]
         filters = [sheet.replace("Air Dry (Near Sea Level)", "air") for sheet in filters]
         tube = Spectrum.tube(float(row["kvp"]), filters, float(row["anode_deg"]))
-        assert tube.half_value_layer() == pytest.approx(float(row["published_hvl1_mmAl"]), rel=0.04), row["name"]
+        assert tube.half_value_layer() == pytest.approx(float(row["published_hvl1_mmAl"]), rel=0.04), row[
+            "name"
+        ]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +74,9 @@ def test_coefficients_are_xraylibs_on_both_sides_of_k_edges(name, compound):
 
 def test_a_mixture_goes_by_mass():
     mixture = drrkit.Material.mixture([("water", 0.7), ("iodine", 0.3)], 1.3)
-    per_mass = [drrkit.Material(name).attenuation(50) / drrkit.Material(name).density for name in ("water", "I")]
+    per_mass = [
+        drrkit.Material(name).attenuation(50) / drrkit.Material(name).density for name in ("water", "I")
+    ]
     assert mixture.attenuation(50) == pytest.approx(1.3 * np.dot([0.7, 0.3], per_mass))
 
 
@@ -83,7 +102,9 @@ def test_steps_match_the_full_spectrum(device, kvp, name, compound, steps):
 def test_hu_keep_their_attenuation_at_70_kev_and_are_continuous(device):
     both = Physics([Spectrum.monochromatic(70), Spectrum.monochromatic(40)])
     hu = np.array([-1000, -500, 0, 99, 101, 700, 1400, 1500, 3000])
-    values = np.array([[image(slab(10, each), both, device, spectrum=s).item() for s in (0, 1)] for each in hu])
+    values = np.array(
+        [[image(slab(10, each), both, device, spectrum=s).item() for s in (0, 1)] for each in hu]
+    )
     np.testing.assert_allclose(values[:, 0], 10 * WATER_MU * (1 + hu / 1000), rtol=5e-4)
     assert values[2, 1] == pytest.approx(10 * 0.02683, rel=1e-3)  # NIST's water at 40 keV
     assert np.all(np.diff(values[:, 1]) > 0) and values[4, 1] / values[3, 1] < 1.005
@@ -100,11 +121,15 @@ def test_the_default_physics_is_the_projectors(device, phantom):
 def test_noise_has_the_predicted_mean_and_variance(device, detector, photons):
     energies, share = np.array(TUBE.energies), np.array(TUBE.photons)
     if detector.csi:
-        share = share * -np.expm1(-0.3 * np.array([drrkit.Material("CsI").attenuation(kev) for kev in energies]))
+        share = share * -np.expm1(
+            -0.3 * np.array([drrkit.Material("CsI").attenuation(kev) for kev in energies])
+        )
     weight = np.ones_like(energies) if detector.photon_counting else energies
     weight, share = weight * share.sum() / (share @ weight), share / share.sum()
     passed = share * np.exp(-40 * np.array([drrkit.Material("water").attenuation(kev) for kev in energies]))
-    counts = image(slab(40), Physics(TUBE, photons, detector, signal="counts"), device, ap(400, 400)).astype(float)
+    counts = image(slab(40), Physics(TUBE, photons, detector, signal="counts"), device, ap(400, 400)).astype(
+        float
+    )
     mean, variance = photons * passed @ weight, photons * passed @ weight**2
     assert counts.mean() == pytest.approx(mean, abs=4 * np.sqrt(variance) / 400 + 2e-3 * mean)
     assert counts.var() == pytest.approx(variance, rel=0.02)
@@ -118,7 +143,9 @@ def test_few_photons_follow_poisson_and_electronics_add_variance(device):
     for mean in (0.5, 15, 17, 60):
         counts = image(air, Physics(photons=mean, signal="counts"), device, ap(400, 400))
         levels = np.arange(int(mean * 2) + 4)
-        np.testing.assert_allclose([(counts <= n).mean() for n in levels], stats.poisson.cdf(levels, mean), atol=5e-3)
+        np.testing.assert_allclose(
+            [(counts <= n).mean() for n in levels], stats.poisson.cdf(levels, mean), atol=5e-3
+        )
     physics = Physics(photons=100, detector=Detector(electronic_noise=20), signal="counts")
     assert image(air, physics, device, ap(400, 400)).var() == pytest.approx(100 + 400, rel=0.02)
 
@@ -127,14 +154,18 @@ def test_a_sample_does_not_depend_on_its_batch(device, phantom):
     physics = Physics([TUBE, Spectrum.tube(60)], 500, Detector(blur=0.7, electronic_noise=2), scatter=True)
     simulator = drrkit.Simulator(phantom.ct, physics, device)
     cameras = [scenes.camera(angle) for angle in (0, 30, 60)]
-    batch = simulator.render(cameras, spectrum=[0, 1, 0], photons=[10, 20, 30], samples=[7, 2**40, 9], seed=5).images
+    batch = simulator.render(
+        cameras, spectrum=[0, 1, 0], photons=[10, 20, 30], samples=[7, 2**40, 9], seed=5
+    ).images
     alone = {"spectrum": 1, "photons": 20, "samples": 2**40, "seed": 5}
     np.testing.assert_array_equal(simulator.render(cameras[1], **alone).images[0], batch[1])
     for change in ({"seed": 6}, {"samples": 0}, {"spectrum": 0}):
         assert not np.array_equal(simulator.render(cameras[1], **alone | change).images[0], batch[1])
 
 
-@pytest.mark.parametrize("physics", [Physics(TUBE), Physics(TUBE, 1000), Physics(TUBE, detector=Detector(blur=1))])
+@pytest.mark.parametrize(
+    "physics", [Physics(TUBE), Physics(TUBE, 1000), Physics(TUBE, detector=Detector(blur=1))]
+)
 def test_thick_metal_gives_no_infinity(device, physics):
     lead = drrkit.Scene(tools=[drrkit.Tool("ball", drrkit.make_sphere(100, 2), "lead")])
     value = image(lead, physics, device).item()
@@ -146,11 +177,15 @@ def test_falloff_and_collimation(device):
     row, column = np.indices((21, 41))
     cosine = 1000 / np.sqrt(1000**2 + (20 * (row - 10)) ** 2 + (20 * (column - 20)) ** 2)
     np.testing.assert_allclose(
-        image(air, Physics(detector=Detector(falloff=True), signal="transmission"), device, camera), cosine**3, rtol=1e-5
+        image(air, Physics(detector=Detector(falloff=True), signal="transmission"), device, camera),
+        cosine**3,
+        rtol=1e-5,
     )
     blades = Detector(collimation=(10.5 / 41, 0, 0, 7 / 21))
     expected = np.clip(column + 1 - 10.5, 0, 1) * (row < 14)
-    np.testing.assert_allclose(image(air, Physics(detector=blades, signal="transmission"), device, camera), expected, atol=2e-4)
+    np.testing.assert_allclose(
+        image(air, Physics(detector=blades, signal="transmission"), device, camera), expected, atol=2e-4
+    )
 
 
 @pytest.mark.parametrize("sigma", [0.4, 2.5])
@@ -165,7 +200,12 @@ def test_blur_has_its_width_and_keeps_the_signal(device, sigma):
 def test_supersampling_averages_intensity(device):
     camera = scenes.camera()
     fine = np.exp(-scenes.bead_image(camera.resized(72, 60))).reshape(20, 3, 24, 3).mean((1, 3))
-    assert scenes.error(image(scenes.bead(), Physics(detector=Detector(supersampling=3)), device, camera), -np.log(fine)) < 2e-3
+    assert (
+        scenes.error(
+            image(scenes.bead(), Physics(detector=Detector(supersampling=3)), device, camera), -np.log(fine)
+        )
+        < 2e-3
+    )
 
 
 @pytest.mark.parametrize(("mm", "ratio"), [(100, 0.77), (200, 1.77), (300, 3.0)])
@@ -173,7 +213,9 @@ def test_scatter_is_near_the_monte_carlo(device, mm, ratio):
     """The ratios are scripts/fit_scatter.py's simulation, between its radii of 150 and 200 mm."""
     tube, camera = Spectrum.tube(100, "Al:3"), ap(101, 101, 3.1)
     middle = [
-        image(slab(mm), Physics(tube, scatter=True, grid_factor=grid, signal="transmission"), device, camera)[50, 50]
+        image(slab(mm), Physics(tube, scatter=True, grid_factor=grid, signal="transmission"), device, camera)[
+            50, 50
+        ]
         for grid in (0, 0.2, 1)
     ]
     assert middle[2] / middle[0] - 1 == pytest.approx(ratio, rel=0.1)
@@ -200,7 +242,13 @@ def test_a_spectrum_per_kev_counts_its_bins(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("40000,1\n", "eV or MeV"), ("40,-1\n", "negative"), ("40,1\n40,2\n", "twice"), ("a,b\n", "no row"), ("40,1,2\n", "two columns")],
+    [
+        ("40000,1\n", "eV or MeV"),
+        ("40,-1\n", "negative"),
+        ("40,1\n40,2\n", "twice"),
+        ("a,b\n", "no row"),
+        ("40,1,2\n", "two columns"),
+    ],
 )
 def test_bad_spectra_are_refused(tmp_path, text, cause):
     (tmp_path / "s.csv").write_text(text)
@@ -230,12 +278,35 @@ def test_bad_physics_is_refused(make, cause):
 def test_the_program_has_the_same_physics(run, tmp_path, device, phantom):
     drrkit.write_volume(tmp_path / "ct.nii", phantom.ct)
     drrkit.write_camera(tmp_path / "c.json", scenes.camera())
-    flags = "--kvp 80 --filter Al:3 --filter Cu:0.1 --anode-angle 9 --photons 900 --seed 4 --scatter --blur 1".split()
+    flags = [
+        "--kvp",
+        "80",
+        "--filter",
+        "Al:3",
+        "--filter",
+        "Cu:0.1",
+        "--anode-angle",
+        "9",
+        "--photons",
+        "900",
+        "--seed",
+        "4",
+        "--scatter",
+        "--blur",
+        "1",
+    ]
     done = run("render", *flags, "ct.nii", "--camera", "c.json", "--out", "x.npy", "--device", device)
     assert done.returncode == 0, done.stderr
     physics = Physics(Spectrum.tube(80, ["Al:3", "Cu:0.1"], 9), 900, Detector(blur=1), scatter=True)
-    expected = drrkit.render(phantom.ct, scenes.camera(), device, physics=pickle.loads(pickle.dumps(physics)), seed=4)
+    expected = drrkit.render(
+        phantom.ct, scenes.camera(), device, physics=pickle.loads(pickle.dumps(physics)), seed=4
+    )
     np.testing.assert_array_equal(np.load(tmp_path / "x.npy"), expected)
-    for wrong, code in (("--filter Al:1", 2), ("--kvp 80 --energy 60", 2), ("--kvp 500", 1), ("--photons -3", 1)):
+    for wrong, code in (
+        ("--filter Al:1", 2),
+        ("--kvp 80 --energy 60", 2),
+        ("--kvp 500", 1),
+        ("--photons -3", 1),
+    ):
         done = run("render", "ct.nii", "--out", "y.npy", *wrong.split())
         assert (done.returncode, done.stderr.count("\n"), (tmp_path / "y.npy").exists()) == (code, 1, False)

@@ -39,7 +39,9 @@ def lengths_of(mesh, camera, device, **options):
 
 @pytest.fixture(scope="module")
 def torso(phantom):
-    return Body(phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names), landmarks=phantom.landmarks)
+    return Body(
+        phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names), landmarks=phantom.landmarks
+    )
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -48,7 +50,9 @@ def test_a_meshed_sphere_gives_its_chords(device, mirrored):
     lengths = lengths_of(drrkit.make_sphere(20, 6), camera, device, motions=[Pose.from_translation(centre)])
     miss = np.linalg.norm(np.cross(directions(camera), centre - camera.world_from_camera[:3, 3]), axis=-1)
     away_from_the_rim = abs(miss - 20) > 0.3
-    np.testing.assert_allclose(lengths[away_from_the_rim], 2 * np.sqrt(np.maximum(400 - miss**2, 0))[away_from_the_rim], atol=0.02)
+    np.testing.assert_allclose(
+        lengths[away_from_the_rim], 2 * np.sqrt(np.maximum(400 - miss**2, 0))[away_from_the_rim], atol=0.02
+    )
 
 
 def test_rays_through_edges_and_ends_inside_a_mesh(device):
@@ -65,7 +69,9 @@ def test_the_wire_and_the_screw_have_their_size(device):
     screw = drrkit.make_screw(50, 6.5)
     assert np.ptp(screw.vertices[:, 2]) == pytest.approx(50)
     far = drrkit.Camera.look_at(drrkit.Panel(200, 600, 0.1, 0.1, 5050.0), (0, -5000, 25), (0, 0, 25))
-    assert lengths_of(screw, far, device).sum() * (0.1 * 5000 / 5050) ** 2 == pytest.approx(screw.volume, rel=5e-3)
+    assert lengths_of(screw, far, device).sum() * (0.1 * 5000 / 5050) ** 2 == pytest.approx(
+        screw.volume, rel=5e-3
+    )
 
 
 @pytest.mark.parametrize("displaces", [False, True])
@@ -73,7 +79,9 @@ def test_a_tool_adds_to_tissue_or_displaces_it(device, displaces):
     grid = drrkit.Grid.centred((30, 30, 30), (2, 2, 2))
     water = drrkit.Volume(np.zeros((30, 30, 30)), grid.world_from_index)
     tool = Tool("t", drrkit.make_sphere(12, 3), "titanium", displaces)
-    result = drrkit.Simulator(Scene([water], [tool], ["t"]), device=device).render(scenes.camera(), lengths=True)
+    result = drrkit.Simulator(Scene([water], [tool], ["t"]), device=device).render(
+        scenes.camera(), lengths=True
+    )
     extra = drrkit.Material("titanium").attenuation(70) - displaces * 0.019288
     expected = drrkit.render(water, scenes.camera(), device) + extra * result.lengths[0, 0]
     assert result.lengths.max() > 23
@@ -82,7 +90,13 @@ def test_a_tool_adds_to_tissue_or_displaces_it(device, displaces):
 
 def test_each_body_has_its_own_motion_in_each_view(device):
     cameras = [scenes.camera(), scenes.camera(-40)]
-    moves = [[Pose.from_axis_angle((1, 2, 3), 20 * (v + b + 1)) @ Pose.from_translation((b, 5 * v, -4)) for b in (0, 1)] for v in (0, 1)]
+    moves = [
+        [
+            Pose.from_axis_angle((1, 2, 3), 20 * (v + b + 1)) @ Pose.from_translation((b, 5 * v, -4))
+            for b in (0, 1)
+        ]
+        for v in (0, 1)
+    ]
     images = drrkit.Simulator(Scene([scenes.bead()] * 2), device=device).render(cameras, motions=moves).images
     for camera, motions, image in zip(cameras, moves, images, strict=True):
         seen = [camera.with_pose(motion.inverse() @ Pose(camera.world_from_camera)) for motion in motions]
@@ -93,17 +107,23 @@ def test_each_body_has_its_own_motion_in_each_view(device):
 def test_bodies_that_have_not_moved_give_the_unsplit_image(device, torso, quality, bound):
     bodies = torso.split(["rib*", ["heart", "lung*"]])
     parts, whole = (
-        drrkit.Simulator(Scene(each, targets=["heart"]), TUBE, device, quality).render(whole_view(), lengths=True)
+        drrkit.Simulator(Scene(each, targets=["heart"]), TUBE, device, quality).render(
+            whole_view(), lengths=True
+        )
         for each in (bodies, [torso])
     )
     assert scenes.error(parts.images, whole.images) < bound
     assert scenes.error(parts.lengths, whole.lengths) < 5 * bound
-    assert sorted(mark.name for body in bodies for mark in body.landmarks) == sorted(mark.name for mark in torso.landmarks)
+    assert sorted(mark.name for body in bodies for mark in body.landmarks) == sorted(
+        mark.name for mark in torso.landmarks
+    )
 
 
 def test_shares_add_up_to_the_image(device, phantom):
     thirds = np.digitize(phantom.ct.voxels, [-300, 150]) + 1
-    labels = drrkit.Labels.from_map(drrkit.Volume(thirds, phantom.ct.world_from_index), ["", "air", "soft", "hard"])
+    labels = drrkit.Labels.from_map(
+        drrkit.Volume(thirds, phantom.ct.world_from_index), ["", "air", "soft", "hard"]
+    )
     tool = Tool("ball", drrkit.make_sphere(30, 3), "PMMA", displaces=True)
     scene = Scene([Body(phantom.ct, labels, {"hard": "aluminium"})], [tool], ["air", "soft", "hard", "ball"])
     for quality, bound in (("exact", 1e-5), ("standard", 1e-3)):
@@ -117,14 +137,18 @@ def test_a_structures_length_and_mask(device):
     ball = drrkit.Volume(radius < 20, grid.world_from_index)
     body = Body(ball, drrkit.Labels.from_map(ball, ["", "ball"]))
     camera = scenes.camera()
-    result = drrkit.Simulator(Scene([body], targets=["ball"]), device=device).render(camera, lengths=True, masks=True)
+    result = drrkit.Simulator(Scene([body], targets=["ball"]), device=device).render(
+        camera, lengths=True, masks=True
+    )
     miss = np.linalg.norm(np.cross(directions(camera), camera.world_from_camera[:3, 3]), axis=-1)
     assert scenes.error(result.lengths, 2 * np.sqrt(np.maximum(400 - miss**2, 0))) < 0.03
     assert result.masks[0, 0][miss < 19.5].all() and not result.masks[0, 0][miss > 20.7].any()
 
 
 def test_the_chests_flipped_labels_lie_on_their_organs(device, shared, chest):
-    labels = drrkit.read_labels(shared / "data/ct/chest_labels.nii.gz", names=shared / "data/ct/chest_labels.csv")
+    labels = drrkit.read_labels(
+        shared / "data/ct/chest_labels.nii.gz", names=shared / "data/ct/chest_labels.csv"
+    )
     scene = Scene([Body(chest, labels)], targets=["lung*", "vertebrae*", "heart*"])
     camera = drrkit.CArm.around(chest.grid).camera(90, 0).resized(96, 96)
     result = drrkit.Simulator(scene, device=device).render(camera, lengths=True, shares=True)
@@ -133,7 +157,10 @@ def test_the_chests_flipped_labels_lie_on_their_organs(device, shared, chest):
 
 
 def test_landmarks_follow_their_objects(device):
-    marks = [drrkit.Landmark(name, place) for name, place in (("in", (1, 2, 3)), ("beside", (90, 0, 0)), ("behind", (0, 2000, 0)))]
+    marks = [
+        drrkit.Landmark(name, place)
+        for name, place in (("in", (1, 2, 3)), ("beside", (90, 0, 0)), ("behind", (0, 2000, 0)))
+    ]
     tool = Tool("wire", drrkit.make_wire(), "steel", landmarks=[drrkit.Landmark("tip", (0, 0, 0))])
     simulator = drrkit.Simulator(Scene([Body(scenes.bead(), landmarks=marks)], [tool]), device=device)
     camera, shift = scenes.camera(), Pose.from_translation((4, 5, -6))
@@ -146,23 +173,40 @@ def test_landmarks_follow_their_objects(device):
 
 def test_scenes_copy_as_data(torso):
     body = Body(torso.volume, torso.labels, {"heart": "iodine@0.1"}, torso.landmarks)
-    simulator = drrkit.Simulator(Scene([body], [Tool("w", drrkit.make_wire(), "steel", True)], ["w"]), TUBE, "cpu")
-    np.testing.assert_array_equal(copy.deepcopy(simulator).render(scenes.camera()).images, simulator.render(scenes.camera()).images)
+    simulator = drrkit.Simulator(
+        Scene([body], [Tool("w", drrkit.make_wire(), "steel", True)], ["w"]), TUBE, "cpu"
+    )
+    np.testing.assert_array_equal(
+        copy.deepcopy(simulator).render(scenes.camera()).images, simulator.render(scenes.camera()).images
+    )
 
 
 def binary_stl(triangles, header=b"solid, but binary"):
-    records = (struct.pack("<12fH", 0, 0, 0, *(CORNERS[list(each)] + (5, 0, 0)).ravel(), 0) for each in triangles)
+    records = (
+        struct.pack("<12fH", 0, 0, 0, *(CORNERS[list(each)] + (5, 0, 0)).ravel(), 0) for each in triangles
+    )
     return header.ljust(80) + struct.pack("<I", len(triangles)) + b"".join(records)
 
 
 def text_stl():
-    loops = ("".join("vertex {} {} {}\r\n".format(*corner) for corner in CORNERS[list(each)] + (5, 0, 0)) for each in TRIANGLES)
-    return ("solid c\r\n" + "".join(f"facet normal 0 0 0\r\nouter loop\r\n{loop}endloop\r\nendfacet\r\n" for loop in loops) + "endsolid").encode()
+    loops = (
+        "".join("vertex {} {} {}\r\n".format(*corner) for corner in CORNERS[list(each)] + (5, 0, 0))
+        for each in TRIANGLES
+    )
+    return (
+        "solid c\r\n"
+        + "".join(f"facet normal 0 0 0\r\nouter loop\r\n{loop}endloop\r\nendfacet\r\n" for loop in loops)
+        + "endsolid"
+    ).encode()
 
 
 def obj():
     vertices = "".join("v {} {} {}\n".format(*corner) for corner in CORNERS + np.array([5, 0, 0]))
-    return ("\ufeff# cube\n" + vertices + "".join(f"f {a + 1}/1/1 {b + 1}//2 {c + 1} {d - 8}\n" for a, b, c, d in QUADS)).encode()
+    return (
+        "\ufeff# cube\n"
+        + vertices
+        + "".join(f"f {a + 1}/1/1 {b + 1}//2 {c + 1} {d - 8}\n" for a, b, c, d in QUADS)
+    ).encode()
 
 
 @pytest.mark.parametrize(
@@ -210,9 +254,14 @@ def test_the_program_renders_tools_and_targets(run, tmp_path):
     flags += " --target block --landmarks landmarks.csv --size 301 --pixel 1 --save-camera c.json"
     done = run("render", "ct.nii.gz", "--out", "x.npy", *flags.split())
     assert done.returncode == 0, done.stderr
-    length, share, block = (drrkit.read_xray(tmp_path / f"x.{name}.tiff").image for name in ("0.length", "0.share", "1.length"))
+    length, share, block = (
+        drrkit.read_xray(tmp_path / f"x.{name}.tiff").image for name in ("0.length", "0.share", "1.length")
+    )
     assert scenes.error(share, length * drrkit.Material("Ti").attenuation(70)) < 1e-3
     assert block.max() == pytest.approx(2, rel=1e-3)
-    mark, camera = json.loads((tmp_path / "x.landmarks.json").read_text())["landmarks"][0], drrkit.read_camera(tmp_path / "c.json")
+    mark, camera = (
+        json.loads((tmp_path / "x.landmarks.json").read_text())["landmarks"][0],
+        drrkit.read_camera(tmp_path / "c.json"),
+    )
     position = drrkit.read_landmarks(tmp_path / "landmarks.csv")[0].position
     assert (mark["column"], mark["row"]) == pytest.approx(camera.project(position), abs=1e-3)

@@ -28,7 +28,9 @@ def inputs(device, objects):
 
 
 def check(function, *tensors):
-    assert torch.autograd.gradcheck(function, [each.requires_grad_() for each in tensors], eps=1e-6, atol=2e-6, rtol=1e-4)
+    assert torch.autograd.gradcheck(
+        function, [each.requires_grad_() for each in tensors], eps=1e-6, atol=2e-6, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,7 +46,9 @@ def test_cameras_bodies_and_tools_match_finite_differences(device, physics, disp
     scene = Scene([lumpy(0), lumpy(1)], [Tool("ball", drrkit.make_sphere(9, 1), "aluminium", displaces)])
     simulator = dt.Simulator(scene, physics, quality="exact", **SIZE).to(device)
     spectrum = torch.tensor([1, 0], device=device)
-    check(lambda poses, K, motions: simulator(poses, K, motions=motions, spectrum=spectrum), *inputs(device, 3))
+    check(
+        lambda poses, K, motions: simulator(poses, K, motions=motions, spectrum=spectrum), *inputs(device, 3)
+    )
 
 
 def test_scatter_and_falloff_match_finite_differences(device):
@@ -62,12 +66,16 @@ def test_live_materials_match_finite_differences(device):
     simulator = dt.Simulator(Scene([lumpy(0)], live=live), physics, quality="exact", **SIZE).to(device)
     poses, K, motions = inputs(device, 2)
     fractions = torch.rand(5, 3, 4, 3, dtype=torch.float64, device=device).permute(3, 0, 1, 2)
-    check(lambda poses, motions, x: simulator(poses, K, motions=motions, fractions=x), poses, motions, fractions)
+    check(
+        lambda poses, motions, x: simulator(poses, K, motions=motions, fractions=x), poses, motions, fractions
+    )
 
 
 def test_a_cts_fractions_give_its_image(device):
     poses, K, _ = inputs(device, 1)
-    live = dt.Simulator(Scene(live=drrkit.LiveBody(GRID, ["water", "bone"])), Physics(TUBES), **SIZE).to(device)
+    live = dt.Simulator(Scene(live=drrkit.LiveBody(GRID, ["water", "bone"])), Physics(TUBES), **SIZE).to(
+        device
+    )
     fixed = dt.Simulator(lumpy(0), Physics(TUBES), quality="exact", **SIZE).to(device)
     fractions = torch.tensor(drrkit.tissue_fractions(lumpy(0)), dtype=torch.float64, device=device)
     assert scenes.error(live(poses, K, fractions=fractions), fixed(poses, K)) < 1e-6
@@ -75,11 +83,15 @@ def test_a_cts_fractions_give_its_image(device):
 
 def test_prepared_and_noisy_gradients_are_near_the_exact_one(device):
     def gradient(quality, dtype, photons=None):
-        simulator = dt.Simulator(scenes.bead(), Physics(TUBES, photons), quality=quality, **scenes.SIZE).to(device)
+        simulator = dt.Simulator(scenes.bead(), Physics(TUBES, photons), quality=quality, **scenes.SIZE).to(
+            device
+        )
         poses, K = dt.camera_tensors(scenes.camera(), device, dtype)
         twist = torch.zeros(6, dtype=dtype, device=device, requires_grad=True)
         ramp = torch.linspace(0, 1, 20 * 24, dtype=dtype, device=device).view(20, 24)
-        return torch.autograd.grad((simulator(dt.compose(poses, dt.se3_exp(twist)), K) * ramp).sum(), twist)[0]
+        return torch.autograd.grad((simulator(dt.compose(poses, dt.se3_exp(twist)), K) * ramp).sum(), twist)[
+            0
+        ]
 
     exact = gradient("exact", torch.float64)
     assert scenes.error(gradient("standard", torch.float32), exact) < 0.02

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 
-import jobs
 import numpy as np
 import pytest
 import torch
@@ -14,6 +13,7 @@ from conftest import ROOT
 from PIL import Image
 
 import drrkit
+import jobs
 from drrkit.torch import TrainingPairs
 
 
@@ -36,8 +36,13 @@ def test_it_gives_the_samples_that_batch_writes(inputs, job, device):
     expected = {
         "ids": [line["id"] for line in lines],
         "images": [[Image.open(inputs / "out" / line["image"])] for line in lines],
-        "masks": [[np.array(Image.open(inputs / "out" / path)) > 0 for path in line["masks"].values()] for line in lines],
-        "landmarks": [[[mark["column"], mark["row"]] for mark in line["landmarks"].values()] for line in lines],
+        "masks": [
+            [np.array(Image.open(inputs / "out" / path)) > 0 for path in line["masks"].values()]
+            for line in lines
+        ],
+        "landmarks": [
+            [[mark["column"], mark["row"]] for mark in line["landmarks"].values()] for line in lines
+        ],
         "world_from_camera": [line["camera"]["world_from_camera"] for line in lines],
         "K": [line["camera"]["K"] for line in lines],
         "kvp": [line["physics"]["kvp"] for line in lines],

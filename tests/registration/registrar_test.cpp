@@ -13,7 +13,8 @@ struct Beads {
 
   Beads(unsigned seed, const Point3D& centre) {
     Random random(seed);
-    for (int n = 0; n < 30; ++n) all.push_back({centre + random.vector(22), random.uniform(2.5, 4), random.uniform(0.01, 0.03)});
+    for (int n = 0; n < 30; ++n)
+      all.push_back({centre + random.vector(22), random.uniform(2.5, 4), random.uniform(0.01, 0.03)});
   }
 
   Volume volume(const Point3D& centre) const {
@@ -36,8 +37,9 @@ struct Beads {
 TEST_P(Registering, TwoBodiesAreFoundInTwoViews) {
   const Point3D centres[] = {{0, 0, 30}, {0, 0, -30}};
   const Beads beads[] = {{1, centres[0]}, {2, centres[1]}};
-  const Pose motions[] = {Pose::from_translation({3, -2, 4}) * Pose::from_axis_angle({1, 2, 0}, 6, centres[0]),
-                          Pose::from_translation({-2, 1, 0}) * Pose::from_axis_angle({0, 1, 3}, -5, centres[1])};
+  const Pose motions[] = {
+      Pose::from_translation({3, -2, 4}) * Pose::from_axis_angle({1, 2, 0}, 6, centres[0]),
+      Pose::from_translation({-2, 1, 0}) * Pose::from_axis_angle({0, 1, 3}, -5, centres[1])};
   std::vector<Xray> xrays;
   for (const double angle : {0, 80}) {
     xrays.push_back({{56, 96, {}}, CArm{{56, 96, 2, 2, 1020}, 750, {}}.camera(angle, 0)});
@@ -48,7 +50,8 @@ TEST_P(Registering, TwoBodiesAreFoundInTwoViews) {
   const Registration result = registrar.solve(xrays, {.starts = 3});
   EXPECT_TRUE(result.converged) << result.reason;
   for (int b = 0; b < 2; ++b) {
-    for (const Bead& bead : beads[b].all) EXPECT_LT((result.bodies[b].motion * bead.centre - motions[b] * bead.centre).norm(), 0.2);
+    for (const Bead& bead : beads[b].all)
+      EXPECT_LT((result.bodies[b].motion * bead.centre - motions[b] * bead.centre).norm(), 0.2);
   }
   EXPECT_LT(relative_error(registrar.render(result, 1).pixels, xrays[1].image.pixels), 0.05);
   const Registration lenses = registrar.track(xrays, result, {.starts = 1, .intrinsics = true});
@@ -58,10 +61,12 @@ TEST_P(Registering, TwoBodiesAreFoundInTwoViews) {
 TEST(Landmarks, FourOrMoreGiveThePoseFromAnySide) {
   Random random(5);
   for (int trial = 0; trial < 6; ++trial) {
-    const Camera usual = CArm{}.camera(0, 0), truth = usual.with_pose(random.pose(30) * usual.world_from_camera());
+    const Camera usual = CArm{}.camera(0, 0),
+                 truth = usual.with_pose(random.pose(30) * usual.world_from_camera());
     std::vector<Point3D> points;
     std::vector<Pixel> pixels;
-    for (int n = 0; n < 4 + trial; ++n) pixels.push_back(truth.project(points.emplace_back(random.point(80))));
+    for (int n = 0; n < 4 + trial; ++n)
+      pixels.push_back(truth.project(points.emplace_back(random.point(80))));
     EXPECT_LT((fit_landmarks(usual, points, pixels).source() - truth.source()).norm(), 1e-3);
     for (Point3D& point : points) point = {point.x, 0, 0};
     EXPECT_ERROR(fit_landmarks(usual, points, pixels), InvalidArgument, "one line");

@@ -170,9 +170,12 @@ std::vector<std::pair<std::string, Pixel>> read_image_landmarks(const std::files
       for (auto row = header + 1; row != table.rows().end(); ++row) {
         if (row->cells == header->cells) continue;
         if (row->cells.size() > header->cells.size()) {
-          io::refuse("line ", row->line, " has more cells than the header; with decimal commas, separate the cells by semicolons");
+          io::refuse(
+              "line ", row->line,
+              " has more cells than the header; with decimal commas, separate the cells by semicolons");
         }
-        marks.emplace_back(row->cell(*name), Pixel{table.number(*row, *column, "column"), table.number(*row, *line, "row")});
+        marks.emplace_back(row->cell(*name),
+                           Pixel{table.number(*row, *column, "column"), table.number(*row, *line, "row")});
       }
       return marks;
     }

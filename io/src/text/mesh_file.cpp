@@ -21,7 +21,8 @@ struct Soup {
 
   /// Makes a triangle of each three vertices.
   void join_in_order() {
-    for (int first = 0; first + 2 < std::ssize(vertices); first += 3) triangles.push_back({first, first + 1, first + 2});
+    for (int first = 0; first + 2 < std::ssize(vertices); first += 3)
+      triangles.push_back({first, first + 1, first + 2});
   }
 };
 
@@ -46,7 +47,8 @@ void for_lines(std::string_view text, const Visit& visit) {
 Point3D vertex_of(int line, const std::vector<std::string_view>& words) {
   Eigen::Vector3d vertex;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const std::optional<double> value = axis + 1 < words.size() ? parse_number(words[axis + 1]) : std::nullopt;
+    const std::optional<double> value =
+        axis + 1 < words.size() ? parse_number(words[axis + 1]) : std::nullopt;
     if (!value) refuse("line ", line, ": a vertex needs three numbers, with decimal points");
     vertex[static_cast<int>(axis)] = *value;
   }
@@ -67,7 +69,8 @@ Soup parse_obj(std::string_view text) {
       }
       return static_cast<int>(number > 0 ? number - 1 : count + number);
     };
-    for (std::size_t n = 3; n < words.size(); ++n) soup.triangles.push_back({corner(1), corner(n - 1), corner(n)});
+    for (std::size_t n = 3; n < words.size(); ++n)
+      soup.triangles.push_back({corner(1), corner(n - 1), corner(n)});
   });
   return soup;
 }
@@ -79,7 +82,8 @@ Soup parse_text_stl(std::string_view text) {
     const std::string keyword = lower(words[0]);
     has_ended = keyword == "endsolid";
     if (keyword == "vertex") soup.vertices.push_back(vertex_of(line, words));
-    if (keyword == "endloop" && soup.vertices.size() % 3 != 0) refuse("line ", line, ": a facet needs three vertices");
+    if (keyword == "endloop" && soup.vertices.size() % 3 != 0)
+      refuse("line ", line, ": a facet needs three vertices");
   });
   if (!has_ended) refuse("it is cut short: it does not end in 'endsolid'");
   soup.join_in_order();
@@ -95,13 +99,15 @@ Soup parse_stl(std::string_view bytes) {
   std::uint32_t count = 0;
   if (bytes.size() >= kStlHeader) std::memcpy(&count, &bytes[kStlHeader - sizeof count], sizeof count);
   if (bytes.size() < kStlHeader + kStlRecord * count) {
-    refuse("it is cut short, or is no STL file: ", count, " triangles do not fit in ", bytes.size(), " bytes");
+    refuse("it is cut short, or is no STL file: ", count, " triangles do not fit in ", bytes.size(),
+           " bytes");
   }
   Soup soup;
   for (std::size_t triangle = 0; triangle < count; ++triangle) {
     Eigen::Matrix<float, 3, 4> record;  // the normal, then the corners
     std::memcpy(record.data(), &bytes[kStlHeader + kStlRecord * triangle], sizeof(float) * record.size());
-    for (int corner = 1; corner < 4; ++corner) soup.vertices.push_back(Point3D::from(record.col(corner).cast<double>()));
+    for (int corner = 1; corner < 4; ++corner)
+      soup.vertices.push_back(Point3D::from(record.col(corner).cast<double>()));
   }
   soup.join_in_order();
   return soup;
@@ -115,7 +121,8 @@ Mesh read_mesh(const std::filesystem::path& path) {
     const bool is_obj = io::has_ending(path, ".obj");
     if (!is_obj && !io::has_ending(path, ".stl")) io::refuse("a mesh must be a .stl or an .obj file");
     const io::InputFile file(path);
-    if (file.size() > io::kMaxMeshBytes) io::refuse("a mesh may have ", io::kMaxMeshBytes >> 20, " MiB at most");
+    if (file.size() > io::kMaxMeshBytes)
+      io::refuse("a mesh may have ", io::kMaxMeshBytes >> 20, " MiB at most");
     const std::string bytes = file.read(0, file.size());
     io::Soup soup = is_obj ? io::parse_obj(io::decode_text(bytes)) : io::parse_stl(bytes);
     if (std::string_view(bytes).substr(0, 256).find("SPACE=RAS") != std::string::npos) {

@@ -19,21 +19,27 @@ struct SpectrumColumns {
   SpectrumColumns() = default;
   explicit SpectrumColumns(const Row& header) {
     const auto says = [&](std::size_t column, std::initializer_list<std::string_view> words) {
-      return std::ranges::any_of(words, [&](std::string_view word) { return lower(header.cell(column)).find(word) != std::string::npos; });
+      return std::ranges::any_of(words, [&](std::string_view word) {
+        return lower(header.cell(column)).find(word) != std::string::npos;
+      });
     };
-    const auto counts = [&](std::size_t column) { return says(column, {"fluence", "count", "weight", "intens", "flux", "photons"}); };
+    const auto counts = [&](std::size_t column) {
+      return says(column, {"fluence", "count", "weight", "intens", "flux", "photons"});
+    };
     if (counts(0) && !counts(1)) std::swap(energy, photons);
-    if (says(photons, {"energy fluence"})) refuse("line ", header.line, ": it needs numbers of photons, not energy fluence");
-    kev_per_unit = says(energy, {"mev"}) ? 1e3 : says(energy, {"ev"}) && !says(energy, {"kev", "level"}) ? 1e-3 : 1;
+    if (says(photons, {"energy fluence"}))
+      refuse("line ", header.line, ": it needs numbers of photons, not energy fluence");
+    kev_per_unit = says(energy, {"mev"})                                     ? 1e3
+                   : says(energy, {"ev"}) && !says(energy, {"kev", "level"}) ? 1e-3
+                                                                             : 1;
     is_density = says(photons, {"ev"});
   }
 };
 
 SpectrumTable parse_spectrum(const Table& table) {
   const std::vector<Row>& rows = table.rows();
-  const auto first = std::ranges::find_if(rows, [](const Row& row) {
-    return row.cells.size() > 1 && Table::is_number(row.cell(0));
-  });
+  const auto first = std::ranges::find_if(
+      rows, [](const Row& row) { return row.cells.size() > 1 && Table::is_number(row.cell(0)); });
   if (first == rows.end()) refuse("it has no row of an energy in keV and a number of photons");
   const bool has_header = first != rows.begin() && (first - 1)->cells.size() > 1;
   const SpectrumColumns columns = has_header ? SpectrumColumns(*(first - 1)) : SpectrumColumns();
@@ -41,22 +47,27 @@ SpectrumTable parse_spectrum(const Table& table) {
   std::map<double, double> bins;
   for (auto row = first; row != rows.end(); ++row) {
     if (has_header && row->cells == (first - 1)->cells) continue;
-    if (row->cells.size() > 2) refuse("line ", row->line, " has ", row->cells.size(), " cells; a spectrum has two columns, keV and photons");
+    if (row->cells.size() > 2)
+      refuse("line ", row->line, " has ", row->cells.size(),
+             " cells; a spectrum has two columns, keV and photons");
     const double energy = columns.kev_per_unit * table.number(*row, columns.energy, "energy");
     const double photons = table.number(*row, columns.photons, "number of photons");
     if (photons < 0) refuse("line ", row->line, ": the number of photons is negative");
     if (photons > 0 && (energy < 1 || energy > 500)) {
-      refuse("line ", row->line, ": ", energy, " keV is not from 1 to 500; if the unit is eV or MeV, say so in the heading");
+      refuse("line ", row->line, ": ", energy,
+             " keV is not from 1 to 500; if the unit is eV or MeV, say so in the heading");
     }
     if (!bins.emplace(energy, photons).second) refuse("line ", row->line, ": ", energy, " keV stands twice");
   }
   SpectrumTable spectrum;
   for (auto bin = bins.begin(); bin != bins.end(); ++bin) {
     if (bin->second == 0) continue;
-    const auto before = bin == bins.begin() ? bin : std::prev(bin), after = std::next(bin) == bins.end() ? bin : std::next(bin);
+    const auto before = bin == bins.begin() ? bin : std::prev(bin),
+               after = std::next(bin) == bins.end() ? bin : std::next(bin);
     const auto steps = static_cast<double>(std::distance(before, after));
     spectrum.energies.push_back(bin->first);
-    spectrum.photons.push_back(bin->second * (columns.is_density && steps > 0 ? (after->first - before->first) / steps : 1));
+    spectrum.photons.push_back(
+        bin->second * (columns.is_density && steps > 0 ? (after->first - before->first) / steps : 1));
   }
   if (spectrum.energies.empty()) refuse("it has no photons");
   return spectrum;

@@ -22,7 +22,8 @@ constexpr std::string_view kUsePoint = "write numbers with a decimal point, and 
 
 std::string plain_key(std::string_view key) {
   std::string plain = io::lower(io::trim(key));
-  std::ranges::replace_if(plain, [](char c) { return c == '-' || c == ' '; }, '_');
+  std::ranges::replace_if(
+      plain, [](char c) { return c == '-' || c == ' '; }, '_');
   return plain;
 }
 
@@ -59,7 +60,8 @@ void refuse_second_document(const std::string& text) {
     FirstValue first;
     if (!parser.HandleNextDocument(first)) return;
     if (document > 0 && first.line > 0) {
-      io::refuse("line ", first.line, " is not part of the job above it; check its indentation, and keep one job in a file");
+      io::refuse("line ", first.line,
+                 " is not part of the job above it; check its indentation, and keep one job in a file");
     }
   }
   io::refuse("it has a stray comma or bracket outside the job");
@@ -89,7 +91,8 @@ void refuse_second_document(const std::string& text) {
   const std::string start = message("line ", line, ": unknown key '", io::printable(typed), "'",
                                     section.name.empty() ? "" : " in ", section.name);
   if (io::Table::is_number(typed)) io::refuse(start, "; is that a decimal comma? Then ", kUsePoint);
-  if (typed.find_first_of(":=") != std::string::npos) io::refuse(start, "; put a colon and a space after a key");
+  if (typed.find_first_of(":=") != std::string::npos)
+    io::refuse(start, "; put a colon and a space after a key");
   for (const Section& other : schema()) {
     if (std::ranges::count(other.keys, plain_key(typed)) == 0) continue;
     io::refuse(start, "; it belongs ", other.name.empty() ? "at the top level" : "under ", other.name,
@@ -138,7 +141,8 @@ Field Field::checked(std::string_view name) const {
 
 Field Field::operator[](std::string_view key) const {
   for (auto entry = node_.begin(); is_map() && entry != node_.end(); ++entry) {
-    if (plain_key(entry->first.Scalar()) == key) return {entry->second, name_of(key), entry->first.Mark().line + 1};
+    if (plain_key(entry->first.Scalar()) == key)
+      return {entry->second, name_of(key), entry->first.Mark().line + 1};
   }
   return {YAML::Node(YAML::NodeType::Null), name_of(key), line_};
 }
@@ -146,7 +150,8 @@ Field Field::operator[](std::string_view key) const {
 std::vector<Field> Field::items() const {
   if (!is_list()) return *this ? std::vector{*this} : std::vector<Field>();
   std::vector<Field> found;
-  for (const YAML::Node& item : node_) found.push_back({item, name_, item.IsNull() ? line_ : item.Mark().line + 1});
+  for (const YAML::Node& item : node_)
+    found.push_back({item, name_, item.IsNull() ? line_ : item.Mark().line + 1});
   return found;
 }
 
@@ -200,7 +205,8 @@ std::uint64_t Field::whole(std::uint64_t least, std::uint64_t most) const {
     valid = real >= 0 && real <= 0x1p53 && real == std::floor(real);
     value = valid ? static_cast<std::uint64_t>(real) : 0;
   }
-  if (!valid || value < least || value > most) fail(" is ", typed, "; it must be a whole number from ", least, " to ", most);
+  if (!valid || value < least || value > most)
+    fail(" is ", typed, "; it must be a whole number from ", least, " to ", most);
   return value;
 }
 
@@ -210,20 +216,23 @@ Range Field::range(double least, double most) const {
     fail(" must be a number or [low, high]", ends.size() > 2 ? "; " : "", ends.size() > 2 ? kUsePoint : "");
   }
   const Range both{ends.front().number(least, most), ends.back().number(least, most)};
-  if (both.low > both.high) fail(" runs from ", both.low, " down to ", both.high, "; give the lower end first");
+  if (both.low > both.high)
+    fail(" runs from ", both.low, " down to ", both.high, "; give the lower end first");
   return both;
 }
 
 Box Field::box() const {
   if (!is_map()) {
-    if (items().size() == 3) fail(" must be a range for all axes, or have one for each, as in {x: [-10, 10], y: 0, z: 0}");
+    if (items().size() == 3)
+      fail(" must be a range for all axes, or have one for each, as in {x: [-10, 10], y: 0, z: 0}");
     const Range each = range(-kFar, kFar);
     return {each, each, each};
   }
   checked("aim or shift");
   Box sides{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (const Field side = (*this)[std::string_view("xyz").substr(axis, 1)]) sides[axis] = side.range(-kFar, kFar);
+    if (const Field side = (*this)[std::string_view("xyz").substr(axis, 1)])
+      sides[axis] = side.range(-kFar, kFar);
   }
   return sides;
 }

@@ -14,7 +14,8 @@
 
 namespace drrkit::jobs {
 
-/// A value of a job file, which refuses a wrong use by its line and its name. An empty value counts as absent.
+/// A value of a job file, which refuses a wrong use by its line and its name. An empty value counts as
+/// absent.
 class Field {
  public:
   /// The one document in `text`.
@@ -47,7 +48,8 @@ class Field {
   /// The index of the word, in any letter case.
   std::size_t choice(std::initializer_list<std::string_view> words) const;
 
-  /// The value in one spelling, for comparing jobs. Only for a field that has been read, which bounds its size.
+  /// The value in one spelling, for comparing jobs. Only for a field that has been read, which bounds its
+  /// size.
   nlohmann::json canonical() const;
 
   template <typename... Parts>
@@ -65,7 +67,8 @@ class Field {
   }
 
  private:
-  Field(const YAML::Node& node, std::string name, int line) : node_(node), name_(std::move(name)), line_(line) {}
+  Field(const YAML::Node& node, std::string name, int line)
+      : node_(node), name_(std::move(name)), line_(line) {}
   std::string name_of(std::string_view key) const;
 
   const YAML::Node node_;  // assigning to a node would change the document

@@ -26,10 +26,13 @@ Detector read_detector(const Field& field) {
   if (const Field csi = field["csi"]) detector.csi = csi.number(0, kFar);
   if (const Field noise = field["electronic_noise"]) detector.electronic_noise = noise.number(0, kFar);
   if (const Field blur = field["blur"]) detector.blur = blur.number(0, kFar);
-  if (const Field rays = field["supersampling"]) detector.supersampling = static_cast<int>(rays.whole(1, 1000));
+  if (const Field rays = field["supersampling"])
+    detector.supersampling = static_cast<int>(rays.whole(1, 1000));
   const std::vector<Field> blades = field["collimation"].items();
-  if (blades.size() > 1 && blades.size() != 4) field["collimation"].fail(" must be one fraction, or [left, top, right, bottom]");
-  for (std::size_t n = 0; n < 4 && !blades.empty(); ++n) detector.collimation[n] = blades[n % blades.size()].number(0, 1);
+  if (blades.size() > 1 && blades.size() != 4)
+    field["collimation"].fail(" must be one fraction, or [left, top, right, bottom]");
+  for (std::size_t n = 0; n < 4 && !blades.empty(); ++n)
+    detector.collimation[n] = blades[n % blades.size()].number(0, 1);
   field.with_line([&] { check_physics({.detector = detector}); });
   return detector;
 }
@@ -44,7 +47,8 @@ std::vector<Filter> read_filters(const Field& field) {
     } else {
       texts.push_back(item.text());
     }
-    for (const std::string& text : texts) filters.push_back(item.with_line([&] { return Filter::parse(text); }));
+    for (const std::string& text : texts)
+      filters.push_back(item.with_line([&] { return Filter::parse(text); }));
   }
   return filters;
 }
@@ -56,14 +60,16 @@ void read_tube(const Field& physics, const std::vector<Filter>& filters, Descrip
   job.physics.spectra.clear();
   for (int step = 0; step <= steps; ++step) {
     job.kvps.push_back(steps == 0 ? kvp.low : kvp.low + step * ((kvp.high - kvp.low) / steps));
-    job.physics.spectra.push_back(
-        physics.with_line([&] { return Spectrum::tube(job.kvps.back(), filters.empty() ? Spectrum::usual_filters() : filters, angle); }));
+    job.physics.spectra.push_back(physics.with_line([&] {
+      return Spectrum::tube(job.kvps.back(), filters.empty() ? Spectrum::usual_filters() : filters, angle);
+    }));
   }
 }
 
 void read_beam(const Field& physics, Description& job) {
   const Field kvp = physics["kvp"], energy = physics["energy"], file = physics["spectrum"];
-  if ((kvp && energy) || (file && (kvp || energy))) physics.fail(" may have only one of energy, kvp and spectrum");
+  if ((kvp && energy) || (file && (kvp || energy)))
+    physics.fail(" may have only one of energy, kvp and spectrum");
   if (physics["anode_angle"] && !kvp) physics["anode_angle"].fail(" needs kvp");
   if (physics["filters"] && !kvp && !file) physics["filters"].fail(" needs kvp or spectrum");
   const std::vector<Filter> filters = read_filters(physics["filters"]);
@@ -72,7 +78,8 @@ void read_beam(const Field& physics, Description& job) {
     read_tube(physics, filters, job);
   } else if (file) {
     const SpectrumTable table = read_spectrum(file_at(file, job));
-    for (std::size_t n = 0; n < table.energies.size(); ++n) job.contents.add(table.energies[n]).add(table.photons[n]);
+    for (std::size_t n = 0; n < table.energies.size(); ++n)
+      job.contents.add(table.energies[n]).add(table.photons[n]);
     first = Spectrum(table.energies, table.photons);
     for (const Filter& filter : filters) first = physics.with_line([&] { return first.filtered(filter); });
   } else {
@@ -94,9 +101,12 @@ void read_imaging(const Field& root, Description& job) {
     if (!physics["scatter"]) grid.fail(" needs 'scatter: true'");
     job.physics.grid_factor = grid.number(0, 1);
   }
-  if (const Field signal = physics["signal"]) job.physics.signal = static_cast<Signal>(signal.choice({"line_integral", "transmission", "counts"}));
-  if (!job.photons && job.physics.signal == Signal::counts) physics["signal"].fail(": counts need physics.photons");
-  if (!job.photons && job.physics.detector.electronic_noise > 0) detector["electronic_noise"].fail(" needs physics.photons");
+  if (const Field signal = physics["signal"])
+    job.physics.signal = static_cast<Signal>(signal.choice({"line_integral", "transmission", "counts"}));
+  if (!job.photons && job.physics.signal == Signal::counts)
+    physics["signal"].fail(": counts need physics.photons");
+  if (!job.photons && job.physics.detector.electronic_noise > 0)
+    detector["electronic_noise"].fail(" needs physics.photons");
 
   for (const auto& entry : root["materials"].entries()) {
     const std::string text = entry.second.text();

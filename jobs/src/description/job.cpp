@@ -27,7 +27,8 @@ Job::Job(std::string_view text, const std::filesystem::path& folder) {
   }
   root.checked("");
   if (const Field seed = root["seed"]) job->seed = seed.whole(0, ~std::uint64_t{0});
-  if (const Field quality = root["quality"]) job->quality = static_cast<Quality>(quality.choice({"exact", "standard", "fast"}));
+  if (const Field quality = root["quality"])
+    job->quality = static_cast<Quality>(quality.choice({"exact", "standard", "fast"}));
   read_volumes(root, *job);
   read_imaging(root, *job);
   read_placements(root, *job);
@@ -38,7 +39,8 @@ Job::Job(std::string_view text, const std::filesystem::path& folder) {
   canonical["seed"] = job->seed;
   nlohmann::json physics = root["physics"].canonical();
   physics["detector"] = root["detector"].canonical();
-  for (const char* key : {"width", "height", "pixel", "pixel_width", "pixel_height", "sdd"}) physics["detector"].erase(key);
+  for (const char* key : {"width", "height", "pixel", "pixel_width", "pixel_height", "sdd"})
+    physics["detector"].erase(key);
   job->shared_physics = physics.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   canonical["files"] = job->contents.hex();
   job->canonical = canonical.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

@@ -69,7 +69,8 @@ std::string suggest(std::string_view name, const std::vector<std::string>& valid
     const bool contained = std::min(plain.size(), typed.size()) > 2 &&
                            (plain.find(typed) != std::string::npos || typed.find(plain) != std::string::npos);
     return static_cast<double>(edit_distance(typed, plain)) /
-           static_cast<double>(std::max({plain.size(), typed.size(), std::size_t{1}})) * (contained ? 0.5 : 1);
+           static_cast<double>(std::max({plain.size(), typed.size(), std::size_t{1}})) *
+           (contained ? 0.5 : 1);
   };
   return message("; did you mean '", io::printable(*std::ranges::min_element(valid, {}, remoteness)), "'?");
 }
@@ -93,7 +94,8 @@ std::optional<std::vector<std::string>> match(std::string_view pattern, std::str
   }
   std::vector<std::string> parts;
   for (p = 0; p < pattern.size(); ++p) {
-    if (has_wildcard(pattern.substr(p, 1))) parts.emplace_back(name.substr(starts[p], starts[p + 1] - starts[p]));
+    if (has_wildcard(pattern.substr(p, 1)))
+      parts.emplace_back(name.substr(starts[p], starts[p + 1] - starts[p]));
   }
   return parts;
 }

@@ -49,18 +49,23 @@ void read_camera_ranges(const Field& root, Description& job) {
   CameraRanges& camera = job.camera;
   camera.orbit_primary = read_sweep(orbit, field, "primary");
   camera.orbit_secondary = read_sweep(orbit, field, "secondary");
-  const auto tables = std::ranges::count_if(job.volumes, [](const VolumeEntry& volume) { return volume.poses != nullptr; });
+  const auto tables =
+      std::ranges::count_if(job.volumes, [](const VolumeEntry& volume) { return volume.poses != nullptr; });
   if (tables > 0 && camera.orbits()) orbit.fail(" cannot stand beside a table of poses");
-  if (tables > 0 && tables < std::ssize(job.volumes)) root["volumes"].fail(": some have poses, so all need them");
+  if (tables > 0 && tables < std::ssize(job.volumes))
+    root["volumes"].fail(": some have poses, so all need them");
 
   const bool is_planned = tables > 0 || camera.orbits();
   const bool has_angles = is_planned || field["primary"] || field["secondary"];
-  camera.view = field["view"] ? static_cast<View>(field["view"].choice({"ap", "pa", "lateral"})) : has_angles ? View::pa : View::ap;
+  camera.view = field["view"] ? static_cast<View>(field["view"].choice({"ap", "pa", "lateral"}))
+                : has_angles  ? View::pa
+                              : View::ap;
   camera.angles = read_angles(field, has_angles ? Angles{} : Angles{{-30, 30}, {-15, 15}, {}});
   camera.aim = read_aim(field, is_planned ? 0 : 20);
   if (const Field sod = field["sod"]) {
     camera.sod = sod.range(1, kFar);
-    if (camera.sod->high > job.panel.sdd.low) sod.fail(" reaches ", camera.sod->high, " mm, beyond detector.sdd");
+    if (camera.sod->high > job.panel.sdd.low)
+      sod.fail(" reaches ", camera.sod->high, " mm, beyond detector.sdd");
   }
   if (const Field coverage = field["coverage"]) camera.coverage = coverage.number(0, 1);
 }
@@ -69,11 +74,17 @@ Mesh read_tool_mesh(const Field& field, Description& job) {
   const std::string kind = io::lower(field["mesh"].text());
   const bool is_wire = kind == "wire";
   if (is_wire || kind == "screw") {
-    const double length = field["length"] ? field["length"].number(0, kFar) : is_wire ? kWireLength : kScrewLength;
-    const double diameter = field["diameter"] ? field["diameter"].number(0, kFar) : is_wire ? kWireDiameter : kScrewDiameter;
-    return field.with_line([&] { return is_wire ? make_wire(length, diameter) : make_screw(length, diameter); });
+    const double length = field["length"] ? field["length"].number(0, kFar)
+                          : is_wire       ? kWireLength
+                                          : kScrewLength;
+    const double diameter = field["diameter"] ? field["diameter"].number(0, kFar)
+                            : is_wire         ? kWireDiameter
+                                              : kScrewDiameter;
+    return field.with_line(
+        [&] { return is_wire ? make_wire(length, diameter) : make_screw(length, diameter); });
   }
-  if (field["length"] || field["diameter"]) field.fail(": only a wire or a screw has a length and a diameter");
+  if (field["length"] || field["diameter"])
+    field.fail(": only a wire or a screw has a length and a diameter");
   Mesh mesh = read_mesh(file_at(field["mesh"], job));
   for (const Point3D& vertex : mesh.vertices()) job.contents.add(vertex.x).add(vertex.y).add(vertex.z);
   return mesh;
@@ -82,10 +93,12 @@ Mesh read_tool_mesh(const Field& field, Description& job) {
 ToolRanges read_tool(const Field& field, Description& job) {
   const Field material = field.checked("tools")["material"];
   const std::string text = material ? material.text() : "steel";
-  ToolRanges ranges{{field["name"] ? field["name"].text() : fs::path(field["mesh"].text()).stem().string(), read_tool_mesh(field, job),
-                     material.with_line([&] { return Material::parse(text); }), field["displaces"].flag()}};
+  ToolRanges ranges{{field["name"] ? field["name"].text() : fs::path(field["mesh"].text()).stem().string(),
+                     read_tool_mesh(field, job), material.with_line([&] { return Material::parse(text); }),
+                     field["displaces"].flag()}};
   for (const ToolRanges& other : job.tools) {
-    if (other.tool.name == ranges.tool.name) field.fail(": two are called '", io::printable(other.tool.name), "'; give each a name");
+    if (other.tool.name == ranges.tool.name)
+      field.fail(": two are called '", io::printable(other.tool.name), "'; give each a name");
   }
   ranges.fixed = field["fixed"].flag();
   for (const char* key : {"aim", "shift", "primary", "secondary", "roll"}) {

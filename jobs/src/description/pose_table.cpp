@@ -46,8 +46,8 @@ Heading read_heading(std::string_view text) {
       turn = 180 / std::numbers::pi;
     } else if (const auto length = io::millimetres_in(word)) {
       mm = *length;
-    } else if (!is_among(word, {"deg", "degree", "degrees", "\u00B0", "in", "px", "angle", "positioner", "aim",
-                                "isocentre", "isocenter", "lps"})) {
+    } else if (!is_among(word, {"deg", "degree", "degrees", "\u00B0", "in", "px", "angle", "positioner",
+                                "aim", "isocentre", "isocenter", "lps"})) {
       name += word;
     }
   }
@@ -59,14 +59,15 @@ Heading read_heading(std::string_view text) {
                        is_among(name, {"id", "name", "view", "index", "frame", "no", "nr", "number", "n", "#",
                                        "pose", "label", "note", "notes", "comment", "comments"})};
   }
-  const bool is_length = (slot >= PoseTable::sod && slot <= PoseTable::sdd) ||
-                         (slot >= kMatrix && (slot - kMatrix) % 4 == 3);
+  const bool is_length =
+      (slot >= PoseTable::sod && slot <= PoseTable::sdd) || (slot >= kMatrix && (slot - kMatrix) % 4 == 3);
   return {slot, slot <= PoseTable::roll ? turn : is_length ? mm : 1};
 }
 
 int known_headings(const Row& row) {
-  return static_cast<int>(std::ranges::count_if(
-      row.cells, [](const std::string& cell) { return !io::Table::is_number(cell) && read_heading(cell).slot >= 0; }));
+  return static_cast<int>(std::ranges::count_if(row.cells, [](const std::string& cell) {
+    return !io::Table::is_number(cell) && read_heading(cell).slot >= 0;
+  }));
 }
 
 /// The row that names the most columns. Its line is 0 if it stands in a comment, or is only implied.
@@ -95,8 +96,9 @@ Row find_header(const io::Table& table) {
   const Row first = table.rows().empty() ? Row() : table.rows()[0];
   const auto count = std::ssize(first.cells);
   if ((count != 12 && count != 16) || !std::ranges::all_of(first.cells, io::Table::is_number)) {
-    refuse("it has no header that names its columns; start it with primary,secondary for C-arm angles, or with "
-           "m00,m01,...,m23 for world_from_camera");
+    refuse(
+        "it has no header that names its columns; start it with primary,secondary for C-arm angles, or with "
+        "m00,m01,...,m23 for world_from_camera");
   }
   const std::vector<std::string> names = column_names();
   return {0, {names.begin() + kMatrix, names.begin() + kMatrix + count}};
@@ -109,7 +111,8 @@ void check_columns(const std::array<bool, kSlots>& has, int line) {
   const auto all_or_none = [&](int first, int end) {
     const auto present = std::find(&has[first], has.data() + end, true) - has.data();
     const auto absent = std::find(&has[first], has.data() + end, false) - has.data();
-    if (present < end && absent < end) refuse(where, " has the column ", names[present], " but not ", names[absent]);
+    if (present < end && absent < end)
+      refuse(where, " has the column ", names[present], " but not ", names[absent]);
     return present < end;
   };
   const bool matrix = all_or_none(kMatrix, kMatrix + 12);
@@ -117,10 +120,12 @@ void check_columns(const std::array<bool, kSlots>& has, int line) {
   all_or_none(PoseTable::x, PoseTable::z + 1);
   all_or_none(PoseTable::fx, PoseTable::cy + 1);
   const auto arm = std::find(has.data(), &has[PoseTable::sdd], true) - has.data();
-  if (matrix && arm < PoseTable::sdd) refuse(where, " has both a matrix and the column ", names[arm], "; keep one");
+  if (matrix && arm < PoseTable::sdd)
+    refuse(where, " has both a matrix and the column ", names[arm], "; keep one");
 }
 
-void add_row(PoseTable& poses, const std::array<bool, kSlots>& has, const std::array<double, kSlots>& values) {
+void add_row(PoseTable& poses, const std::array<bool, kSlots>& has,
+             const std::array<double, kSlots>& values) {
   for (int slot = 0; slot < kMatrix; ++slot) {
     if (!has[slot]) continue;
     const bool is_distance = slot == PoseTable::sod || slot == PoseTable::sdd;
@@ -130,7 +135,8 @@ void add_row(PoseTable& poses, const std::array<bool, kSlots>& has, const std::a
     }
     poses.columns[slot].push_back(values[slot]);
   }
-  if (has[kMatrix]) poses.world_from_camera.push_back(Pose::from_matrix(Eigen::Matrix4d(&values[kMatrix]).transpose()));
+  if (has[kMatrix])
+    poses.world_from_camera.push_back(Pose::from_matrix(Eigen::Matrix4d(&values[kMatrix]).transpose()));
   ++poses.rows;
 }
 
@@ -140,9 +146,11 @@ PoseTable parse_poses(const io::Table& table) {
   std::array<bool, kSlots> has{};
   for (const std::string& cell : header.cells) {
     const int slot = headings.emplace_back(read_heading(cell)).slot;
-    if (slot >= 0 && std::exchange(has[slot], true)) refuse("it has the column ", column_names()[slot], " twice");
+    if (slot >= 0 && std::exchange(has[slot], true))
+      refuse("it has the column ", column_names()[slot], " twice");
   }
-  if (!header.cells.empty() && header.cells[0].empty()) headings[0].is_name = true;  // as pandas writes its index
+  if (!header.cells.empty() && header.cells[0].empty())
+    headings[0].is_name = true;  // as pandas writes its index
 
   PoseTable poses;
   for (const Row& row : table.rows()) {

@@ -8,33 +8,39 @@ namespace drrkit::jobs {
 namespace {
 
 int tool_called(const Description& job, const std::string& name) {
-  const auto found = std::ranges::find_if(job.tools, [&](const ToolRanges& each) { return each.tool.name == name; });
+  const auto found =
+      std::ranges::find_if(job.tools, [&](const ToolRanges& each) { return each.tool.name == name; });
   return found == job.tools.end() ? -1 : static_cast<int>(found - job.tools.begin());
 }
 
 void require_labels(const Field& field, const Description& job) {
   for (const VolumeEntry& volume : job.volumes) {
-    if (volume.labels.empty()) field.fail(" names a structure, but ", io::printable(volume.name, 200), " has no labels");
+    if (volume.labels.empty())
+      field.fail(" names a structure, but ", io::printable(volume.name, 200), " has no labels");
   }
 }
 
 /// Each is a name, or a name with the structures that it unites.
 void read_structures(const Field& field, Description& job) {
-  const auto add = [&](const Field& where, const std::string& name, const std::vector<std::string>& patterns) {
-    if (std::ranges::count(job.targets, name, &Target::name) > 0) where.fail(": '", io::printable(name), "' stands twice");
+  const auto add = [&](const Field& where, const std::string& name,
+                       const std::vector<std::string>& patterns) {
+    if (std::ranges::count(job.targets, name, &Target::name) > 0)
+      where.fail(": '", io::printable(name), "' stands twice");
     if (!patterns.empty()) require_labels(where, job);
     job.targets.push_back({name, patterns});
     job.contents.add(name).add("\n");
   };
   for (const Field& item : field.items()) {
     if (!item.is_map()) {
-      add(item, item.text(), tool_called(job, item.text()) < 0 ? std::vector{item.text()} : std::vector<std::string>());
+      add(item, item.text(),
+          tool_called(job, item.text()) < 0 ? std::vector{item.text()} : std::vector<std::string>());
       continue;
     }
     for (const auto& [name, members] : item.entries()) {
       std::vector<std::string> patterns;
       for (const Field& member : members.items()) patterns.push_back(member.text());
-      if (patterns.empty() || tool_called(job, name) >= 0) members.fail(" must list structures, under a name that no tool has");
+      if (patterns.empty() || tool_called(job, name) >= 0)
+        members.fail(" must list structures, under a name that no tool has");
       add(members, name, patterns);
     }
   }
@@ -46,7 +52,8 @@ std::vector<std::string> names_in_landmark_files(const Description& job) {
   std::set<std::string> seen;
   for (const VolumeEntry& volume : job.volumes) {
     try {
-      for (const Landmark& landmark : volume.landmarks.empty() ? std::vector<Landmark>() : read_landmarks(volume.landmarks)) {
+      for (const Landmark& landmark :
+           volume.landmarks.empty() ? std::vector<Landmark>() : read_landmarks(volume.landmarks)) {
         if (seen.insert(landmark.name).second) names.push_back(landmark.name);
       }
     } catch (const FileError&) {
@@ -58,14 +65,18 @@ std::vector<std::string> names_in_landmark_files(const Description& job) {
 
 void read_landmark_sources(const Field& field, Description& job) {
   const std::vector<std::string> in_files = names_in_landmark_files(job);
-  const bool is_switch = !field || (!field.is_list() && std::set<std::string>{"true", "false"}.contains(io::lower(field.text())));
+  const bool is_switch = !field || (!field.is_list() &&
+                                    std::set<std::string>{"true", "false"}.contains(io::lower(field.text())));
   if (is_switch && (!field || field.flag())) {
-    if (field && in_files.empty()) field.fail(" is true, but no volume has a file of landmarks that can be read");
+    if (field && in_files.empty())
+      field.fail(" is true, but no volume has a file of landmarks that can be read");
     for (const std::string& name : in_files) job.landmarks.push_back({name});
   }
   for (const Field& item : is_switch ? std::vector<Field>() : field.items()) {
-    const LandmarkSource source{item.text(), tool_called(job, item.text()), std::ranges::count(in_files, item.text()) > 0};
-    if (std::ranges::count(job.landmarks, source.name, &LandmarkSource::name) > 0) item.fail(": '", io::printable(source.name), "' stands twice");
+    const LandmarkSource source{item.text(), tool_called(job, item.text()),
+                                std::ranges::count(in_files, item.text()) > 0};
+    if (std::ranges::count(job.landmarks, source.name, &LandmarkSource::name) > 0)
+      item.fail(": '", io::printable(source.name), "' stands twice");
     if (source.tool < 0 && !source.optional) require_labels(item, job);
     job.landmarks.push_back(source);
   }
@@ -76,7 +87,8 @@ void read_landmark_sources(const Field& field, Description& job) {
 
 void read_output(const Field& field, Description& job) {
   Output& output = job.output;
-  if (const Field images = field["images"]) output.encoding = static_cast<Encoding>(images.choice({"tiff", "png", "npy"}));
+  if (const Field images = field["images"])
+    output.encoding = static_cast<Encoding>(images.choice({"tiff", "png", "npy"}));
   const Field per_tar = field["samples_per_tar"], range = field["png_range"];
   if (field["format"] && field["format"].choice({"files", "webdataset"}) == 1) {
     output.samples_per_tar = per_tar ? static_cast<std::int64_t>(per_tar.whole(1, 1'000'000)) : 1000;
@@ -89,7 +101,8 @@ void read_output(const Field& field, Description& job) {
   if (!range) return;
   if (output.encoding != Encoding::png) range.fail(" needs 'images: png'");
   output.png_range = range.range(-1e30, 1e30);
-  if (output.png_range.low == output.png_range.high) range.fail(" must be [black, white], with two different values");
+  if (output.png_range.low == output.png_range.high)
+    range.fail(" must be [black, white], with two different values");
 }
 
 }  // namespace
@@ -98,7 +111,8 @@ void read_products(const Field& root, Description& job) {
   if (!job.materials.empty()) require_labels(root["materials"], job);
   const Field targets = root["targets"].checked("targets");
   read_structures(targets["structures"], job);
-  job.wanted = {targets["lengths"].flag(), targets["masks"] ? targets["masks"].flag() : !job.targets.empty(), targets["shares"].flag()};
+  job.wanted = {targets["lengths"].flag(), targets["masks"] ? targets["masks"].flag() : !job.targets.empty(),
+                targets["shares"].flag()};
   if (job.targets.empty() && (job.wanted.lengths || job.wanted.masks || job.wanted.shares)) {
     targets.fail(" asks for masks, lengths or shares, but lists no structures");
   }

@@ -22,10 +22,13 @@ VolumeOptions volume_options(const Field& entry) {
   if (const Field series = entry["series"]) options.series = series.text();
   options.allow_gaps = entry["allow_gaps"].flag();
   options.allow_duplicates = entry["allow_duplicates"].flag();
-  if (const Field spacing = entry["spacing"]) options.spacing = Vector3D::from(Eigen::Vector3d(fixed_numbers<3>(spacing).data()));
-  if (const Field unit = entry["unit"]) options.unit = static_cast<Unit>(unit.choice({"hu", "attenuation", "density"}));
+  if (const Field spacing = entry["spacing"])
+    options.spacing = Vector3D::from(Eigen::Vector3d(fixed_numbers<3>(spacing).data()));
+  if (const Field unit = entry["unit"])
+    options.unit = static_cast<Unit>(unit.choice({"hu", "attenuation", "density"}));
   if (const Field rescale = entry["rescale"]) options.rescale = fixed_numbers<2>(rescale);
-  if (const Field value = entry["replace_nan"]) options.replace_nan = static_cast<float>(value.number(-kFar, kFar));
+  if (const Field value = entry["replace_nan"])
+    options.replace_nan = static_cast<float>(value.number(-kFar, kFar));
   return options;
 }
 
@@ -38,19 +41,23 @@ class VolumeReader {
     const std::string pattern = ct.path(job_.folder);
     std::error_code ignored;
     const bool is_pattern = has_wildcard(pattern) && !fs::exists(job_.folder / pattern, ignored);
-    const std::vector<Match> matches = is_pattern ? expand(job_.folder, pattern) : std::vector{Match{pattern, {}}};
-    if (matches.empty()) ct.fail(": no file matches '", io::printable(pattern, 200), "' in ", job_.folder.string());
+    const std::vector<Match> matches =
+        is_pattern ? expand(job_.folder, pattern) : std::vector{Match{pattern, {}}};
+    if (matches.empty())
+      ct.fail(": no file matches '", io::printable(pattern, 200), "' in ", job_.folder.string());
     if (entry["label_names"] && !entry["labels"]) entry["label_names"].fail(" needs labels beside it");
     const VolumeOptions options = volume_options(entry);
     for (const Match& match : matches) {
       const auto beside = [&](const Field& field) -> fs::path {
         if (!field) return {};
-        const std::optional<std::string> path = is_pattern ? fill_in(field.path(job_.folder), match.parts) : field.path(job_.folder);
+        const std::optional<std::string> path =
+            is_pattern ? fill_in(field.path(job_.folder), match.parts) : field.path(job_.folder);
         if (!path) field.fail(" has more wildcards than ct has");
         return job_.folder / *path;
       };
-      job_.volumes.push_back({match.path, job_.folder / match.path, beside(entry["labels"]), beside(entry["label_names"]),
-                              beside(entry["landmarks"]), options, table_at(beside(entry["poses"] ? entry["poses"] : root_["poses"]))});
+      job_.volumes.push_back({match.path, job_.folder / match.path, beside(entry["labels"]),
+                              beside(entry["label_names"]), beside(entry["landmarks"]), options,
+                              table_at(beside(entry["poses"] ? entry["poses"] : root_["poses"]))});
       job_.contents.add(match.path).add("\n");
     }
   }
@@ -82,19 +89,24 @@ class VolumeReader {
 void read_volumes(const Field& root, Description& job) {
   VolumeReader reader(root, job);
   for (const Field& entry : root["volumes"].items()) reader.add(entry);
-  if (job.volumes.empty()) root["volumes"].fail(" is missing; list at least one CT, as in '- ct: chest.nii.gz'");
+  if (job.volumes.empty())
+    root["volumes"].fail(" is missing; list at least one CT, as in '- ct: chest.nii.gz'");
 
   const Field asked = root["views"];
   std::vector<std::int64_t> views;
   for (const VolumeEntry& volume : job.volumes) {
     const bool has_count = asked || !volume.poses;
-    views.push_back(has_count ? static_cast<std::int64_t>(asked.whole(1, kMaxSamples / job.volumes.size())) : volume.poses->rows);
+    views.push_back(has_count ? static_cast<std::int64_t>(asked.whole(1, kMaxSamples / job.volumes.size()))
+                              : volume.poses->rows);
     if (volume.poses && views.back() != volume.poses->rows) {
-      asked.fail(" is ", views.back(), ", but the table of poses has ", volume.poses->rows, "; leave views out");
+      asked.fail(" is ", views.back(), ", but the table of poses has ", volume.poses->rows,
+                 "; leave views out");
     }
   }
   const Field order = root["order"].checked("order");
-  const auto count = [&](const char* key, int otherwise) { return order[key] ? static_cast<int>(order[key].whole(1, 1 << 16)) : otherwise; };
+  const auto count = [&](const char* key, int otherwise) {
+    return order[key] ? static_cast<int>(order[key].whole(1, 1 << 16)) : otherwise;
+  };
   job.order = Order(views, count("mix", 4), count("run", 16), job.seed);
 }
 

@@ -12,8 +12,12 @@ namespace drrkit {
 Shard Shard::parse(std::string_view text) {
   Shard shard{-1, 0};
   const std::size_t slash = std::min(text.find('/'), text.size());
-  const auto read = [](std::string_view part, int& value) { return std::from_chars(part.begin(), part.end(), value).ptr == part.end(); };
-  if (!read(text.substr(0, slash), shard.index) || !read(text.substr(std::min(slash + 1, text.size())), shard.count) || shard.index < 0 || shard.index >= shard.count) {
+  const auto read = [](std::string_view part, int& value) {
+    return std::from_chars(part.begin(), part.end(), value).ptr == part.end();
+  };
+  if (!read(text.substr(0, slash), shard.index) ||
+      !read(text.substr(std::min(slash + 1, text.size())), shard.count) || shard.index < 0 ||
+      shard.index >= shard.count) {
     throw InvalidArgument(message("the shard '", text, "' is not I/N with I from 0 to N - 1"));
   }
   return shard;
@@ -51,7 +55,8 @@ BatchSummary run_batch(const Job& job, const std::filesystem::path& folder, cons
     for (std::int64_t index = 0; index < count; ++index) {
       lanes.push_back(std::async(std::launch::async, [&, index] {
         try {
-          Lane(job, folder, contents, claim, tally, options.devices[index]).write(samples.part(index, count, grain_of(job)), writers);
+          Lane(job, folder, contents, claim, tally, options.devices[index])
+              .write(samples.part(index, count, grain_of(job)), writers);
         } catch (...) {
           tally.is_stopping = true;
           throw;
@@ -59,7 +64,8 @@ BatchSummary run_batch(const Job& job, const std::filesystem::path& folder, cons
       }));
     }
     for (std::future<void>& lane : lanes) {
-      while (lane.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) tally.report(options);
+      while (lane.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+        tally.report(options);
       lane.get();
     }
   } catch (...) {

@@ -14,7 +14,11 @@ namespace {
 
 class Rehearsal {
  public:
-  Rehearsal(const Job& job, Device device) : sheet(job.width(), job.height()), job_(*Description::of(job)), device_(device), sampler_(job, device, {.caches = false}) {}
+  Rehearsal(const Job& job, Device device)
+      : sheet(job.width(), job.height()),
+        job_(*Description::of(job)),
+        device_(device),
+        sampler_(job, device, {.caches = false}) {}
 
   /// Loads a sample's CT, and if it is `shown`, renders it. Throws FileError.
   void check(std::int64_t number, bool is_shown, Tally& tally) {
@@ -26,7 +30,8 @@ class Rehearsal {
     const Record record = make_record(job_, device_, drawn.samples()[0], rendered, 0);
     constexpr std::size_t kDiskBlock = 4096;
     std::size_t in_files = 0;
-    for (const Record::File& file : record.files) in_files += (file.bytes.size() + kDiskBlock - 1) / kDiskBlock * kDiskBlock;
+    for (const Record::File& file : record.files)
+      in_files += (file.bytes.size() + kDiskBlock - 1) / kDiskBlock * kDiskBlock;
     bytes_ += record.line.size() + (job_.output.samples_per_tar > 0 ? tar_members(record).size() : in_files);
     ++shown_;
   }
@@ -63,13 +68,15 @@ void warn_of_space(const fs::path& folder, std::uint64_t needed, const BatchOpti
   while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
   const std::uintmax_t available = fs::space(existing, error).available;
   if (error || available >= needed || !options.note) return;
-  options.note({Note::Level::warning, message("the samples need about ", needed >> 20, " MiB, but ", existing.string(), " has ", available >> 20, " free")});
+  options.note({Note::Level::warning, message("the samples need about ", needed >> 20, " MiB, but ",
+                                              existing.string(), " has ", available >> 20, " free")});
 }
 
 }  // namespace
 }  // namespace jobs
 
-BatchSummary dry_run(const Job& job, const std::filesystem::path& folder, const std::filesystem::path& contact_sheet, const BatchOptions& options) {
+BatchSummary dry_run(const Job& job, const std::filesystem::path& folder,
+                     const std::filesystem::path& contact_sheet, const BatchOptions& options) {
   using namespace jobs;
   if (options.devices.empty()) throw InvalidArgument("a run needs a device");
   const Description& description = *Description::of(job);

@@ -18,7 +18,8 @@ namespace {
 
 }  // namespace
 
-OpenFile::OpenFile(std::filesystem::path path, int flags) : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+OpenFile::OpenFile(std::filesystem::path path, int flags)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0 && errno == ENOENT && (flags & O_CREAT) != 0) {
     make_folders(path_.parent_path());
     descriptor_ = open(path_.c_str(), flags | O_CLOEXEC, 0666);
@@ -63,11 +64,14 @@ bool OpenFile::try_lock(std::int64_t first, std::int64_t count) {
   range.l_len = count;
   if (fcntl(descriptor_, F_OFD_SETLK, &range) == 0) return true;
   if (errno == EAGAIN || errno == EACCES) return false;
-  throw FileError(message("cannot lock ", path_.string(), ": ", std::generic_category().message(errno), "; use a file system that has locks"));
+  throw FileError(message("cannot lock ", path_.string(), ": ", std::generic_category().message(errno),
+                          "; use a file system that has locks"));
 }
 
 PendingFile::PendingFile(const std::filesystem::path& path)
-    : path_(path), temporary_(path.parent_path() / ("." + path.filename().string() + ".part")), file_(temporary_, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW) {}
+    : path_(path),
+      temporary_(path.parent_path() / ("." + path.filename().string() + ".part")),
+      file_(temporary_, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW) {}
 
 PendingFile::~PendingFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());

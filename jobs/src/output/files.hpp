@@ -21,7 +21,8 @@ class OpenFile {
   /// A network's file system may report a full disk only here.
   void close();
 
-  /// Locks a range of offsets, or with a count of 0 all, until the file is closed or the process ends in any way.
+  /// Locks a range of offsets, or with a count of 0 all, until the file is closed or the process ends in any
+  /// way.
   bool try_lock(std::int64_t first, std::int64_t count);
 
  private:
@@ -31,8 +32,8 @@ class OpenFile {
   int descriptor_;
 };
 
-/// A file that gets its name only when it is whole. Unlike write_atomically it does not wait for the disk, and its
-/// temporary name is always the same, so that a resumed run replaces what a killed one left.
+/// A file that gets its name only when it is whole. Unlike write_atomically it does not wait for the disk,
+/// and its temporary name is always the same, so that a resumed run replaces what a killed one left.
 class PendingFile {
  public:
   explicit PendingFile(const std::filesystem::path& path);

@@ -35,20 +35,25 @@ bool is_claimed_by(const Job& job, const fs::path& folder) {
   // Looked at first, because a run that starts now writes its description before any sample.
   const bool has_samples = fs::exists(folder / "samples", ignored) || !manifests_in(folder).empty();
   const bool is_described = fs::exists(path, ignored);
-  const std::string cause = is_described  ? io::reading(path, [&] {
-    const io::InputFile file(path);
-    return difference_from(job, file.read(0, file.size()));
-  })
+  const std::string cause = is_described
+                                ? io::reading(path,
+                                              [&] {
+                                                const io::InputFile file(path);
+                                                return difference_from(job, file.read(0, file.size()));
+                                              })
                             : has_samples ? message("it has samples or a manifest, but no ", kDescriptionName)
                                           : "";
-  if (!cause.empty()) throw FileError(message(folder.string(), " holds a different job: ", cause, "; write this one to another folder"));
+  if (!cause.empty())
+    throw FileError(
+        message(folder.string(), " holds a different job: ", cause, "; write this one to another folder"));
   return is_described;
 }
 
 /// Of several runs that start at once, one's description is the folder's.
 void describe(const Job& job, const fs::path& folder) {
   make_folders(folder);
-  const fs::path path = folder / kDescriptionName, draft = folder / message(".draft-", getpid(), "-", std::random_device()());
+  const fs::path path = folder / kDescriptionName,
+                 draft = folder / message(".draft-", getpid(), "-", std::random_device()());
   write_atomically(draft, describe_job(job));
   std::error_code error;
   fs::create_hard_link(draft, path, error);
@@ -75,7 +80,8 @@ std::int64_t grain_of(const Job& job) {
 
 Span samples_of(const Job& job, const Shard& shard) {
   if (shard.index < 0 || shard.index >= shard.count) {
-    throw InvalidArgument(message("there is no shard ", shard.index, "/", shard.count, "; in I/N, I is from 0 to N - 1"));
+    throw InvalidArgument(
+        message("there is no shard ", shard.index, "/", shard.count, "; in I/N, I is from 0 to N - 1"));
   }
   return Span{0, job.size()}.part(shard.index, shard.count, grain_of(job));
 }
@@ -98,7 +104,8 @@ Contents::Contents(const Job& job, const fs::path& folder, const Span& samples) 
         };
         if (std::ranges::all_of(files, is_there)) whole.add(sample);
       } catch (const InvalidArgument& error) {
-        io::throw_unreadable(path, message("line ", number, ": ", error.what(), "; delete that line, and its sample is written again"));
+        io::throw_unreadable(path, message("line ", number, ": ", error.what(),
+                                           "; delete that line, and its sample is written again"));
       }
     }
   }
@@ -115,12 +122,14 @@ Claim::Claim(const Job& job, const fs::path& folder, const BatchOptions& options
   const auto start = std::chrono::steady_clock::now();
   while (samples.size() > 0 && !description_->try_lock(samples.first, samples.size())) {
     if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() >= options.patience) {
-      throw FileError(message("another run is writing some of the samples ", samples.first, " to ", samples.end - 1, " into ", folder.string(), "; let it finish"));
+      throw FileError(message("another run is writing some of the samples ", samples.first, " to ",
+                              samples.end - 1, " into ", folder.string(), "; let it finish"));
     }
     std::this_thread::sleep_for(kRetryAfter);
   }
   for (const fs::path& path : manifests_in(folder)) mend(path);
-  manifest_path_ = folder / (count == 1 ? "manifest.jsonl" : message("manifest-", index, "-of-", count, ".jsonl"));
+  manifest_path_ =
+      folder / (count == 1 ? "manifest.jsonl" : message("manifest-", index, "-of-", count, ".jsonl"));
 }
 
 void Claim::list(const std::string& lines) {
@@ -128,7 +137,8 @@ void Claim::list(const std::string& lines) {
   const std::lock_guard lock(mutex_);
   if (!manifest_) {
     manifest_.emplace(manifest_path_, O_WRONLY | O_CREAT | O_NOFOLLOW);
-    while (!manifest_->try_lock(0, 0)) std::this_thread::sleep_for(kRetryAfter);  // another run is looking at its end
+    while (!manifest_->try_lock(0, 0))
+      std::this_thread::sleep_for(kRetryAfter);  // another run is looking at its end
   }
   manifest_->append(lines);
 }

@@ -27,7 +27,8 @@ struct Contents {
 /// A run's hold on its shard of a folder.
 class Claim {
  public:
-  /// Makes the folder the job's. Throws FileError if it is another's, or if another run has any of these samples.
+  /// Makes the folder the job's. Throws FileError if it is another's, or if another run has any of these
+  /// samples.
   Claim(const Job& job, const std::filesystem::path& folder, const BatchOptions& options);
 
   /// Adds whole lines to the shard's manifest. Any thread may call it.

@@ -11,18 +11,29 @@ namespace {
 std::pair<Span, int> next_run(const Description& job, Device device, const Span& left) {
   // Enough to fill a GPU; on the CPU, little enough to stop soon when asked.
   const std::int64_t values = std::int64_t{1} << (device.is_cuda() ? 21 : 18);
-  const std::int64_t most = std::clamp<std::int64_t>(values / (std::int64_t{job.panel.width} * job.panel.height), 1, 64);
+  const std::int64_t most =
+      std::clamp<std::int64_t>(values / (std::int64_t{job.panel.width} * job.panel.height), 1, 64);
   const Order::Group group = job.order.group_of(left.first);
   const int volume = job.order.place(group, left.first).volume;
   Span run{left.first, left.first + 1};
-  while (run.end < std::min(left.end, group.end) && run.size() < most && job.order.place(group, run.end).volume == volume) ++run.end;
+  while (run.end < std::min(left.end, group.end) && run.size() < most &&
+         job.order.place(group, run.end).volume == volume)
+    ++run.end;
   return {run, volume};
 }
 
 }  // namespace
 
-Lane::Lane(const Job& job, fs::path folder, const Contents& contents, Claim& claim, Tally& tally, Device device)
-    : job_(*Description::of(job)), folder_(std::move(folder)), contents_(contents), claim_(claim), tally_(tally), device_(device), grain_(grain_of(job)), sampler_(job, device, {.caches = false}) {}
+Lane::Lane(const Job& job, fs::path folder, const Contents& contents, Claim& claim, Tally& tally,
+           Device device)
+    : job_(*Description::of(job)),
+      folder_(std::move(folder)),
+      contents_(contents),
+      claim_(claim),
+      tally_(tally),
+      device_(device),
+      grain_(grain_of(job)),
+      sampler_(job, device, {.caches = false}) {}
 
 std::int64_t Lane::first_needed(std::int64_t from, std::int64_t end) const {
   if (from % grain_ != 0) return from;
@@ -37,7 +48,9 @@ std::optional<Draw> Lane::draw(const Span& run, int volume, std::int64_t next) {
       tally_.add_notes(sampler_.take_notes());
       const auto miss = std::ranges::find(drawn.samples(), true, &Sample::misses);
       if (miss != drawn.samples().end() && !std::exchange(has_warned_, true)) {
-        tally_.add_notes({{Note::Level::warning, message("sample ", miss->shot.sample, " sees no anatomy; the manifest marks each such one with \"misses\"")}});
+        tally_.add_notes({{Note::Level::warning,
+                           message("sample ", miss->shot.sample,
+                                   " sees no anatomy; the manifest marks each such one with \"misses\"")}});
       }
       return drawn;
     }
@@ -45,12 +58,14 @@ std::optional<Draw> Lane::draw(const Span& run, int volume, std::int64_t next) {
     failures_[volume] = error.what();
   }
   std::int64_t lacking = 0;
-  for (std::int64_t sample = run.first; sample < run.end; ++sample) lacking += contents_.whole.contains(sample) ? 0 : 1;
+  for (std::int64_t sample = run.first; sample < run.end; ++sample)
+    lacking += contents_.whole.contains(sample) ? 0 : 1;
   tally_.add_skipped(lacking, {job_.volumes[volume].name, failures_[volume]});
   return std::nullopt;
 }
 
-void Lane::store(const Span& run, const std::vector<Sample>& samples, const Radiographs& rendered, const std::shared_future<void>& before) {
+void Lane::store(const Span& run, const std::vector<Sample>& samples, const Radiographs& rendered,
+                 const std::shared_future<void>& before) {
   const bool is_tar = job_.output.samples_per_tar > 0;
   std::string members, lines;
   std::uint64_t bytes = 0;
@@ -72,7 +87,8 @@ void Lane::store(const Span& run, const std::vector<Sample>& samples, const Radi
     if (!tar_) tar_.emplace(folder_ / tar_name(job_, run.first));
     tar_->append(members);
   }
-  for (std::int64_t sample = run.first; sample < run.end && samples.empty(); ++sample) would_lose_samples_ |= contents_.listed.contains(sample);
+  for (std::int64_t sample = run.first; sample < run.end && samples.empty(); ++sample)
+    would_lose_samples_ |= contents_.listed.contains(sample);
   lines_ += lines;
   new_samples_ += added;
   new_bytes_ += bytes + members.size() + lines.size();
@@ -81,7 +97,9 @@ void Lane::store(const Span& run, const std::vector<Sample>& samples, const Radi
 
 void Lane::finish_grain(const Span& run) {
   if (tar_ && would_lose_samples_) {
-    tally_.add_notes({{Note::Level::warning, tar_name(job_, run.first) + " stays as it is, since it has samples of a CT that cannot be read now"}});
+    tally_.add_notes({{Note::Level::warning,
+                       tar_name(job_, run.first) +
+                           " stays as it is, since it has samples of a CT that cannot be read now"}});
   } else {
     if (tar_) {
       tar_->append(std::string(1024, '\0'));
@@ -111,11 +129,13 @@ void Lane::write(const Span& samples, std::size_t writers) {
       storing.pop_front();
     }
     // The task lets go of the one before it, or all of them would stay in memory as a chain.
-    storing.emplace_back(std::async(
-        std::launch::async, [this, span = run, each = drawn ? drawn->samples() : std::vector<Sample>(), rendered = drawn ? drawn->render() : Radiographs(),
-                             before = storing.empty() ? std::shared_future<void>() : storing.back()]() mutable {
-          store(span, each, std::exchange(rendered, {}), std::exchange(before, {}));
-        }));
+    storing.emplace_back(
+        std::async(std::launch::async,
+                   [this, span = run, each = drawn ? drawn->samples() : std::vector<Sample>(),
+                    rendered = drawn ? drawn->render() : Radiographs(),
+                    before = storing.empty() ? std::shared_future<void>() : storing.back()]() mutable {
+                     store(span, each, std::exchange(rendered, {}), std::exchange(before, {}));
+                   }));
   }
   for (const std::shared_future<void>& task : storing) task.get();
 }

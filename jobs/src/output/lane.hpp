@@ -11,12 +11,11 @@
 
 namespace drrkit::jobs {
 
-
-
 /// One device's part of a run. It renders on the calling thread, while others load, encode and write.
 class Lane {
  public:
-  Lane(const Job& job, std::filesystem::path folder, const Contents& contents, Claim& claim, Tally& tally, Device device);
+  Lane(const Job& job, std::filesystem::path folder, const Contents& contents, Claim& claim, Tally& tally,
+       Device device);
 
   /// `writers` bounds the rendered runs that wait in memory.
   void write(const Span& samples, std::size_t writers);
@@ -27,7 +26,8 @@ class Lane {
   /// Nothing for a CT that cannot be used.
   std::optional<Draw> draw(const Span& run, int volume, std::int64_t next);
   /// Encodes and writes a run, then lists it when the run before it has been listed.
-  void store(const Span& run, const std::vector<Sample>& samples, const Radiographs& rendered, const std::shared_future<void>& before);
+  void store(const Span& run, const std::vector<Sample>& samples, const Radiographs& rendered,
+             const std::shared_future<void>& before);
   void finish_grain(const Span& run);
 
   const Description& job_;

@@ -34,16 +34,20 @@ std::span<const T> share_of(const std::vector<T>& all, const Radiographs& render
 std::string encode_image(const Description& job, std::span<const float> pixels) {
   const int width = job.panel.width, height = job.panel.height;
   if (job.output.encoding == Encoding::npy) return io::encode_npy(pixels, {height, width});
-  if (job.output.encoding == Encoding::tiff) return io::encode_tiff({width, height, {pixels.begin(), pixels.end()}});
+  if (job.output.encoding == Encoding::tiff)
+    return io::encode_tiff({width, height, {pixels.begin(), pixels.end()}});
   const auto [black, white] = job.output.png_range;
   std::vector<std::uint8_t> bytes(2 * pixels.size());
   for (std::size_t at = 0; at < pixels.size(); ++at) {
     const double level = (pixels[at] - black) / (white - black);
-    const unsigned grey = level > 0 ? static_cast<unsigned>(std::floor(65535 * std::min(level, 1.0) + 0.5)) : 0;
+    const unsigned grey =
+        level > 0 ? static_cast<unsigned>(std::floor(65535 * std::min(level, 1.0) + 0.5)) : 0;
     bytes[2 * at] = grey >> 8;
     bytes[2 * at + 1] = grey & 255;
   }
-  return io::encode_png(width, height, bytes, {.bits = 16, .bone_is_bright = job.physics.signal == Signal::line_integral, .fast = true});
+  return io::encode_png(
+      width, height, bytes,
+      {.bits = 16, .bone_is_bright = job.physics.signal == Signal::line_integral, .fast = true});
 }
 
 Json describe_physics(const Description& job, const Sample& sample) {
@@ -58,7 +62,10 @@ Json describe_physics(const Description& job, const Sample& sample) {
 void describe_geometry(const Description& job, const Sample& sample, Json& line) {
   line["camera"] = Json::parse(format_camera(sample.shot.camera));
   if (const auto& arm = sample.arm) {
-    line["arm"] = {{"primary", arm->primary}, {"secondary", arm->secondary}, {"roll", arm->roll}, {"sod", arm->sod},
+    line["arm"] = {{"primary", arm->primary},
+                   {"secondary", arm->secondary},
+                   {"roll", arm->roll},
+                   {"sod", arm->sod},
                    {"isocentre", {arm->isocentre.x, arm->isocentre.y, arm->isocentre.z}}};
   }
   if (sample.misses) line["misses"] = true;
@@ -77,28 +84,44 @@ std::string tar_name(const Description& job, std::int64_t sample) {
   return "samples/" + padded(sample / job.output.samples_per_tar, 6) + ".tar";
 }
 
-Record make_record(const Description& job, Device device, const Sample& sample, const Radiographs& rendered, int view) {
+Record make_record(const Description& job, Device device, const Sample& sample, const Radiographs& rendered,
+                   int view) {
   Record record{sample.shot.sample, {}, {}};
   const bool is_tar = job.output.samples_per_tar > 0;
-  const std::string stem = (is_tar ? "" : "samples/" + padded(record.id / kSamplesPerFolder, 6) + "/") + padded(record.id, 9) + ".";
-  const auto add = [&](const std::string& ending, std::string bytes) { return record.files.emplace_back(Record::File{stem + ending, std::move(bytes)}).name; };
+  const std::string stem = (is_tar ? "" : "samples/" + padded(record.id / kSamplesPerFolder, 6) + "/") +
+                           padded(record.id, 9) + ".";
+  const auto add = [&](const std::string& ending, std::string bytes) {
+    return record.files.emplace_back(Record::File{stem + ending, std::move(bytes)}).name;
+  };
 
   Json line{{"id", record.id}};
   if (is_tar) line["tar"] = tar_name(job, record.id);
-  line["image"] = add(std::array{"tiff", "png", "npy"}[static_cast<int>(job.output.encoding)], encode_image(job, share_of(rendered.images, rendered, view)));
-  if (job.output.encoding == Encoding::png) line["png_range"] = {job.output.png_range.low, job.output.png_range.high};
+  line["image"] = add(std::array{"tiff", "png", "npy"}[static_cast<int>(job.output.encoding)],
+                      encode_image(job, share_of(rendered.images, rendered, view)));
+  if (job.output.encoding == Encoding::png)
+    line["png_range"] = {job.output.png_range.low, job.output.png_range.high};
   const int targets = static_cast<int>(job.targets.size()), width = rendered.width, height = rendered.height;
   for (int t = 0; t < targets && job.wanted.masks; ++t) {
     const std::size_t pixels = static_cast<std::size_t>(width) * height;
     std::vector<std::uint8_t> grey(pixels);
-    std::ranges::transform(share_of(rendered.masks, rendered, view).subspan(t * pixels, pixels), grey.begin(), [](std::uint8_t in) { return in * 255; });
-    line["masks"][job.targets[t].name] = add(message("mask", t, ".png"), io::encode_png(width, height, grey, {.bone_is_bright = false, .fast = true}));
+    std::ranges::transform(share_of(rendered.masks, rendered, view).subspan(t * pixels, pixels), grey.begin(),
+                           [](std::uint8_t in) { return in * 255; });
+    line["masks"][job.targets[t].name] =
+        add(message("mask", t, ".png"),
+            io::encode_png(width, height, grey, {.bone_is_bright = false, .fast = true}));
   }
-  if (job.wanted.lengths) line["lengths"] = add("lengths.npy", io::encode_npy(share_of(rendered.lengths, rendered, view), {targets, height, width}));
-  if (job.wanted.shares) line["shares"] = add("shares.npy", io::encode_npy(share_of(rendered.shares, rendered, view), {targets, height, width}));
+  if (job.wanted.lengths)
+    line["lengths"] = add(
+        "lengths.npy", io::encode_npy(share_of(rendered.lengths, rendered, view), {targets, height, width}));
+  if (job.wanted.shares)
+    line["shares"] = add("shares.npy",
+                         io::encode_npy(share_of(rendered.shares, rendered, view), {targets, height, width}));
   const std::span<const float> pixels = share_of(rendered.landmarks, rendered, view);
   for (std::size_t n = 0; n < job.landmarks.size(); ++n) {
-    line["landmarks"][job.landmarks[n].name] = {{"column", pixels[2 * n]}, {"row", pixels[2 * n + 1]}, {"in_view", share_of(rendered.in_view, rendered, view)[n] != 0}};
+    line["landmarks"][job.landmarks[n].name] = {
+        {"column", pixels[2 * n]},
+        {"row", pixels[2 * n + 1]},
+        {"in_view", share_of(rendered.in_view, rendered, view)[n] != 0}};
   }
   line["volume"] = job.volumes[sample.volume].name;
   line["view"] = sample.view;
@@ -119,7 +142,9 @@ std::string tar_members(const Record& record) {
   const auto add = [&](const std::string& name, const std::string& bytes) {
     // A ustar header, without an owner or a time, so that every run writes the same bytes.
     std::string header(kBlock, '\0');
-    const auto put = [&](std::size_t offset, std::string_view text) { header.replace(offset, text.size(), text); };
+    const auto put = [&](std::size_t offset, std::string_view text) {
+      header.replace(offset, text.size(), text);
+    };
     const auto put_octal = [&](std::size_t offset, std::size_t digits, std::size_t value) {
       for (; digits > 0; value /= 8) header[offset + --digits] = static_cast<char>('0' + value % 8);
     };
@@ -156,15 +181,21 @@ std::pair<std::int64_t, std::vector<std::string>> read_line(const std::string& l
 }
 
 std::string describe_job(const Job& job) {
-  return dump({{"version", kFormatVersion}, {"drrkit", DRRKIT_VERSION}, {"fingerprint", job.fingerprint()}, {"samples", job.size()},
-               {"targets", job.target_names()}, {"landmarks", job.landmark_names()}, {"volumes", job.volume_names()},
+  return dump({{"version", kFormatVersion},
+               {"drrkit", DRRKIT_VERSION},
+               {"fingerprint", job.fingerprint()},
+               {"samples", job.size()},
+               {"targets", job.target_names()},
+               {"landmarks", job.landmark_names()},
+               {"volumes", job.volume_names()},
                {"job", Json::parse(Description::of(job)->canonical)}},
               1);
 }
 
 std::string difference_from(const Job& job, const std::string& described) {
   const Json stored = Json::parse(described, nullptr, false);
-  if (!stored.is_object() || !stored.contains("job") || !stored.contains("fingerprint")) return "its description is damaged";
+  if (!stored.is_object() || !stored.contains("job") || !stored.contains("fingerprint"))
+    return "its description is damaged";
   if (stored.value("version", Json()) != kFormatVersion) return "another version of drrkit wrote it";
   if (stored["fingerprint"] == job.fingerprint()) return {};
   for (const Json& change : Json::diff(stored["job"], Json::parse(Description::of(job)->canonical))) {

@@ -21,7 +21,8 @@ struct Record {
 };
 
 /// For the `view`th of the rendered samples.
-Record make_record(const Description& job, Device device, const Sample& sample, const Radiographs& rendered, int view);
+Record make_record(const Description& job, Device device, const Sample& sample, const Radiographs& rendered,
+                   int view);
 
 std::string tar_name(const Description& job, std::int64_t sample);
 /// A record's files and its line, as members of a tar file.

@@ -14,7 +14,9 @@ struct Span {
   /// One of `count` nearly equal parts, whose bounds are whole `grain`s from `first`.
   Span part(std::int64_t index, std::int64_t count, std::int64_t grain) const {
     const std::int64_t grains = (size() + grain - 1) / grain;
-    const auto bound = [&](std::int64_t n) { return std::min(end, first + (grains / count * n + grains % count * n / count) * grain); };
+    const auto bound = [&](std::int64_t n) {
+      return std::min(end, first + (grains / count * n + grains % count * n / count) * grain);
+    };
     return {bound(index), bound(index + 1)};
   }
 };

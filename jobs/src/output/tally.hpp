@@ -23,7 +23,8 @@ class Tally {
   void add_skipped(std::int64_t samples, const BatchSummary::Failure& failure) {
     const std::lock_guard lock(mutex_);
     summary_.skipped += samples;
-    if (std::ranges::count(summary_.failures, failure.volume, &BatchSummary::Failure::volume) == 0) summary_.failures.push_back(failure);
+    if (std::ranges::count(summary_.failures, failure.volume, &BatchSummary::Failure::volume) == 0)
+      summary_.failures.push_back(failure);
   }
 
   void add_notes(const std::vector<Note>& notes) {
@@ -49,7 +50,5 @@ class Tally {
   BatchSummary summary_;
   std::vector<Note> notes_;
 };
-
-
 
 }  // namespace drrkit::jobs

@@ -15,7 +15,9 @@ constexpr std::size_t kMostPoints = 64;
 /// Half of water's attenuation, or of the densest voxel's if that is less.
 float threshold_of(const Volume& volume) {
   const float air = volume.unit() == Unit::hounsfield ? -1000 : 0;
-  const double water = volume.unit() == Unit::hounsfield ? 0 : volume.unit() == Unit::density ? 1 : kWaterAttenuation;
+  const double water = volume.unit() == Unit::hounsfield ? 0
+                       : volume.unit() == Unit::density  ? 1
+                                                         : kWaterAttenuation;
   return (air + std::clamp(volume.max(), air, static_cast<float>(water))) / 2;
 }
 
@@ -25,7 +27,9 @@ Anatomy::Anatomy(const Volume& volume) {
   const Eigen::Array3i voxels(volume.grid().size().data());
   const Eigen::Array3i step = (voxels + kMostCells - 1) / kMostCells;
   size_ = (voxels + step - 1) / step;
-  cells_from_world_ = Eigen::Affine3d(Eigen::Scaling(step.cast<double>().inverse().matrix()) * Eigen::Translation3d(0.5, 0.5, 0.5)).matrix() *
+  cells_from_world_ = Eigen::Affine3d(Eigen::Scaling(step.cast<double>().inverse().matrix()) *
+                                      Eigen::Translation3d(0.5, 0.5, 0.5))
+                          .matrix() *
                       volume.grid().index_from_world();
   cells_.resize(size_.prod());
   const float threshold = threshold_of(volume);
@@ -36,7 +40,8 @@ Anatomy::Anatomy(const Volume& volume) {
         const float* row = &volume.voxels()[volume.grid().offset(0, j, k)];
         unsigned char* cells = &cells_[(slab * size_[1] + j / step[1]) * size_[0]];
         for (int x = 0, width = step[0], end = voxels[0]; x * width < end; ++x) {
-          for (int i = x * width; cells[x] == 0 && i < std::min(end, (x + 1) * width); ++i) cells[x] = row[i] > threshold ? 1 : 0;
+          for (int i = x * width; cells[x] == 0 && i < std::min(end, (x + 1) * width); ++i)
+            cells[x] = row[i] > threshold ? 1 : 0;
         }
       }
     }
@@ -64,12 +69,15 @@ bool Anatomy::is_hit(const Eigen::Array3d& from, const Eigen::Array3d& to) const
 }
 
 bool Anatomy::is_seen(const Camera& camera, double share) const {
-  const auto in_cells = [&](const Point3D& point) -> Eigen::Array3d { return (cells_from_world_ * point.eigen().homogeneous()).head<3>(); };
+  const auto in_cells = [&](const Point3D& point) -> Eigen::Array3d {
+    return (cells_from_world_ * point.eigen().homogeneous()).head<3>();
+  };
   const Eigen::Array3d source = in_cells(camera.source());
   double wanted = share * kProbes * kProbes;
   for (int y = 0; y < kProbes && wanted > 0; ++y) {
     for (int x = 0; x < kProbes && wanted > 0; ++x) {
-      const Pixel pixel{(x + 0.5) * camera.width() / kProbes - 0.5, (y + 0.5) * camera.height() / kProbes - 0.5};
+      const Pixel pixel{(x + 0.5) * camera.width() / kProbes - 0.5,
+                        (y + 0.5) * camera.height() / kProbes - 0.5};
       wanted -= is_hit(source, in_cells(camera.back_project(pixel))) ? 1 : 0;
     }
   }
@@ -77,7 +85,8 @@ bool Anatomy::is_seen(const Camera& camera, double share) const {
   const Pose camera_from_world = camera.world_from_camera().inverse();
   const auto inside = std::ranges::count_if(points_, [&](const Point3D& point) {
     const auto [column, row] = camera.project(point);
-    return column >= 0 && column < camera.width() && row >= 0 && row < camera.height() && (camera_from_world * point).z < camera.sdd();
+    return column >= 0 && column < camera.width() && row >= 0 && row < camera.height() &&
+           (camera_from_world * point).z < camera.sdd();
   });
   return inside > 0 && static_cast<double>(inside) >= share * static_cast<double>(points_.size());
 }

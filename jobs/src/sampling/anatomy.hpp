@@ -8,8 +8,8 @@
 
 namespace drrkit::jobs {
 
-/// A coarse map of where a volume is denser than lung. It is on the host, so that whether a view is drawn again
-/// does not depend on the device.
+/// A coarse map of where a volume is denser than lung. It is on the host, so that whether a view is drawn
+/// again does not depend on the device.
 class Anatomy {
  public:
   explicit Anatomy(const Volume& volume);

@@ -21,23 +21,29 @@ Vector3D draw_in(const Box& box, Random& random) {
 Point3D draw_point(const Aim& aim, const Subject& subject, const Point3D& otherwise, Random& random) {
   std::vector<Point3D> places;
   for (const std::string& name : aim.names) {
-    if (const auto found = subject.places.find(name); found != subject.places.end()) places.push_back(found->second);
+    if (const auto found = subject.places.find(name); found != subject.places.end())
+      places.push_back(found->second);
   }
-  const Point3D point = aim.box ? Point3D{} + draw_in(*aim.box, random) : places.empty() ? otherwise : places[random.below(places.size())];
+  const Point3D point = aim.box          ? Point3D{} + draw_in(*aim.box, random)
+                        : places.empty() ? otherwise
+                                         : places[random.below(places.size())];
   return point + draw_in(aim.shift, random);
 }
 
 /// The orbit stops a step short of a whole turn, where it would repeat its first view.
 double along_orbit(const Range& orbit, std::int64_t view, std::int64_t views) {
   const bool is_closed = std::fmod(orbit.high - orbit.low, 360) == 0;
-  return orbit.at(static_cast<double>(view) / static_cast<double>(is_closed || views == 1 ? views : views - 1));
+  return orbit.at(static_cast<double>(view) /
+                  static_cast<double>(is_closed || views == 1 ? views : views - 1));
 }
 
 Sample draw_view(const Description& job, const Subject& subject, const Order::Place& place, Random& random) {
   static const PoseTable no_table;
   const std::shared_ptr<const PoseTable>& own = job.volumes[place.volume].poses;
   const PoseTable& table = own ? *own : no_table;
-  const auto value = [&](PoseTable::Column column, double otherwise) { return table.value_or(column, place.view, otherwise); };
+  const auto value = [&](PoseTable::Column column, double otherwise) {
+    return table.value_or(column, place.view, otherwise);
+  };
   const auto angle = [&](PoseTable::Column column, const Range& range, const std::optional<Range>& orbit) {
     const double drawn = value(column, range.at(random.unit()));
     return orbit ? along_orbit(*orbit, place.view, job.order.views(place.volume)) : drawn;
@@ -53,7 +59,8 @@ Sample draw_view(const Description& job, const Subject& subject, const Order::Pl
                   angle(PoseTable::roll, ranges.angles.roll, {}),
                   value(PoseTable::sod, ranges.sod.value_or(Range{usual_sod, usual_sod}).at(random.unit())),
                   draw_point(ranges.aim, subject, subject.centre, random)};
-  arm.isocentre = {value(PoseTable::x, arm.isocentre.x), value(PoseTable::y, arm.isocentre.y), value(PoseTable::z, arm.isocentre.z)};
+  arm.isocentre = {value(PoseTable::x, arm.isocentre.x), value(PoseTable::y, arm.isocentre.y),
+                   value(PoseTable::z, arm.isocentre.z)};
 
   const bool has_matrix = !table.world_from_camera.empty();
   Camera camera = has_matrix ? Camera(panel, table.world_from_camera[place.view])
@@ -64,22 +71,28 @@ Sample draw_view(const Description& job, const Subject& subject, const Order::Pl
     camera = camera.with_pose(camera.world_from_camera() * Pose::from_axis_angle({0, 0, 1}, arm.roll));
   }
   if (!table.columns[PoseTable::fx].empty()) {
-    const Eigen::Matrix3d k{{value(PoseTable::fx, 0), 0, value(PoseTable::cx, 0)}, {0, value(PoseTable::fy, 0), value(PoseTable::cy, 0)}, {0, 0, 1}};
+    const Eigen::Matrix3d k{{value(PoseTable::fx, 0), 0, value(PoseTable::cx, 0)},
+                            {0, value(PoseTable::fy, 0), value(PoseTable::cy, 0)},
+                            {0, 0, 1}};
     camera = Camera(panel.width, panel.height, panel.sdd, k, camera.world_from_camera());
   }
   return {{camera}, place.volume, place.view, has_matrix ? std::nullopt : std::optional(arm)};
 }
 
 /// The tool's origin goes to a point, and its z axis where a C-arm at those angles has its detector.
-std::optional<Pose> draw_tool(const ToolRanges& ranges, const Subject& subject, const Point3D& isocentre, Random random) {
+std::optional<Pose> draw_tool(const ToolRanges& ranges, const Subject& subject, const Point3D& isocentre,
+                              Random random) {
   if (random.unit() >= ranges.probability) return std::nullopt;
   if (ranges.fixed) return Pose();
-  const Eigen::Vector3d angles = draw_in({ranges.angles.primary, ranges.angles.secondary, ranges.angles.roll}, random).eigen();
+  const Eigen::Vector3d angles =
+      draw_in({ranges.angles.primary, ranges.angles.secondary, ranges.angles.roll}, random).eigen();
   const Pose turn(CArm{}.camera(angles[0], angles[1]).world_from_camera().rotation(), {});
-  return Pose::from_translation(draw_point(ranges.aim, subject, isocentre, random) - Point3D{}) * turn * Pose::from_axis_angle({0, 0, 1}, angles[2]);
+  return Pose::from_translation(draw_point(ranges.aim, subject, isocentre, random) - Point3D{}) * turn *
+         Pose::from_axis_angle({0, 0, 1}, angles[2]);
 }
 
-Sample draw_seen_view(const Description& job, const Subject& subject, const Order::Place& place, Random random) {
+Sample draw_seen_view(const Description& job, const Subject& subject, const Order::Place& place,
+                      Random random) {
   const VolumeEntry& entry = job.volumes[place.volume];
   const bool is_planned = entry.poses || job.camera.orbits();
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -87,13 +100,16 @@ Sample draw_seen_view(const Description& job, const Subject& subject, const Orde
     sample.misses = !subject.anatomy.is_seen(sample.shot.camera, is_planned ? 1e-9 : job.camera.coverage);
     if (is_planned || !sample.misses) return sample;
   }
-  throw FileError(message("cannot use ", entry.ct.string(), ": none of ", kAttempts, " views saw enough of its anatomy, whose centre is at (",
-                          subject.centre.x, ", ", subject.centre.y, ", ", subject.centre.z, "); check camera.aim, or lower camera.coverage"));
+  throw FileError(message("cannot use ", entry.ct.string(), ": none of ", kAttempts,
+                          " views saw enough of its anatomy, whose centre is at (", subject.centre.x, ", ",
+                          subject.centre.y, ", ", subject.centre.z,
+                          "); check camera.aim, or lower camera.coverage"));
 }
 
 }  // namespace
 
-Sample draw_sample(const Description& job, const Subject& subject, std::int64_t number, const Order::Place& place) {
+Sample draw_sample(const Description& job, const Subject& subject, std::int64_t number,
+                   const Order::Place& place) {
   const auto random = [&](std::uint64_t purpose) { return Random(job.seed, number, purpose); };
   Sample sample = draw_seen_view(job, subject, place, random(kCamera));
   Shot& shot = sample.shot;
@@ -102,14 +118,16 @@ Sample draw_sample(const Description& job, const Subject& subject, std::int64_t 
     shot.spectrum = static_cast<int>(random(kTube).below(job.kvps.size()));
     sample.kvp = job.kvps[shot.spectrum];
   }
-  if (job.photons) shot.photons = job.photons->low * std::pow(job.photons->high / job.photons->low, random(kDose).unit());
+  if (job.photons)
+    shot.photons = job.photons->low * std::pow(job.photons->high / job.photons->low, random(kDose).unit());
   if (job.tools.empty()) return sample;
 
   // A tool that is left out goes far behind the source.
   const Pose away = shot.camera.world_from_camera() * Pose::from_translation({0, 0, -10 * kFar});
   shot.motions.emplace_back();
   for (std::size_t t = 0; t < job.tools.size(); ++t) {
-    sample.world_from_tool.push_back(draw_tool(job.tools[t], subject, sample.arm ? sample.arm->isocentre : subject.centre, random(kFirstTool + t)));
+    sample.world_from_tool.push_back(draw_tool(
+        job.tools[t], subject, sample.arm ? sample.arm->isocentre : subject.centre, random(kFirstTool + t)));
     shot.motions.push_back(sample.world_from_tool.back().value_or(away));
   }
   return sample;

@@ -6,6 +6,7 @@
 namespace drrkit::jobs {
 
 /// Throws FileError if no view that the job allows sees the CT's anatomy.
-Sample draw_sample(const Description& job, const Subject& subject, std::int64_t number, const Order::Place& place);
+Sample draw_sample(const Description& job, const Subject& subject, std::int64_t number,
+                   const Order::Place& place);
 
 }  // namespace drrkit::jobs

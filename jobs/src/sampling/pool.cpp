@@ -8,7 +8,10 @@
 namespace drrkit::jobs {
 
 Pool::Pool(std::shared_ptr<const Description> job, Device device, const SamplerOptions& options)
-    : job_(std::move(job)), device_(device), is_bounded_(options.memory.has_value()), caches_(options.caches) {
+    : job_(std::move(job)),
+      device_(device),
+      is_bounded_(options.memory.has_value()),
+      caches_(options.caches) {
   require_device(device);
   budget_ = options.memory.value_or(total_memory(device) / 4);
 }
@@ -26,7 +29,8 @@ void Pool::settle(int volume, Entry& entry) {
     const Subject& subject = entry.subject.get();
     entry.bytes = subject.simulator.bytes();
     largest_ = std::max(largest_, subject.simulator.bytes());
-    if (!subject.warnings.empty() && reported_.insert(volume).second) notes_.insert(notes_.end(), subject.warnings.begin(), subject.warnings.end());
+    if (!subject.warnings.empty() && reported_.insert(volume).second)
+      notes_.insert(notes_.end(), subject.warnings.begin(), subject.warnings.end());
   } catch (const std::exception&) {
     return;  // it is thrown again to whoever needs this CT
   }
@@ -36,7 +40,9 @@ bool Pool::make_room() {
   while (bytes() + largest_ > budget_) {
     auto oldest = entries_.end();
     for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-      if (!kept_.contains(entry->first) && (oldest == entries_.end() || entry->second.last_use < oldest->second.last_use)) oldest = entry;
+      if (!kept_.contains(entry->first) &&
+          (oldest == entries_.end() || entry->second.last_use < oldest->second.last_use))
+        oldest = entry;
     }
     if (oldest == entries_.end()) return false;
     entries_.erase(oldest);
@@ -45,17 +51,23 @@ bool Pool::make_room() {
 }
 
 void Pool::start(int volume) {
-  entries_[volume] = {std::async(std::launch::async, [job = job_, volume, device = device_] { return load_subject(*job, volume, device); }), clock_};
+  entries_[volume] = {
+      std::async(std::launch::async,
+                 [job = job_, volume, device = device_] { return load_subject(*job, volume, device); }),
+      clock_};
 }
 
 void Pool::plan(const std::vector<int>& in_use, const std::vector<int>& coming) {
   ++clock_;
   for (auto& [volume, entry] : entries_) {
-    if (!entry.bytes && entry.subject.wait_for(std::chrono::seconds(0)) == std::future_status::ready) settle(volume, entry);
+    if (!entry.bytes && entry.subject.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+      settle(volume, entry);
   }
   kept_ = {in_use.begin(), in_use.end()};
   if (!caches_) {
-    std::erase_if(entries_, [&](const auto& entry) { return !kept_.contains(entry.first) && std::ranges::count(coming, entry.first) == 0; });
+    std::erase_if(entries_, [&](const auto& entry) {
+      return !kept_.contains(entry.first) && std::ranges::count(coming, entry.first) == 0;
+    });
   }
   for (const int volume : in_use) {
     if (entries_.contains(volume)) continue;
@@ -78,8 +90,9 @@ const Subject& Pool::get(int volume) {
   const Subject& subject = entry.subject.get();
   const std::size_t needed = subject.simulator.bytes() * job_->order.mix();
   if (is_bounded_ && needed > budget_) {
-    throw InvalidArgument(message("the job mixes ", job_->order.mix(), " CTs at a time, which need about ", (needed >> 20) + 1,
-                                  " MiB, but the memory is bounded at ", budget_ >> 20, " MiB; raise that, or lower order.mix"));
+    throw InvalidArgument(message("the job mixes ", job_->order.mix(), " CTs at a time, which need about ",
+                                  (needed >> 20) + 1, " MiB, but the memory is bounded at ", budget_ >> 20,
+                                  " MiB; raise that, or lower order.mix"));
   }
   return subject;
 }

@@ -11,14 +11,17 @@ namespace drrkit {
 namespace {
 
 /// Views [first, first + count) of an output that has `views`.
-std::optional<Array> part_of(const std::optional<Array>& array, std::int64_t views, std::int64_t first, std::int64_t count) {
+std::optional<Array> part_of(const std::optional<Array>& array, std::int64_t views, std::int64_t first,
+                             std::int64_t count) {
   if (!array) return std::nullopt;
   if (array->rank() == 0 || array->size(0) != views || !array->is_dense()) {
-    throw InvalidArgument(message("each output must be dense, and hold ", views, " samples, but one is ", array->describe()));
+    throw InvalidArgument(
+        message("each output must be dense, and hold ", views, " samples, but one is ", array->describe()));
   }
   std::vector<std::int64_t> shape{count};
   for (int axis = 1; axis < array->rank(); ++axis) shape.push_back(array->size(axis));
-  return Array(array->data<std::byte>() + array->count() / views * first * array->type().bits / 8, array->type(), array->device(), shape);
+  return Array(array->data<std::byte>() + array->count() / views * first * array->type().bits / 8,
+               array->type(), array->device(), shape);
 }
 
 }  // namespace
@@ -28,8 +31,12 @@ Radiographs Draw::render() const {
   for (const Run& run : runs_) {
     Radiographs more = run.simulator.render(run.shots, seed_, wanted_);
     if (runs_.size() == 1) return more;
-    const auto append = [&](auto member) { (all.*member).insert((all.*member).end(), (more.*member).begin(), (more.*member).end()); };
-    for (const auto member : {&Radiographs::images, &Radiographs::lengths, &Radiographs::shares, &Radiographs::landmarks}) append(member);
+    const auto append = [&](auto member) {
+      (all.*member).insert((all.*member).end(), (more.*member).begin(), (more.*member).end());
+    };
+    for (const auto member :
+         {&Radiographs::images, &Radiographs::lengths, &Radiographs::shares, &Radiographs::landmarks})
+      append(member);
     for (const auto member : {&Radiographs::masks, &Radiographs::in_view}) append(member);
     all.count += more.count;
     all.width = more.width;
@@ -41,10 +48,12 @@ Radiographs Draw::render() const {
 void Draw::render(const SceneOutputs& outputs, const Array& workspace, Stream stream) const {
   std::int64_t first = 0;
   for (const Run& run : runs_) {
-    const auto part = [&](const std::optional<Array>& array) { return part_of(array, std::ssize(samples_), first, std::ssize(run.shots)); };
+    const auto part = [&](const std::optional<Array>& array) {
+      return part_of(array, std::ssize(samples_), first, std::ssize(run.shots));
+    };
     run.simulator.render(run.shots, seed_,
-                         {part(outputs.images).value(), part(outputs.lengths), part(outputs.masks), part(outputs.shares),
-                          part(outputs.landmarks), part(outputs.in_view)},
+                         {part(outputs.images).value(), part(outputs.lengths), part(outputs.masks),
+                          part(outputs.shares), part(outputs.landmarks), part(outputs.in_view)},
                          workspace, stream);
     first += std::ssize(run.shots);
   }
@@ -54,7 +63,8 @@ std::size_t Draw::workspace_bytes() const {
   std::size_t most = 0;
   for (const Run& run : runs_) {
     const Camera& camera = run.shots[0].camera;
-    most = std::max(most, run.simulator.workspace_bytes(static_cast<int>(run.shots.size()), camera.width(), camera.height()));
+    most = std::max(most, run.simulator.workspace_bytes(static_cast<int>(run.shots.size()), camera.width(),
+                                                        camera.height()));
   }
   return most;
 }
@@ -79,11 +89,13 @@ Draw Sampler::draw(std::int64_t first, int count, std::optional<std::int64_t> ne
   for (std::int64_t number = first; number < end;) {
     const jobs::Order::Group group = job.order.group_of(number);
     const std::int64_t after = end > group.end ? group.end : next.value_or(end);
-    pool_->plan(group.volumes, job.order.group_of(after >= group.first && after < group.end ? group.end : after).volumes);
+    pool_->plan(group.volumes,
+                job.order.group_of(after >= group.first && after < group.end ? group.end : after).volumes);
     for (; number < std::min(end, group.end); ++number) {
       const jobs::Order::Place place = job.order.place(group, number);
       const jobs::Subject& subject = pool_->get(place.volume);
-      if (draw.samples_.empty() || draw.samples_.back().volume != place.volume) draw.runs_.push_back({subject.simulator, {}});
+      if (draw.samples_.empty() || draw.samples_.back().volume != place.volume)
+        draw.runs_.push_back({subject.simulator, {}});
       draw.samples_.push_back(jobs::draw_sample(job, subject, number, place));
       draw.runs_.back().shots.push_back(draw.samples_.back().shot);
     }

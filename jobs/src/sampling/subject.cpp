@@ -13,14 +13,19 @@ namespace {
 /// A CT's files, as they were read.
 class Sources {
  public:
-  explicit Sources(const VolumeEntry& entry) : volume(keeping_warnings(entry.ct, read_volume(entry.ct, entry.options)).volume) {
-    if (!entry.labels.empty()) labels_ = keeping_warnings(entry.labels, read_labels(entry.labels, {entry.label_names, volume.grid()})).labels;
+  explicit Sources(const VolumeEntry& entry)
+      : volume(keeping_warnings(entry.ct, read_volume(entry.ct, entry.options)).volume) {
+    if (!entry.labels.empty())
+      labels_ = keeping_warnings(entry.labels, read_labels(entry.labels, {entry.label_names, volume.grid()}))
+                    .labels;
     if (!entry.landmarks.empty()) landmarks_ = read_landmarks(entry.landmarks);
   }
 
   /// Copies of the structures that fit `pattern`, under another name.
-  void collect(const std::string& pattern, const std::string& name, std::vector<Structure>& structures) const {
-    for (const Structure* structure : labels_.value().select(pattern)) structures.push_back({structure->id, name, structure->runs});
+  void collect(const std::string& pattern, const std::string& name,
+               std::vector<Structure>& structures) const {
+    for (const Structure* structure : labels_.value().select(pattern))
+      structures.push_back({structure->id, name, structure->runs});
   }
 
   /// A landmark, or else a structure's centroid. A name that may not be absent has to be known.
@@ -39,7 +44,8 @@ class Sources {
   template <typename Loaded>
   Loaded keeping_warnings(const fs::path& path, Loaded loaded) {
     for (const Note& note : loaded.notes) {
-      if (note.level == Note::Level::warning) warnings.push_back({note.level, path.string() + ": " + note.text});
+      if (note.level == Note::Level::warning)
+        warnings.push_back({note.level, path.string() + ": " + note.text});
     }
     return loaded;
   }
@@ -54,7 +60,8 @@ Scene scene_of(const Description& job, const Sources& sources) {
   for (const ToolRanges& ranges : job.tools) scene.tools.push_back(ranges.tool);
   std::vector<Structure> structures;
   const Wanted& wanted = job.wanted;
-  for (const Target& target : wanted.lengths || wanted.masks || wanted.shares ? job.targets : std::vector<Target>()) {
+  for (const Target& target :
+       wanted.lengths || wanted.masks || wanted.shares ? job.targets : std::vector<Target>()) {
     scene.targets.push_back(target.name);
     for (const std::string& pattern : target.patterns) sources.collect(pattern, target.name, structures);
   }
@@ -67,7 +74,8 @@ Scene scene_of(const Description& job, const Sources& sources) {
     if (source.tool >= 0) {
       scene.tools[source.tool].landmarks.push_back({source.name, {}});
     } else {
-      body.landmarks.push_back({source.name, sources.place(source.name, source.optional).value_or(Point3D{NAN, NAN, NAN})});
+      body.landmarks.push_back(
+          {source.name, sources.place(source.name, source.optional).value_or(Point3D{NAN, NAN, NAN})});
     }
   }
   return scene;
@@ -92,8 +100,8 @@ Subject load_subject(const Description& job, int volume, Device device) {
     std::map<std::string, Point3D> places;
     find_places(job.camera.aim, sources, places);
     for (const ToolRanges& tool : job.tools) find_places(tool.aim, sources, places);
-    return {Simulator(scene_of(job, sources), job.physics, device, job.quality), Anatomy(sources.volume), sources.volume.grid().centre(),
-            std::move(places), sources.warnings};
+    return {Simulator(scene_of(job, sources), job.physics, device, job.quality), Anatomy(sources.volume),
+            sources.volume.grid().centre(), std::move(places), sources.warnings};
   } catch (const InvalidArgument& error) {
     throw FileError(message("cannot use ", entry.ct.string(), ": ", error.what()));
   }

@@ -1,5 +1,7 @@
 """Projections in torch graphs, on torch's current stream and with memory from its allocator."""
 
+from ._errors import mtre, reprojection_error
+from ._pairs import Pairs, TrainingPairs
 from ._pose import (
     compose,
     invert,
@@ -10,24 +12,28 @@ from ._pose import (
     se3_log,
 )
 from ._projector import Projector, attenuation, camera_tensors, project
+from ._similarity import gradient_ncc_loss, local_ncc_loss, mutual_information_loss, ncc_loss
 from ._simulator import Simulator
 
-
-from ._pairs import Pairs, TrainingPairs
-from ._errors import mtre, reprojection_error
-from ._similarity import gradient_ncc_loss, local_ncc_loss, mutual_information_loss, ncc_loss
-
-__all__ = ["gradient_ncc_loss", "local_ncc_loss", "mutual_information_loss", "ncc_loss", "mtre", "reprojection_error", "Pairs", "TrainingPairs", 
+__all__ = [
+    "Pairs",
     "Projector",
     "Simulator",
+    "TrainingPairs",
     "attenuation",
     "camera_tensors",
     "compose",
+    "gradient_ncc_loss",
     "invert",
+    "local_ncc_loss",
+    "mtre",
+    "mutual_information_loss",
+    "ncc_loss",
     "pose_from_6d",
     "pose_from_euler",
     "pose_from_quaternion",
     "project",
+    "reprojection_error",
     "se3_exp",
     "se3_log",
 ]

@@ -63,7 +63,9 @@ class TrainingPairs(IterableDataset[Pairs]):
         self.job = job_of(job)
         is_joined = distributed.is_available() and distributed.is_initialized()
         rank = rank if rank is not None else distributed.get_rank() if is_joined else 0
-        world_size = world_size if world_size is not None else distributed.get_world_size() if is_joined else 1
+        world_size = (
+            world_size if world_size is not None else distributed.get_world_size() if is_joined else 1
+        )
         if batch_size < 1 or not 0 <= rank < world_size:
             raise InvalidArgument(f"there is no batch of {batch_size} for rank {rank} of {world_size}")
         self.batch_size = batch_size
@@ -95,7 +97,12 @@ class TrainingPairs(IterableDataset[Pairs]):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch. It is the same on every rank."""
-        return {"version": 1, "job": self.job.fingerprint, "world_size": self._world_size, "position": self._position}
+        return {
+            "version": 1,
+            "job": self.job.fingerprint,
+            "world_size": self._world_size,
+            "position": self._position,
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         for key, value in self.state_dict().items():
@@ -115,8 +122,12 @@ class TrainingPairs(IterableDataset[Pairs]):
         draw = self._sampler.draw(first, count, following)
         for text in self._sampler.take_warnings():
             warn(text)
-        numbers, values = (torch.from_numpy(table).to(self.device, non_blocking=True) for table in draw.tables())
-        outputs = allocate(values, output_layout(count, self.job.width, self.job.height, *self._names, self.job._wanted))
+        numbers, values = (
+            torch.from_numpy(table).to(self.device, non_blocking=True) for table in draw.tables()
+        )
+        outputs = allocate(
+            values, output_layout(count, self.job.width, self.job.height, *self._names, self.job._wanted)
+        )
         workspace = values.new_empty(draw.workspace_bytes, dtype=torch.uint8)
         draw.render([lend(each) for each in outputs], lend(workspace), stream_of(values))
         return Pairs(

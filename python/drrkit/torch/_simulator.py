@@ -37,7 +37,9 @@ class _Call:
         size = self.scene.workspace_bytes(count, *self.size[:2], kind, 8 * poses.element_size())
         return poses.new_empty(size, dtype=torch.uint8)
 
-    def inputs(self, poses: Tensor, K: Tensor, motions: Tensor | None, fractions: Tensor | None) -> tuple[Any, Any, Any, Any]:
+    def inputs(
+        self, poses: Tensor, K: Tensor, motions: Tensor | None, fractions: Tensor | None
+    ) -> tuple[Any, Any, Any, Any]:
         exposures = motions, self.spectrum, self.photons, self.samples, fractions
         return self.size, lend(poses), lend(K), [lend(each) for each in exposures]
 
@@ -46,13 +48,17 @@ class _Call:
         outputs = allocate(poses, self.layout)
         workspace = self.workspace(poses, kind)
         lent = [lend(each) for each in outputs]
-        self.scene.forward(*self.inputs(poses, *others), self.seed, lent, lend(workspace), kind, stream_of(poses))
+        self.scene.forward(
+            *self.inputs(poses, *others), self.seed, lent, lend(workspace), kind, stream_of(poses)
+        )
         return [*outputs, workspace]
 
 
 class _Gradients(NoSecondDerivative):
     @staticmethod
-    def forward(call: _Call, wanted: Sequence[bool], record: Tensor, gradient: Tensor, *inputs: Any) -> tuple[Any, ...]:
+    def forward(
+        call: _Call, wanted: Sequence[bool], record: Tensor, gradient: Tensor, *inputs: Any
+    ) -> tuple[Any, ...]:
         poses, _, motions, fractions = inputs
         count = len(poses)
         shapes = (
@@ -61,10 +67,14 @@ class _Gradients(NoSecondDerivative):
             () if motions is None else (count, *motions.shape[-3:]),
             () if fractions is None else fractions.shape,
         )
-        results = [poses.new_empty(shape) if needed else None for shape, needed in zip(shapes, wanted, strict=True)]
+        results = [
+            poses.new_empty(shape) if needed else None for shape, needed in zip(shapes, wanted, strict=True)
+        ]
         workspace = call.workspace(poses, Pass.backward)
         lent = [lend(each) for each in results]
-        call.scene.backward(*call.inputs(*inputs), lend(record), lend(gradient), lent, lend(workspace), stream_of(poses))
+        call.scene.backward(
+            *call.inputs(*inputs), lend(record), lend(gradient), lent, lend(workspace), stream_of(poses)
+        )
         return tuple(results)
 
 
@@ -76,7 +86,9 @@ class _Simulation(Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.call, *matrices, ctx.fractions = inputs  # no derivative reads the fractions' values again
-        ctx.save_for_backward(output[-1], *(m.clone() if m is not None and m.is_inference() else m for m in matrices))
+        ctx.save_for_backward(
+            output[-1], *(m.clone() if m is not None and m.is_inference() else m for m in matrices)
+        )
         ctx.mark_non_differentiable(*(each for each in output[1:] if each is not None))
         ctx.set_materialize_grads(False)
 
@@ -87,7 +99,9 @@ class _Simulation(Function):
         record, *matrices = ctx.saved_tensors
         inputs = *matrices, ctx.fractions
         results = _Gradients.apply(ctx.call, ctx.needs_input_grad[1:], record, gradient, *inputs)
-        return None, *(r if r is None else r.sum_to_size(x.shape) for r, x in zip(results, inputs, strict=True))
+        return None, *(
+            r if r is None else r.sum_to_size(x.shape) for r, x in zip(results, inputs, strict=True)
+        )
 
 
 class Simulator(SnapshotModule[_simulator.Simulator]):
@@ -147,8 +161,16 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
             samples: int64 [B]. With the seed, they decide the noise. By default they are 0, 1, 2, ...
             fractions: the live body, [materials, k, j, i]: each material's density, relative to its own.
         """
-        given = {"motions": motions, "spectrum": spectrum, "photons": photons, "samples": samples, "fractions": fractions}
-        check_tensors(world_from_camera=world_from_camera, K=K, **{k: v for k, v in given.items() if v is not None})
+        given = {
+            "motions": motions,
+            "spectrum": spectrum,
+            "photons": photons,
+            "samples": samples,
+            "fractions": fractions,
+        }
+        check_tensors(
+            world_from_camera=world_from_camera, K=K, **{k: v for k, v in given.items() if v is not None}
+        )
         if photons is not None and photons.requires_grad and torch.is_grad_enabled():
             raise _core.InvalidArgument("photons has no gradient; detach it")
         scene = self._snapshot._prepared()
@@ -156,7 +178,15 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         names = len(scene.target_names), len(scene.landmark_names)
         layout = output_layout(count, self.width, self.height, *names, (lengths, masks, shares, landmarks))
         by_view = (None if each is None else each.contiguous() for each in (spectrum, photons, samples))
-        call = _Call(scene, (self.width, self.height, self.sdd), next(by_view), next(by_view), next(by_view), seed, layout)
+        call = _Call(
+            scene,
+            (self.width, self.height, self.sdd),
+            next(by_view),
+            next(by_view),
+            next(by_view),
+            seed,
+            layout,
+        )
         inputs = world_from_camera, K, motions, fractions
         is_recorded = torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in inputs)
         if is_recorded or is_under_transform():

@@ -93,16 +93,19 @@ void add_text(std::vector<Sample>& samples) {
        {"landmarks", "a.mrk.json",
         R"({"markups": [{"coordinateSystem": "RAS", "coordinateUnits": "mm", "controlPoints": [{"label": "a", "position": [1, 2, 3]}]}]})"},
        {"names", "a.csv", "id,name\n1,liver\n2,\"rib, left\"\n", false},
-       {"obj", "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1/1 2/1 4/1\nf -3 -2 -1\nf 1 4 3\n", false},
+       {"obj", "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1/1 2/1 4/1\nf -3 -2 -1\nf 1 4 3\n",
+        false},
        {"stl", "a.stl", tetrahedron_stl()},
        {"spectrum", "a.csv", "keV;photons/keV\n40;0,5\n41;2\n", false},
        {"pixels", "a.csv", "name,column,row\na,1.5,2\n", false},
        {"poses", "a.csv", "id,primary (rad),secondary,sod,x,y,z\n1,0.5,3,700,1,2,3\n", false},
        {"poses", "b.csv", "1,0,0,0,0,0,1,-750,0,-1,0,0\n", false},
        {"job", "a.yaml",
-        "volumes:\n  - {ct: a.nii, labels: b.nii}\nviews: 3\ndetector: {width: 8, pixel: [1, 2], blur: 1}\ncamera: {aim: heart, shift: {x: 3}}\n"
+        "volumes:\n  - {ct: a.nii, labels: b.nii}\nviews: 3\ndetector: {width: 8, pixel: [1, 2], blur: "
+        "1}\ncamera: {aim: heart, shift: {x: 3}}\n"
         "physics: {kvp: 80, filters: [Al: 2], photons: 9}\nmaterials: {rib: CaCO3@2}\ntools: [{mesh: wire}]\n"
-        "targets: {structures: [a: [b, c], wire]}\noutput: {images: png}\n", false},
+        "targets: {structures: [a: [b, c], wire]}\noutput: {images: png}\n",
+        false},
        {"names", "a.txt", "# colours\n1 liver 255 0 0 255\n", false},
        {"names", "a.json", R"({"labels": {"background": 0, "liver": 1, "2": "rib"}})"}});
 }

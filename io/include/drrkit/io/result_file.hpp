@@ -19,7 +19,8 @@ struct Comparison {
   Image xray, before, after;
 };
 
-/// Writes a PNG with a row for each view: the X-ray, the DRR before and its edges on the X-ray, and the same after.
+/// Writes a PNG with a row for each view: the X-ray, the DRR before and its edges on the X-ray, and the same
+/// after.
 DRRKIT_API void write_comparison(const std::filesystem::path& path, std::span<const Comparison> views);
 
 }  // namespace drrkit

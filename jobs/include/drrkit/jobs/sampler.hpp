@@ -25,7 +25,6 @@ struct Sample {
     double sod = 0;
     Point3D isocentre{};
   };
-  
 
   Shot shot;
   int volume = 0;                            ///< among Job::volume_names
@@ -33,7 +32,7 @@ struct Sample {
   std::optional<Arm> arm = std::nullopt;     ///< none for a table of matrices
   std::optional<double> kvp = std::nullopt;  ///< none without a tube
   std::vector<std::optional<Pose>> world_from_tool{};  ///< none for a tool that was left out
-  
+
   bool misses = false;  ///< a table or an orbit put it where it sees no anatomy
 };
 
@@ -62,7 +61,8 @@ class DRRKIT_API Draw {
 };
 
 struct SamplerOptions {
-  /// The most bytes that the CTs take on the device. By default that is a quarter of all, or what those in use need.
+  /// The most bytes that the CTs take on the device. By default that is a quarter of all, or what those in
+  /// use need.
   std::optional<std::size_t> memory = std::nullopt;
   /// Whether a CT that is done with stays for a later pass, while there is room.
   bool caches = true;

@@ -75,9 +75,10 @@ struct Registration {
   double seconds = 0;
 };
 
-/// `camera`, moved so that it sees the `points` of a volume at the `pixels`. Its own pose does not matter. Throws
-/// InvalidArgument for fewer than four pairs, or points on one line.
-DRRKIT_API Camera fit_landmarks(const Camera& camera, std::span<const Point3D> points, std::span<const Pixel> pixels);
+/// `camera`, moved so that it sees the `points` of a volume at the `pixels`. Its own pose does not matter.
+/// Throws InvalidArgument for fewer than four pairs, or points on one line.
+DRRKIT_API Camera fit_landmarks(const Camera& camera, std::span<const Point3D> points,
+                                std::span<const Pixel> pixels);
 
 class PreparedBodies;
 

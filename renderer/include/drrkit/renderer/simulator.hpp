@@ -39,10 +39,10 @@ struct Radiographs {
 
 /// What shots say beside their cameras, as arrays on the views' device.
 struct Exposures {
-  std::optional<Array> motions = std::nullopt;    ///< [objects, 4, 4] or [B, objects, 4, 4]
-  std::optional<Array> spectrum = std::nullopt;   ///< dense int64 [B]
-  std::optional<Array> photons = std::nullopt;    ///< dense [B]
-  std::optional<Array> samples = std::nullopt;    ///< dense int64 [B]; by default 0, 1, 2, ...
+  std::optional<Array> motions = std::nullopt;   ///< [objects, 4, 4] or [B, objects, 4, 4]
+  std::optional<Array> spectrum = std::nullopt;  ///< dense int64 [B]
+  std::optional<Array> photons = std::nullopt;   ///< dense [B]
+  std::optional<Array> samples = std::nullopt;   ///< dense int64 [B]; by default 0, 1, 2, ...
   /// The live body, [materials, k, j, i]: each material's density, relative to its own.
   std::optional<Array> fractions = std::nullopt;
   std::uint64_t seed = 0;
@@ -85,17 +85,18 @@ class DRRKIT_API Simulator {
   Radiographs render(std::span<const Shot> shots, std::uint64_t seed = 0, const Wanted& wanted = {}) const;
 
   /// The same into float32 arrays on the device. It copies the shots there on `stream`, and does not wait.
-  void render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs, const Array& workspace,
-              Stream stream = nullptr) const;
+  void render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs,
+              const Array& workspace, Stream stream = nullptr) const;
 
   /// From arrays. Like Projector::render it only enqueues, so a graph can capture it.
-  void render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs, const Array& workspace,
-              Pass pass = Pass::plain, Stream stream = nullptr) const;
+  void render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs,
+              const Array& workspace, Pass pass = Pass::plain, Stream stream = nullptr) const;
 
   /// For the images of a recorded pass with these arguments, whose workspace is `record`. The noise that was
   /// drawn counts as a constant.
-  void backward(const Views& views, const Exposures& exposures, const Array& record, const Array& image_gradient,
-                const SceneGradients& gradients, const Array& workspace, Stream stream = nullptr) const;
+  void backward(const Views& views, const Exposures& exposures, const Array& record,
+                const Array& image_gradient, const SceneGradients& gradients, const Array& workspace,
+                Stream stream = nullptr) const;
 
   /// The size of a pass's workspace: a dense array of any type, aligned to 8 bytes.
   std::size_t workspace_bytes(int views, int width, int height, Pass pass = Pass::plain,

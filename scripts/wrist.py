@@ -1,0 +1,73 @@
+"""Registers the radius and the ulna to Autoscoper's biplane X-rays of a wrist.
+
+python scripts/wrist.py FOLDER OUT
+
+No true pose is known, so it reports how far runs from different starts lie apart, and how a fit to one view
+lies in the other. Distances are means over each bone's voxels.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import drrkit
+from drrkit import Pose, Registration
+
+STARTS = 8
+# Roughly the middle of each bone in the first frame, triangulated from the two X-rays.
+MIDDLES = (110, 160, 70), (100, 160, 95)
+
+warnings.simplefilter("ignore", drrkit.FileWarning)
+folder, out = map(Path, sys.argv[1:3])
+bones = [
+    drrkit.read_volume(
+        folder / f"Models/{name}_dcm_cropped.tif", spacing=(0.39625, 0.39625, 0.625), unit="density"
+    )
+    for name in ("rad", "uln")
+]
+cameras = [drrkit.import_camera(folder / f"xr_calib_wrist_cam0{n}.txt", sdd=1400)[0] for n in (1, 2)]
+xrays = [drrkit.read_xray(folder / f"cam0{n}/xr_rad_uln_cam0{n}_UND.0002.tif") for n in (1, 2)]
+points = [
+    bone.world_from_index @ np.insert(np.argwhere(bone.voxels > 0)[::50, ::-1], 3, 1, 1).T for bone in bones
+]
+registrar, random = drrkit.Registrar(bones), np.random.default_rng(0)
+
+
+def start_of(bone: drrkit.Volume, middle: tuple[float, float, float]) -> Pose:
+    """Along the forearm, and then up to 15 degrees and 5 mm off about each axis."""
+    pose = Pose.from_axis_angle((0, 1, 0), 150) @ Pose.from_axis_angle((1, 0, 0), -90)
+    for axis in np.eye(3):
+        pose = Pose.from_axis_angle(drrkit.Vector3D(axis), random.uniform(-15, 15)) @ pose
+    place = Pose.from_translation(drrkit.Vector3D(middle + random.uniform(-5, 5, 3)))
+    return place @ pose @ Pose.from_translation(drrkit.Point3D() - bone.centre)
+
+
+def compare(a: Registration, b: Registration, camera: drrkit.Camera) -> str:
+    texts = []
+    for name, places, first, second in zip(("radius", "ulna"), points, a.bodies, b.bodies, strict=True):
+        moved = [fit.motion.matrix @ places for fit in (first, second)]
+        shadows = [camera.projection_matrix @ each for each in moved]
+        mm = np.linalg.norm(moved[0] - moved[1], axis=0).mean()
+        pixels = np.linalg.norm(shadows[0] / shadows[0][2] - shadows[1] / shadows[1][2], axis=0).mean()
+        texts.append(f"{name} {mm:.3f} mm, {pixels:.2f} pixels, stated {first.uncertainty.mm:.3f} mm")
+    return "; ".join(texts)
+
+
+runs = []
+for _ in range(STARTS):
+    start = [start_of(bone, middle) for bone, middle in zip(bones, MIDDLES, strict=True)]
+    runs.append((registrar.solve(xrays, cameras, start=start, search_degrees=25, search_mm=8), start))
+best, start = max(runs, key=lambda run: run[0].score)
+out.mkdir(exist_ok=True)
+registrar.write_comparison(out / "both.png", xrays, cameras, best, start)
+for result, _ in runs:
+    print(f"{result}, {result.seconds:.1f} s; from the best: {compare(result, best, cameras[0])}")
+for view, other in ((0, 1), (1, 0)):
+    alone = registrar.solve(xrays[view], cameras[view], start=[fit.motion for fit in best.bodies], starts=1)
+    print(
+        f"view {view + 1} alone: {alone}; from both, in the other view: {compare(alone, best, cameras[other])}"
+    )
+    motions = [fit.motion for fit in alone.bodies]
+    registrar.write_comparison(out / f"view{view + 1}_alone.png", xrays, cameras, best, motions)
