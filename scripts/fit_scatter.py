@@ -46,7 +46,7 @@ def turned(direction: Floats, angle: Floats, random: np.random.Generator) -> Flo
 
 
 def simulate(thickness: float, random: np.random.Generator) -> tuple[float, Floats]:
-    """The primary line integral, and the share of the beam's energy that is scattered to within each radius."""
+    """The primary line integral, and the share of the beam's energy scattered to within each radius."""
     bins, fluence = spekpy.Spek(kvp=KVP, th=12).filter("Al", ALUMINIUM).get_spectrum()
     kev = random.choice(bins, PHOTONS, p=fluence / fluence.sum())
     open_beam = kev.sum()

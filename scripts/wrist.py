@@ -17,7 +17,7 @@ from drrkit import Pose, Registration
 
 STARTS = 8
 # Roughly the middle of each bone in the first frame, triangulated from the two X-rays.
-MIDDLES = (110, 160, 70), (100, 160, 95)
+MIDDLES = (110, 163, 72), (106, 164, 97)
 
 warnings.simplefilter("ignore", drrkit.FileWarning)
 folder, out = map(Path, sys.argv[1:3])
@@ -67,7 +67,7 @@ for result, _ in runs:
 for view, other in ((0, 1), (1, 0)):
     alone = registrar.solve(xrays[view], cameras[view], start=[fit.motion for fit in best.bodies], starts=1)
     print(
-        f"view {view + 1} alone: {alone}; from both, in the other view: {compare(alone, best, cameras[other])}"
+        f"view {view + 1} alone: {alone}; in the other: {compare(alone, best, cameras[other])}"
     )
     motions = [fit.motion for fit in alone.bodies]
     registrar.write_comparison(out / f"view{view + 1}_alone.png", xrays, cameras, best, motions)

@@ -1,4 +1,4 @@
-"""Seeded registration cases, whose X-rays come from a finer and fuller model than the one that registers them."""
+"""Seeded registration cases. Their X-rays come from a finer and fuller model than the registration's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

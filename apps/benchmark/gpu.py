@@ -41,7 +41,7 @@ def compare(
     quality: str = "standard",
     peers: Sequence[type[Peer]] = (Nanodrr, Flashdrr),
 ) -> Iterator[Row]:
-    """`targets` are against nanodrr: for the image, and then, if there is a second, with the backward pass."""
+    """`targets` are against nanodrr: for the image and, if there is a second, with the backward pass."""
     projector = Projector(ct, width=views[0].width, height=views[0].height, sdd=SDD, quality=quality).cuda()
     poses, K = camera_tensors(views, "cuda")
     reference = Reference(ct, views, "cuda", 2 if len(views) > 1 else 1)
@@ -85,7 +85,8 @@ def fetch_share(ct: drrkit.Volume, views: Views) -> Row:
     projector = Projector(ct, width=views[0].width, height=views[0].height, sdd=SDD).cuda()
     poses, K = camera_tensors(views, "cuda")
     time, rate = forward_time(lambda p: projector(p, K), poses), fetches_per_microsecond()
-    note = f"{samples / 1e6:.0f} M samples: {samples / time / rate:.0%} of {rate / 1e3:.0f} G fetches/s (target 80%)"
+    share = samples / time / rate
+    note = f"{samples / 1e6:.0f} M samples: {share:.1%} of {rate / 1e3:.0f} G fetches/s (target 80%)"
     return Row("64 views, share of the fetch rate", time, note=note)
 
 

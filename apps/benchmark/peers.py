@@ -95,7 +95,7 @@ class Diffdrr(Peer):
             target = source + self._rays @ part[:, :3, :3].mT
             lengths = self._lengths.expand(len(part), 1, -1)
             images.append(self._renderer(self.mu.permute(2, 1, 0), source, target, lengths, self.samples))
-        return torch.cat(images).unflatten(-1, (self._view.height, self._view.width))
+        return torch.cat(images).view(-1, 1, self._view.height, self._view.width)
 
 
 class Flashdrr(Peer):
@@ -125,4 +125,4 @@ class Flashdrr(Peer):
         placement = self._index_from_world, self._size
         sums: Tensor = self._renderer(volumes, poses, *self._depths, *placement, self._rays, return_tau=True)
         # Its step is in centimetres, and is the range over the samples rather than over their gaps.
-        return sums * (self._lengths * (10 * self.samples / (self.samples - 1)))
+        return torch.mul(sums, self._lengths * (10 * self.samples / (self.samples - 1)))

@@ -84,7 +84,8 @@ def run(data: Data) -> Iterator[Row]:
         [row[1] for row in results[0] + results[2] if low < row[0] < high]
         for low, high in ((5, np.inf), (0, 1))
     )
-    note = f"not converged: {wrong.count(False)} of {len(wrong)} over 5 mm (target 90%), {right.count(False)} of {len(right)} under 1 mm (5%)"
+    note = f"not converged: {wrong.count(False)} of {len(wrong)} over 5 mm (target 90%), "
+    note += f"{right.count(False)} of {len(right)} under 1 mm (5%)"
     yield Row(
         "the verdict on one view", float(np.median([row[2] for row in results[0] + results[2]])), note=note
     )

@@ -9,7 +9,7 @@ import torch
 
 
 def microseconds(call: Callable[[], object], seconds: float = 0.3) -> float:
-    """For each call, in the median of five runs of calls that end by waiting for the GPU. A slow call gets two."""
+    """For each call, in the median of five runs that end by waiting for the GPU. A slow call gets two."""
 
     def run(count: int) -> float:
         start = time.perf_counter()

@@ -42,7 +42,8 @@ class Row:
 
         text = f"{self.workload:46} {entry(self.time, self.error)}"
         if self.peer_time is not None:
-            text += f" | {self.peer:28} {entry(self.peer_time, self.peer_error)} | {self.peer_time / self.time:5.1f} times"
+            text += f" | {self.peer:28} {entry(self.peer_time, self.peer_error)}"
+            text += f" | {self.peer_time / self.time:5.1f} times"
         if self.target is not None:
             text += f" (target {self.target:g})"
         return f"{text} {self.note}".rstrip()

@@ -6,7 +6,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace drrkit::python;
   // Objects that a script keeps until the interpreter exits are no leak.
   nb::set_leak_warnings(false);
-  module.attr("__version__") = DRRKIT_VERSION;
+  module.attr("VERSION") = DRRKIT_VERSION;
 
   // Each is also the built-in exception that a Python program would expect. Later ones are tried first.
   const nb::exception<Error> error(module, "Error", PyExc_Exception);

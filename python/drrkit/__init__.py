@@ -1,5 +1,6 @@
 """A fast, differentiable X-ray renderer. Importing it loads neither torch nor CUDA; see `drrkit.torch`."""
 
+from . import _core
 from ._batch import run_batch
 from ._cameras import camera_from, camera_to, import_camera, write_camera
 from ._core import (
@@ -49,11 +50,13 @@ from ._core import (
     write_transform,
     write_volume,
 )
-from ._core import __version__ as __version__
+
 from ._files import FileWarning, Xray, read_labels, read_volume, read_xray
 from ._register import Registrar, register
 from ._render import Projector, project, render
 from ._simulator import Radiographs, Simulator
+
+__version__: str = _core.VERSION
 
 __all__ = [
     "WATER_ATTENUATION",

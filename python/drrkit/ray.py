@@ -42,7 +42,7 @@ def run_batch(
     """Writes the whole job, and returns each CT that was skipped with its cause.
 
     Args:
-        address: of a running cluster. Without it, the one that this process has joined serves, or a local one.
+        address: of a running cluster. By default it is the one that has been joined, or a local one.
         shards: the number of tasks. By default it is four for each that can run at once.
         device: "cuda" gives each task a GPU, and "cpu" none. "auto" is "cuda" if the cluster has one.
     """

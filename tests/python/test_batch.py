@@ -188,7 +188,8 @@ def test_a_ray_cluster_that_loses_a_node_writes_the_same_bytes(inputs, fresh):
         from ray.cluster_utils import Cluster
         import drrkit.ray
 
-        node = {"num_cpus": 1, "object_store_memory": 80 << 20, "include_dashboard": False, "node_ip_address": "127.0.0.1"}
+        node = {"num_cpus": 1, "object_store_memory": 80 << 20, "include_dashboard": False}
+        node["node_ip_address"] = "127.0.0.1"
         cluster = Cluster(initialize_head=True, head_node_args=node)
         worker = cluster.add_node(**node)
         ray.init(address=cluster.address, _node_ip_address="127.0.0.1")

@@ -141,7 +141,7 @@ def test_no_name_leads_out_of_the_folder_or_breaks_the_manifest(inputs):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         "# My job\n" + CLEAN.replace("views", "Views").replace("sdd: 1020", "SDD: 1020.0"),
-        '{"seed": 7, "views": 6, "volumes": [{"ct": "a.nii"}], "detector": {"sdd": 1020, "pixel": 12.5, "width": 24, "height": 20}}',
+        json.dumps(jobs.SMALLEST | {"detector": {"sdd": 1020, "pixel": 12.5, "width": 24, "height": 20}}),
     ],
 )
 def test_spelling_does_not_change_a_job(tmp_path, text):

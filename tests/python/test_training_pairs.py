@@ -73,7 +73,8 @@ def test_ranks_split_a_pass(job, fresh):
         from drrkit.torch import TrainingPairs
 
         def work(rank):
-            distributed.init_process_group("gloo", store=distributed.FileStore("store", 2), rank=rank, world_size=2)
+            store = distributed.FileStore("store", 2)
+            distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
             ids = [n for batch in TrainingPairs("job.json", 4, "cpu") for n in batch.ids.tolist()]
             print(ids == list(range(15 * rank, 15 * rank + 15)), flush=True)
             distributed.barrier()

@@ -28,7 +28,8 @@ TRAIN = """
     poses, K = camera_tensors([scenes.camera(a) for a in range(-40, 40, 10)], "cuda")
     angles = torch.arange(-4.0, 4.0, device="cuda")[:, None]
     torch.manual_seed(0)
-    network = torch.nn.Sequential(torch.nn.Conv2d(1, 4, 3), torch.nn.Flatten(), torch.nn.Linear(1584, 1)).cuda()
+    layers = torch.nn.Conv2d(1, 4, 3), torch.nn.Flatten(), torch.nn.Linear(1584, 1)
+    network = torch.nn.Sequential(*layers).cuda()
     adam = torch.optim.Adam(network.parameters(), 3e-3)
     poses.requires_grad_()
     for step in range(150):
@@ -56,7 +57,7 @@ def image_and_gradient(projector, poses, K):
     "start",
     [
         "import drrkit, scenes; drrkit.render(scenes.bead(), scenes.camera(), 'cuda'); import torch",
-        "import torch; torch.ones(1, device='cuda', requires_grad=True).sum().backward(); import drrkit, scenes",
+        "import torch; torch.ones(1, device='cuda', requires_grad=True).backward(); import drrkit, scenes",
     ],
 )
 def test_either_may_start_first(fresh, start):
@@ -79,7 +80,8 @@ def test_importing_starts_no_cuda_and_a_foreign_context_stays_current(fresh):
         def forward():
             return projector.to("cuda")(poses, K), project(mu, placement, poses, K, **scenes.SIZE)
         def backward(images):
-            return [*torch.autograd.grad(images[0], poses, weights), *torch.autograd.grad(images[1], [mu, poses], weights)]
+            first = torch.autograd.grad(images[0], poses, weights)
+            return [*first, *torch.autograd.grad(images[1], [mu, poses], weights)]
         expected = backward(forward())
         projector.cpu()
 

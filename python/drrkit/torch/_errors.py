@@ -11,7 +11,7 @@ def _in_camera(world_from_camera: Tensor, points: Tensor) -> Tensor:
 
 
 def mtre(world_from_camera: Tensor, truth: Tensor, points: Tensor) -> Tensor:
-    """The mean target registration error: the points' mean distance in mm, between the two cameras' frames."""
+    """The mean target registration error: the points' mean distance in mm, in the cameras' frames."""
     distances: Tensor = torch.linalg.vector_norm(
         _in_camera(world_from_camera, points) - _in_camera(truth, points), dim=-1
     )

@@ -65,7 +65,7 @@ class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         before = self._anchor
-        super()._apply(fn, recurse)
+        torch.nn.Module._apply(self, fn, recurse)
         try:
             self._follow()
         except _core.Error:
@@ -74,6 +74,6 @@ class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        torch.nn.Module.__setstate__(self, state)
         self._adopt(self._snapshot)
         self._follow()
