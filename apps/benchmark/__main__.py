@@ -51,6 +51,7 @@ def main() -> None:
     rows: list[tuple[str, Row]] = []
     for suite in arguments.only or [name for name in SUITES if has_gpu or name not in ON_GPU_ONLY]:
         print(f"\n{suite}")
+        torch.cuda.empty_cache()
         for row in importlib.import_module(f".{suite}", __package__).run(data):
             print(row, flush=True)
             rows.append((suite, row))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -12,7 +13,9 @@ namespace drrkit::cuda {
 /// One function of a source, loaded on each GPU at its first launch there. RawKernel is its public face.
 class Kernel {
  public:
-  Kernel(std::shared_ptr<const RawSource> source, std::string name);
+  /// The driver tells a kernel's parameters only by refusing the one after the last, which compute-sanitizer reports.
+  /// So give their number where it is known.
+  Kernel(std::shared_ptr<const RawSource> source, std::string name, std::size_t most_parameters = SIZE_MAX);
 
   /// Enqueues in the current context, which must be the stream's. `arguments` has each one's address.
   void launch(const Launch& launch, const void** arguments, std::span<const std::size_t> sizes);
@@ -30,6 +33,7 @@ class Kernel {
 
   std::shared_ptr<const RawSource> source_;
   std::string name_;
+  std::size_t most_parameters_;
   std::mutex mutex_;
   std::map<int, Loaded> loaded_;
 };

@@ -18,13 +18,13 @@ std::deque<cuda::Kernel>& declared_kernels() {
 
 }  // namespace
 
-cuda::Kernel* cuda::declare_kernel(const char* entry, const std::type_info& task) {
+cuda::Kernel* cuda::declare_kernel(const char* entry, const std::type_info& task, std::size_t parameters) {
   const std::unique_ptr<char, decltype(&std::free)> type(
       abi::__cxa_demangle(task.name(), nullptr, nullptr, nullptr), std::free);
   const std::string name = message("drrkit::kernels::", entry, "<", type.get(), ">");
   RawSource source{{}, {"--std=c++20", "--fmad=false"}, {name}, embedded_headers()};
   for (const auto& header : source.headers) source.code += message("#include \"", header.first, "\"\n");
-  return &declared_kernels().emplace_back(std::make_shared<const RawSource>(std::move(source)), name);
+  return &declared_kernels().emplace_back(std::make_shared<const RawSource>(std::move(source)), name, parameters);
 }
 
 std::vector<std::string> precompile_kernels(int architecture) {

@@ -250,8 +250,9 @@ def test_bad_scenes_are_refused(torso, make, cause):
 def test_the_program_renders_tools_and_targets(run, tmp_path):
     assert run("phantom", "--out", ".", "--spacing", 4).returncode == 0
     (tmp_path / "block.obj").write_bytes(obj())
-    flags = "--labels labels.nii.gz --label-names labels.csv --material heart=Ti --tool block.obj=Pb --target heart"
-    flags += " --target block --landmarks landmarks.csv --size 301 --pixel 1 --save-camera c.json"
+    flags = "--labels labels.nii.gz --label-names labels.csv --material heart=Ti  --tool block.obj=Pb"
+    flags += " --target heart --target block --landmarks landmarks.csv"
+    flags += " --size 301 --pixel 1 --save-camera c.json"
     done = run("render", "ct.nii.gz", "--out", "x.npy", *flags.split())
     assert done.returncode == 0, done.stderr
     length, share, block = (

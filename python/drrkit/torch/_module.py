@@ -60,7 +60,11 @@ class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
         if str(self.device) != self._snapshot.device:
             moved = self._snapshot._on(str(self.device))
             if self._anchor.is_cuda:
-                moved._prepared()  # now, so that the first call only enqueues
+                try:
+                    moved._prepared()  # now, so that the first call only enqueues
+                except DeviceError:
+                    torch.cuda.empty_cache()  # textures cannot come from what torch has cached
+                    moved._prepared()
             self._adopt(moved)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:

@@ -121,7 +121,7 @@ def se3_log(pose: Tensor) -> Tensor:
 def pose_from_euler(
     degrees: Tensor, translation: Triple | None = None, centre: Triple | None = None, order: str = "xyz"
 ) -> Tensor:
-    """From [..., 3] angles in degrees. As in SciPy, "xyz" turns about fixed axes and "XYZ" about moving ones."""
+    """From [..., 3] degrees. As in SciPy, "xyz" turns about fixed axes and "XYZ" about moving ones."""
     if len(order) != 3 or not (set(order) <= set("xyz") or set(order) <= set("XYZ")):
         raise InvalidArgument(f"order is {order!r}; it must be three of x, y and z, all in one case")
     half = torch.deg2rad(_checked("degrees", degrees, 3)) / 2
