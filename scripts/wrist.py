@@ -1,6 +1,6 @@
 """Registers the radius and the ulna to Autoscoper's biplane X-rays of a wrist.
 
-python scripts/wrist.py FOLDER OUT
+python scripts/wrist.py FOLDER OUT [STARTS]
 
 No true pose is known, so it reports how far runs from different starts lie apart, and how a fit to one view
 lies in the other. Distances are means over each bone's voxels.
@@ -15,7 +15,7 @@ import numpy as np
 import drrkit
 from drrkit import Pose, Registration
 
-STARTS = 8
+STARTS = int(sys.argv[3]) if len(sys.argv) > 3 else 8
 # Roughly the middle of each bone in the first frame, triangulated from the two X-rays.
 MIDDLES = (110, 163, 72), (106, 164, 97)
 
@@ -66,8 +66,6 @@ for result, _ in runs:
     print(f"{result}, {result.seconds:.1f} s; from the best: {compare(result, best, cameras[0])}")
 for view, other in ((0, 1), (1, 0)):
     alone = registrar.solve(xrays[view], cameras[view], start=[fit.motion for fit in best.bodies], starts=1)
-    print(
-        f"view {view + 1} alone: {alone}; in the other: {compare(alone, best, cameras[other])}"
-    )
+    print(f"view {view + 1} alone: {alone}; in the other: {compare(alone, best, cameras[other])}")
     motions = [fit.motion for fit in alone.bodies]
     registrar.write_comparison(out / f"view{view + 1}_alone.png", xrays, cameras, best, motions)

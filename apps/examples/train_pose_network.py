@@ -78,9 +78,7 @@ for step, pairs in enumerate(training, 1):
     start = clock()
 
 render, learn = (1e3 * torch.tensor(times).median().item() for times in (rendering, learning))
-print(
-    f"a step: {render:.2f} ms to render ({render / (render + learn):.0%}) and {learn:.2f} ms to learn"
-)
+print(f"a step: {render:.2f} ms to render ({render / (render + learn):.0%}) and {learn:.2f} ms to learn")
 if call.plot:
     from matplotlib.figure import Figure
 

@@ -18,10 +18,21 @@ using Covariance = Eigen::Matrix<double, kMotionParameters, kMotionParameters>;
 /// Each pixel is in four patches, whose errors therefore are not independent.
 constexpr double kOverlap = 4;
 
+/// A real outline differs from the volume's by a fraction of a millimetre, the more so the worse the two
+/// match. One view takes that for magnification, however many patches agree. This is the shift along the beam
+/// that it is worth.
+Eigen::Vector3d shift_by_size(const RigidBody& body, const Pose& motion, const Camera& camera, double score) {
+  constexpr double kOutline = 0.4;  // mm, at a score of 0
+  const Eigen::Vector3d ray = (motion * body.centre() - camera.source()).eigen(),
+                        own = motion.rotation().transpose() * ray.normalized();
+  return ray * kOutline * (1 - score) / std::sqrt(body.spread().trace() - own.dot(body.spread() * own));
+}
+
 /// Huber's sandwich: the inverse curvature on both sides of the scatter of the patches' gradients. It needs
 /// no model of the noise, and grows with whatever the DRR fails to explain. The step that is still left
 /// counts too.
-std::vector<Covariance> covariances(const Candidate& candidate, bool lenses) {
+std::vector<Covariance> covariances(const Problem& problem, const Candidate& candidate,
+                                    const std::vector<double>& scores, bool lenses) {
   const kernels::Unknowns unknowns{static_cast<int>(candidate.motions.size()),
                                    static_cast<int>(candidate.lenses.size()), false, lenses};
   const int count = unknowns.count();
@@ -39,6 +50,20 @@ std::vector<Covariance> covariances(const Candidate& candidate, bool lenses) {
   for (int body = 0; body < unknowns.bodies; ++body) {
     const Twist left(&step[unknowns.index(0, body, 0)]);
     all.emplace_back(left * left.transpose());
+    for (int view = 0; view < unknowns.views; ++view) {
+      const Eigen::Vector3d shift = shift_by_size(*problem.bodies[body], candidate.motions[body],
+                                                  problem.pictures[view].camera, scores[body]);
+      const double* stiffness = candidate.evidence[view * unknowns.bodies + body].curvature;
+      std::vector<double> pull(count);
+      for (int p = 0; p < unknowns.parameters(); ++p) {
+        for (int q = 0; q < 3; ++q)
+          pull[unknowns.index(view, body, p)] +=
+              stiffness[triangle(std::max(p, q), std::min(p, q))] * shift[q];
+      }
+      unknowns.solve(curvature.data(), pull.data());
+      const Twist bias(&pull[unknowns.index(0, body, 0)]);
+      all[body] += bias * bias.transpose();
+    }
     std::vector<Eigen::Matrix<double, kMotionParameters, 1>> inverse(count);
     for (int p = 0; p < kMotionParameters; ++p) {
       std::vector<double> column(count);
@@ -120,18 +145,24 @@ Registration judge(const Problem& problem, const Found& found, bool lenses) {
     const Camera camera = with_lens(problem.pictures[view].camera, best.lenses[view]);
     result.cameras.push_back(camera.with_pose(best.motions.front().inverse() * camera.world_from_camera()));
   }
-  const std::vector<Covariance> all = covariances(best, lenses);
-  result.score = 1;
+  std::vector<Support> supports;
+  std::vector<double> scores;
   for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
     // Noise may drown the finest level of a right fit.
-    const Support support =
-        std::ranges::max(Support(found.fine, body), Support(found.coarse, body), {}, &Support::margin);
+    supports.push_back(
+        std::ranges::max(Support(found.fine, body), Support(found.coarse, body), {}, &Support::margin));
+    scores.push_back(supports.back().score);
+  }
+  const std::vector<Covariance> all = covariances(problem, best, scores, lenses);
+  result.score = std::ranges::min(scores);
+  for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
+    const Support& support = supports[body];
     const Eigen::Matrix3d& turn = best.motions[body].rotation();
     const Uncertainty uncertainty = uncertainty_of(
         all[body], turn * problem.bodies[body]->spread() * turn.transpose(), problem.pictures[0].camera);
     const std::string reason = doubt(support, uncertainty, problem.pictures.size());
     result.bodies.push_back({best.motions[body], support.score, uncertainty, reason.empty()});
-    result.score = std::min(result.score, support.score);
+
     if (result.reason.empty() && !reason.empty())
       result.reason = (problem.bodies.size() > 1 ? message("body ", body, ": ") : "") + reason;
   }

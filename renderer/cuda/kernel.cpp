@@ -68,7 +68,8 @@ const Kernel::Loaded& Kernel::on_device(int device) {
   if (const auto parameter = driver().KernelGetParamInfo) {
     std::size_t offset = 0;
     std::size_t size = 0;
-    while (loaded.parameter_sizes.size() < most_parameters_ && parameter(loaded.handle, loaded.parameter_sizes.size(), &offset, &size) == CUDA_SUCCESS) {
+    while (loaded.parameter_sizes.size() < most_parameters_ &&
+           parameter(loaded.handle, loaded.parameter_sizes.size(), &offset, &size) == CUDA_SUCCESS) {
       loaded.parameter_sizes.push_back(size);
     }
   }

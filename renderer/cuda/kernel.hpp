@@ -13,8 +13,8 @@ namespace drrkit::cuda {
 /// One function of a source, loaded on each GPU at its first launch there. RawKernel is its public face.
 class Kernel {
  public:
-  /// The driver tells a kernel's parameters only by refusing the one after the last, which compute-sanitizer reports.
-  /// So give their number where it is known.
+  /// The driver tells a kernel's parameters only by refusing the one after the last, which compute-sanitizer
+  /// reports. So give their number where it is known.
   Kernel(std::shared_ptr<const RawSource> source, std::string name, std::size_t most_parameters = SIZE_MAX);
 
   /// Enqueues in the current context, which must be the stream's. `arguments` has each one's address.

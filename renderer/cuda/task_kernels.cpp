@@ -24,7 +24,8 @@ cuda::Kernel* cuda::declare_kernel(const char* entry, const std::type_info& task
   const std::string name = message("drrkit::kernels::", entry, "<", type.get(), ">");
   RawSource source{{}, {"--std=c++20", "--fmad=false"}, {name}, embedded_headers()};
   for (const auto& header : source.headers) source.code += message("#include \"", header.first, "\"\n");
-  return &declared_kernels().emplace_back(std::make_shared<const RawSource>(std::move(source)), name, parameters);
+  return &declared_kernels().emplace_back(std::make_shared<const RawSource>(std::move(source)), name,
+                                          parameters);
 }
 
 std::vector<std::string> precompile_kernels(int architecture) {

@@ -21,6 +21,7 @@ inline constexpr const char* kEntryNames[] = {"for_items", "for_cells", "for_ray
 
 /// Every use instantiates one of these as the library loads, so the list of variants cannot fall behind.
 template <Entry kEntry, typename Task, std::size_t kParameters>
-inline Kernel* const task_kernel = declare_kernel(kEntryNames[static_cast<int>(kEntry)], typeid(Task), kParameters);
+inline Kernel* const task_kernel = declare_kernel(kEntryNames[static_cast<int>(kEntry)], typeid(Task),
+                                                  kParameters);
 
 }  // namespace drrkit::cuda
