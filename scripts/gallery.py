@@ -26,7 +26,7 @@ screw = drrkit.make_screw(70, 8).moved(
 with_tools = Scene(
     [body], [wire, Tool("screw", screw, "titanium", displaces=True)], ["lung*", "heart", "wire"]
 )
-blood = drrkit.Material.mixture([("blood", 0.95), ("iodine", 0.05)], 1.11)
+blood = "blood+iodine@0.05"
 
 Panel = tuple[str, Scene | drrkit.Body, Physics, drrkit.Camera]
 

@@ -75,7 +75,7 @@ void register_xrays(RegisterCall& call) {
   call.device.require();
   inputs.read();
   std::vector<Xray> xrays = inputs.next_frame();
-  const Registrar registrar(inputs.bodies(), call.device.choose());
+  const Registrar registrar = inputs.prepare(call.device.choose());
   Registration result = registrar.solve(xrays, call.options, inputs.start());
 
   Report report{{"version", 1}};

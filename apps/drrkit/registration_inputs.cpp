@@ -48,23 +48,19 @@ void RegistrationInputs::check(const std::string& out) const {
     throw CLI::ValidationError("give a --mask for every view, or none");
   if (!groups_.empty() && cts_.size() > 1)
     throw CLI::ValidationError("--body splits one CT, but there are several");
+  if (!out.ends_with(".json")) throw CLI::ValidationError("--out must end in .json");
   for (const std::string& camera : camera_files_) {
     if (std::error_code ignored; std::filesystem::equivalent(camera, out, ignored))
       throw CLI::ValidationError("--out would replace the camera " + camera);
   }
 }
 
-void RegistrationInputs::read_bodies() {
-  for (const std::string& ct : cts_) bodies_.push_back(load_volume(ct, volume_));
-  grid_ = bodies_[0].grid();
-  names_ = groups_.empty() ? cts_ : groups_;
-  if (groups_.empty()) return;
+Registrar RegistrationInputs::prepare(Device device) const {
+  if (groups_.empty()) return Registrar(bodies_, device);
   std::vector<std::vector<std::string>> groups;
   groups.reserve(groups_.size());
   for (const std::string& text : groups_) groups.push_back(CLI::detail::split(text, ','));
-  const std::vector<Body> parts = split({bodies_[0], labels_.read(*grid_)}, groups);
-  bodies_.clear();
-  for (std::size_t n = 1; n < parts.size(); ++n) bodies_.push_back(parts[n].volume);
+  return {{bodies_[0], structures_}, groups, device};
 }
 
 void RegistrationInputs::start_from_landmarks() {
@@ -79,18 +75,20 @@ void RegistrationInputs::start_from_landmarks() {
     pixels.push_back(pixel);
   }
   const Camera& given = cameras_[0];
-  start_.assign(bodies_.size(), given.world_from_camera() *
-                                    fit_landmarks(given, points, pixels).world_from_camera().inverse());
+  start_.assign(names_.size(), given.world_from_camera() *
+                                   fit_landmarks(given, points, pixels).world_from_camera().inverse());
 }
 
 void RegistrationInputs::read() {
-  read_bodies();
+  for (const std::string& ct : cts_) bodies_.push_back(load_volume(ct, volume_));
+  structures_ = labels_.read(bodies_[0].grid());
+  names_ = groups_.empty() ? cts_ : groups_;
   CameraOptions options = camera_;
   options.frame = xray_.frame;
   const std::vector<std::string> from_tags(xrays_.begin(), is_sequence_ ? xrays_.begin() + 1 : xrays_.end());
   for (const std::string& file : camera_files_.empty() ? from_tags : camera_files_) {
     try {
-      cameras_.push_back(load_camera(file, grid_.value(), options));
+      cameras_.push_back(load_camera(file, bodies_[0].grid(), options));
     } catch (const FileError& error) {
       throw FileError(
           message(camera_files_.empty() ? "without --camera, the X-ray's DICOM tags have to give one: " : "",
@@ -99,9 +97,9 @@ void RegistrationInputs::read() {
   }
   for (const std::string& file : mask_files_) {
     Image& mask = masks_.emplace_back(
-        read_xray(file, {XrayOptions::Bone::bright, XrayOptions::Response::log, {}, {}, {}}).image);
+        read_xray(file, {XrayOptions::Bone::bright, XrayOptions::Response::log, 0.0, {}, {}}).image);
     const auto [least, most] = std::ranges::minmax(mask.pixels);
-    for (float& value : mask.pixels) value = value > least || least == most ? 1 : 0;
+    for (float& value : mask.pixels) value = value > least || (least == most && most > 0) ? 1 : 0;
   }
   if (!landmarks_.empty()) start_from_landmarks();
 }

@@ -20,7 +20,7 @@ class RegistrationInputs {
   /// Reads all but the X-rays.
   void read();
 
-  const std::vector<Volume>& bodies() const { return bodies_; }
+  Registrar prepare(Device device) const;
   const std::vector<std::string>& body_names() const { return names_; }
   /// The motions that the landmarks give; empty without any.
   const std::vector<Pose>& start() const { return start_; }
@@ -29,7 +29,6 @@ class RegistrationInputs {
   std::vector<Xray> next_frame();
 
  private:
-  void read_bodies();
   void start_from_landmarks();
 
   std::vector<std::string> cts_, xrays_, camera_files_, mask_files_, groups_;
@@ -40,7 +39,8 @@ class RegistrationInputs {
   XrayOptions xray_;
   CameraOptions camera_;
 
-  std::optional<Grid> grid_;
+  std::optional<Labels> structures_;
+
   std::vector<Volume> bodies_;
   std::vector<std::string> names_;
   std::vector<Camera> cameras_;

@@ -47,7 +47,7 @@ void SceneOptions::add_to(CLI::App& command) {
   };
   CLI::Option* labels = labels_.add_to(command, group);
   add_each("--material", material_texts_, "STRUCTURE=MATERIAL",
-           "Such as 'aorta=iodine@0.05' or 'rib_*=titanium'")
+           "Such as 'aorta=blood+iodine@0.02' or 'rib_*=titanium'")
       ->needs(labels);
   CLI::Option* tool =
       add_each("--tool", tool_texts_, "MESH=MATERIAL", "A closed STL or OBJ, placed in the CT's world");

@@ -15,6 +15,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <vector>
 
 #include "drrkit/error.hpp"
@@ -51,6 +52,12 @@ using OneOrMore = std::variant<std::string, std::vector<std::string>>;
 
 inline std::vector<std::string> as_list(const OneOrMore& texts) {
   return texts.index() == 0 ? std::vector{std::get<0>(texts)} : std::get<1>(texts);
+}
+
+inline std::vector<std::vector<std::string>> as_lists(const std::vector<OneOrMore>& groups) {
+  std::vector<std::vector<std::string>> lists(groups.size());
+  std::ranges::transform(groups, lists.begin(), as_list);
+  return lists;
 }
 
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;

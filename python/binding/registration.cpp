@@ -94,6 +94,13 @@ void bind_registration(nb::module_& module) {
             new (self) Registrar(bodies, Device::parse(device));
           },
           "bodies"_a, "device"_a)
+      .def(
+          "__init__",
+          [](Registrar* self, const Body& ct, std::string_view device, const std::vector<OneOrMore>& groups) {
+            const nb::gil_scoped_release unlocked;
+            new (self) Registrar(ct, as_lists(groups), Device::parse(device));
+          },
+          "ct"_a, "device"_a, "groups"_a)
       .def("solve", solve, "xrays"_a, "options"_a, "start"_a, "previous"_a.none())
       .def(
           "render",

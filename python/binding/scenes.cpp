@@ -87,10 +87,7 @@ void bind_body(nb::module_& module) {
       .def(
           "split",
           [](const Body& whole, const std::vector<OneOrMore>& groups) {
-            std::vector<std::vector<std::string>> lists;
-            lists.reserve(groups.size());
-            for (const auto& group : groups) lists.push_back(as_list(group));
-            return split(whole, lists);
+            return split(whole, as_lists(groups));
           },
           "groups"_a, WithoutGil(), "What the groups of structures leave, and then a body for each group.");
   pickle_as_call(

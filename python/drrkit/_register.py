@@ -13,6 +13,7 @@ from ._files import PathLike, Xray
 Images = ArrayLike | Xray | Sequence[ArrayLike | Xray | None]
 Cameras = Camera | Sequence[Camera]
 Bodies = Volume | Body | Sequence[Volume | Body]
+Groups = Sequence[str | Sequence[str]]
 
 _SIMILARITY, _DEGREES, _MM, _, _, _RESOLUTION = _core.REGISTRATION_DEFAULTS
 
@@ -30,13 +31,23 @@ def as_list(cameras: Cameras) -> list[Camera]:
 
 
 class Registrar:
-    """Rigid bodies, prepared on one device for finding their poses in X-rays."""
+    """Rigid bodies, prepared on one device for finding their poses in X-rays.
 
-    def __init__(self, bodies: Bodies, device: str = "auto"):
-        listed = [bodies] if isinstance(bodies, Volume | Body) else bodies
-        self._volumes = [each.volume if isinstance(each, Body) else each for each in listed]
+    With `groups` of structures, such as `["femur_left", ["tibia*", "fibula*"]]`, each group of one labelled
+    Body is a rigid body, and the rest of it only explains the rest of the X-ray.
+    """
+
+    def __init__(self, bodies: Bodies, device: str = "auto", groups: Groups | None = None):
         self._device = _core.device_name(str(device))
-        self._prepared = _core.PreparedBodies(self._volumes, self._device)
+        self._arguments = bodies, self._device, groups
+        if groups is None:
+            listed = [bodies] if isinstance(bodies, Volume | Body) else bodies
+            volumes = [each.volume if isinstance(each, Body) else each for each in listed]
+            self._prepared = _core.PreparedBodies(volumes, self._device)
+        elif isinstance(bodies, Body):
+            self._prepared = _core.PreparedBodies(bodies, self._device, groups)
+        else:
+            raise InvalidArgument("groups are of one Body's labels; give Body(ct, labels)")
 
     @property
     def device(self) -> str:
@@ -95,11 +106,11 @@ class Registrar:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._volumes, self._device)
+        return type(self), self._arguments
 
 
 def register(
     bodies: Bodies, xrays: Images, cameras: Cameras, device: str = "auto", **options: Any
 ) -> Registration:
     """Prepares the bodies and calls `Registrar.solve`. For several X-rays of one CT, keep a `Registrar`."""
-    return Registrar(bodies, device).solve(xrays, cameras, **options)
+    return Registrar(bodies, device, options.pop("groups", None)).solve(xrays, cameras, **options)

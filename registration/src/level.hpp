@@ -23,6 +23,10 @@ struct Problem {
   std::span<const Picture> pictures;
   std::vector<const RigidBody*> bodies;
   Similarity similarity;
+  /// The last body is what the chosen ones leave of a CT. It moves as it likes, and is not reported.
+  bool has_background = false;
+
+  std::size_t chosen() const { return bodies.size() - (has_background ? 1 : 0); }
 };
 
 /// The part of one X-ray that the bodies may reach, at one resolution.

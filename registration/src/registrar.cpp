@@ -8,6 +8,7 @@
 
 #include "drrkit/error.hpp"
 #include "registration/src/verdict.hpp"
+#include "renderer/scene/region.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -15,6 +16,7 @@ namespace drrkit {
 class PreparedBodies {
  public:
   std::vector<registration::RigidBody> bodies;
+  std::optional<registration::RigidBody> background;
   Device device;
   /// The last search's memory, for the next. A search that runs beside another has its own.
   mutable registration::Arena spare;
@@ -95,6 +97,17 @@ Registrar::Registrar(std::span<const Volume> bodies, Device device) {
   bodies_ = prepared;
 }
 
+Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups, Device device) {
+  if (groups.empty()) throw InvalidArgument("there is no group of structures to register");
+  const std::vector<Body> parts = split(ct, groups);
+  const auto prepared = std::make_shared<PreparedBodies>();
+  prepared->device = device;
+  for (const Body& part : std::span(parts).subspan(1)) prepared->bodies.emplace_back(part.volume, device);
+  if (parts[0].volume.max() > air_value(ct.volume.unit()))
+    prepared->background.emplace(parts[0].volume, device);
+  bodies_ = prepared;
+}
+
 Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOptions& options,
                               std::span<const Pose> start) const {
   using namespace registration;
@@ -112,7 +125,23 @@ Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOpt
   const Queue queue = Queue::apart(device(), Queue::context_of(device(), nullptr));
   Arena arena = bodies_->exchange({});
   Optimiser optimiser(queue, arena);
-  Registration result = judge(problem, search(optimiser, problem, first, options), options.intrinsics);
+  const auto fit = [&](const Problem& posed, const Candidate& from) {
+    return judge(posed, search(optimiser, posed, from, options), options.intrinsics);
+  };
+  Registration result;
+  if (bodies_->background) {
+    Problem whole = problem;
+    whole.bodies.push_back(&*bodies_->background);
+    whole.has_background = true;
+    Candidate all = first;
+    all.motions.push_back(first.motions.front());
+    result = fit(whole, all);
+  }
+  // The X-ray may show nothing like the background.
+  if (!result.converged) {
+    Registration bare = fit(problem, first);
+    if (result.bodies.empty() || bare.score > result.score) result = std::move(bare);
+  }
   bodies_->exchange(std::move(arena));
   result.iterations = optimiser.iterations();
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();

@@ -116,12 +116,29 @@ Stage stage_of(const std::vector<double>& footprints, std::size_t level, bool to
           .lenses = lenses};
 }
 
+/// The candidate with its reward and evidence at a stage, unmoved.
+Candidate weighed(Optimiser& optimiser, const Problem& problem, Stage stage, Candidate candidate) {
+  stage.iterations = 1;
+  optimiser.improve(problem, stage, {&candidate, 1});
+  return candidate;
+}
+
 /// Takes candidates through the levels from `first` up to `end`, and returns the best.
 Candidate descend(Optimiser& optimiser, const Problem& problem, std::vector<Candidate> candidates,
                   const std::vector<double>& footprints, std::size_t first, std::size_t end, bool together,
                   bool lenses) {
+  const Candidate given = candidates.front();
   for (std::size_t level = first; level < end; ++level) {
-    optimiser.improve(problem, stage_of(footprints, level, together, lenses && level > 0), candidates);
+    const Stage stage = stage_of(footprints, level, together, lenses && level > 0);
+    optimiser.improve(problem, stage, candidates);
+    // What the volume lacks may rule the coarse levels, and lead them away from a start that was right.
+    if (level > first && level + 2 == footprints.size()) {
+      Candidate again = weighed(optimiser, problem, stage, given);
+      if (again.reward > std::ranges::max_element(candidates, {}, &Candidate::reward)->reward / 2) {
+        optimiser.improve(problem, stage, {&again, 1});
+        candidates.push_back(again);
+      }
+    }
     const std::size_t count =
         level + 2 >= footprints.size() && level > 0 ? 1 : std::max<std::size_t>(2, candidates.size() / 5);
     keep_best(problem, candidates, count, 2 * footprints[level], level == 0 ? 0.5 : 0.7);
@@ -150,7 +167,7 @@ Candidate search_apart(Optimiser& optimiser, const Problem& problem, const Candi
                        const RegistrationOptions& options) {
   const Candidate common = search_as_one(optimiser, problem, start, options, true);
   std::vector<Candidate> choices{start, common, common, common};
-  for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
+  for (std::size_t body = 0; body < problem.chosen(); ++body) {
     const Problem alone{problem.pictures, {problem.bodies[body]}, problem.similarity};
     RegistrationOptions near = options;
     near.search_mm = std::min(options.search_mm, breadth(alone.bodies[0]->spread()) / 3);
@@ -172,6 +189,31 @@ Candidate search_apart(Optimiser& optimiser, const Problem& problem, const Candi
                  footprints, level, footprints.size(), false, options.intrinsics);
 }
 
+/// Whether the mirror image of a view, seen from the same side or from behind, reaches more than `best` has
+/// at the last level but one. From behind, only the magnification tells the two apart, so a fit of the wrong
+/// one looks good.
+bool mirror_fits_better(Optimiser& optimiser, const Problem& problem, const Candidate& best,
+                        const std::vector<double>& footprints) {
+  Picture picture = problem.pictures.front();
+  const Camera camera = picture.camera;
+  const Eigen::Matrix3d mirrored = camera.intrinsics() * Eigen::Vector3d(-1, 1, 1).asDiagonal();
+  picture.camera =
+      Camera(camera.width(), camera.height(), camera.sdd(), mirrored, camera.world_from_camera());
+  const Pose& pose = camera.world_from_camera();
+  const Point3D centre = pose.inverse() * Extent(problem, best).centre;
+  std::vector<Candidate> sides{best, best};
+  for (Pose& motion : sides[0].motions)
+    motion = Pose::from_translation(pose * Vector3D{-2 * centre.x, 0, 0}) * motion;
+  for (Pose& motion : sides[1].motions)
+    motion = Pose::from_axis_angle(pose * Vector3D{0, 1, 0}, 180, pose * Point3D{0, 0, centre.z}) * motion;
+  const Problem other{{&picture, 1}, problem.bodies, Similarity::gradient_ncc};
+  for (std::size_t level = 0; level + 1 < footprints.size(); ++level) {
+    optimiser.improve(other, stage_of(footprints, level, true, false), sides);
+    if (level > 0) keep_best(other, sides, 1, 0, 0);
+  }
+  return std::ranges::max_element(sides, {}, &Candidate::reward)->reward > 1.05 * best.reward;
+}
+
 }  // namespace
 
 Found search(Optimiser& optimiser, const Problem& problem, const Candidate& start,
@@ -180,13 +222,16 @@ Found search(Optimiser& optimiser, const Problem& problem, const Candidate& star
                                                     : search_apart(optimiser, problem, start, options);
   const std::vector<double> footprints = pyramid(problem, best, options.resolution);
   const auto examined = [&](std::size_t level) {
-    Candidate copy = best;
-    Stage stage = stage_of(footprints, level, false, options.intrinsics);
-    stage.iterations = 1;  // it is weighed, and not moved
-    optimiser.improve({problem.pictures, problem.bodies, Similarity::gradient_ncc}, stage, {&copy, 1});
-    return copy;
+    return weighed(optimiser, {problem.pictures, problem.bodies, Similarity::gradient_ncc},
+                   stage_of(footprints, level, false, options.intrinsics), best);
   };
-  return {examined(footprints.size() - 1), examined(footprints.size() - 2)};
+  Found found{examined(footprints.size() - 1), examined(footprints.size() - 2)};
+  constexpr double kBeyondDoubt = 0.93;
+  if (problem.pictures.size() == 1 &&
+      agreement(found.coarse, 0) < kBeyondDoubt * found.coarse.evidence[0].shown) {
+    found.is_mirrored = mirror_fits_better(optimiser, problem, found.coarse, footprints);
+  }
+  return found;
 }
 
 }  // namespace drrkit::registration

@@ -8,6 +8,7 @@ namespace drrkit::registration {
 /// images' gradients, which tell a right fit from a wrong one far better than their values do.
 struct Found {
   Candidate fine, coarse;
+  bool is_mirrored = false;  ///< the X-ray is more like the mirror image of what the camera sees
 };
 
 /// Searches about `start` from coarse to fine, and drops the poor candidates level by level.

@@ -123,7 +123,10 @@ struct Support {
 };
 
 /// Why a body's fit cannot be trusted; empty if it can.
-std::string doubt(const Support& support, const Uncertainty& uncertainty, std::size_t views) {
+std::string doubt(const Found& found, const Support& support, const Uncertainty& uncertainty) {
+  const std::size_t views = found.fine.lenses.size();
+  if (found.is_mirrored && support.score > 0.3)
+    return "the X-ray is more like this view's mirror image; is it flipped, or are AP and PA mixed up?";
   if (support.needed == 0) return "the fit has left the image";
   if (support.margin < 0) {
     return message(std::fixed, std::setprecision(2),
@@ -154,17 +157,17 @@ Registration judge(const Problem& problem, const Found& found, bool lenses) {
     scores.push_back(supports.back().score);
   }
   const std::vector<Covariance> all = covariances(problem, best, scores, lenses);
-  result.score = std::ranges::min(scores);
-  for (std::size_t body = 0; body < problem.bodies.size(); ++body) {
+  result.score = std::ranges::min(std::span(scores).first(problem.chosen()));
+  for (std::size_t body = 0; body < problem.chosen(); ++body) {
     const Support& support = supports[body];
     const Eigen::Matrix3d& turn = best.motions[body].rotation();
     const Uncertainty uncertainty = uncertainty_of(
         all[body], turn * problem.bodies[body]->spread() * turn.transpose(), problem.pictures[0].camera);
-    const std::string reason = doubt(support, uncertainty, problem.pictures.size());
+    const std::string reason = doubt(found, support, uncertainty);
     result.bodies.push_back({best.motions[body], support.score, uncertainty, reason.empty()});
 
     if (result.reason.empty() && !reason.empty())
-      result.reason = (problem.bodies.size() > 1 ? message("body ", body, ": ") : "") + reason;
+      result.reason = (problem.chosen() > 1 ? message("body ", body, ": ") : "") + reason;
   }
   result.converged = result.reason.empty();
   return result;

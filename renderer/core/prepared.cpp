@@ -57,7 +57,7 @@ void PreparedVolume::copy_voxels(const Queue& queue, const Volume& volume,
 
 void PreparedVolume::fill_textures(const Queue& queue, const Volume& volume,
                                    const kernels::Transfer& transfer) {
-  const Buffer<float> values = queue.upload_voxels(volume.voxels());
+  const Buffer<float> values = queue.upload(volume.voxels());
   const kernels::Voxels<const float> voxels = dense_voxels(values.get(), grid_);
   for (int axis = 0; axis < 3; ++axis) {
     const bool swapped = ((table_.swaps >> axis) & 1) != 0;

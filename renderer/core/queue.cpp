@@ -39,19 +39,6 @@ std::shared_ptr<void> Queue::allocate_bytes(std::size_t bytes) const {
   return cuda::own(memory, driver().MemFree);
 }
 
-Buffer<float> Queue::upload_voxels(std::span<const float> values) const {
-  // The driver copies pageable memory once more on the calling thread, which is slower than the bus.
-  const std::size_t parts = std::clamp<std::size_t>(values.size_bytes() >> 24, 1, 4);
-  Buffer<float> buffer = allocate<float>(values.size());
-  parallel_for(parts, [&](std::size_t part) {
-    const std::size_t first = values.size() * part / parts, end = values.size() * (part + 1) / parts;
-    const Queue own = apart(device_, context_);
-    own.copy_in(buffer.get() + first, &values[first], (end - first) * sizeof(float));
-    own.wait();
-  });
-  return buffer;
-}
-
 void Queue::copy_in(void* to, const void* from_host, std::size_t bytes) const {
   if (bytes == 0) return;
   if (!on_gpu()) return static_cast<void>(std::memcpy(to, from_host, bytes));

@@ -51,8 +51,6 @@ class Queue {
     copy_in(buffer.get(), values.data(), values.size_bytes());
     return buffer;
   }
-  /// For a volume. It waits, and so is for a queue that is apart.
-  Buffer<float> upload_voxels(std::span<const float> values) const;
   /// The host's memory may be used again as soon as these return.
   void copy_in(void* to, const void* from_host, std::size_t bytes) const;
   void copy_out(void* to_host, const void* from, std::size_t bytes) const;

@@ -56,6 +56,15 @@ Material::Material(std::string name, Composition composition, double density)
 
 Material Material::parse(std::string_view text) {
   text = trimmed(text);
+  // A plus sign after a digit and an e is an exponent's.
+  for (size_t plus = text.find('+'); plus != std::string_view::npos; plus = text.find('+', plus + 1)) {
+    if (plus > 1 && (text[plus - 1] | 32) == 'e' && text[plus - 2] >= '0' && text[plus - 2] <= '9') continue;
+    if (text.size() > 1000) throw InvalidArgument("a material has too many parts");
+    const Material first = parse(text.substr(0, plus)), rest = parse(text.substr(plus + 1));
+    const std::pair<Material, double> parts[] = {{first, first.density_}, {rest, rest.density_}};
+    const Material sum = mixture(parts, first.density_ + rest.density_);
+    return {std::string(text), sum.composition_, sum.density_};
+  }
   const size_t at = text.find('@');
   const std::string_view name = trimmed(text.substr(0, at));
   std::optional<double> density;

@@ -157,7 +157,7 @@ class PreparedScene::Builder {
   VolumePart prepare(const Part& part, const Volume& volume, const kernels::Transfer& transfer) {
     const bool is_displaced = prepared_.displacers > 0;
     VolumePart result{part, std::make_shared<const PreparedVolume>(queue_, volume, transfer, quality_),
-                      transfer, is_displaced ? queue_.upload_voxels(volume.voxels()) : nullptr};
+                      transfer, is_displaced ? queue_.upload(volume.voxels()) : nullptr};
     prepared_.bytes += result.volume->bytes() + (is_displaced ? volume.voxels().size_bytes() : 0);
     return result;
   }

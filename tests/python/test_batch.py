@@ -108,6 +108,18 @@ def test_a_lost_file_and_a_torn_line_are_made_good(inputs):
     assert jobs.contents(out) == expected
 
 
+def test_a_users_own_manifest_stays_and_a_changed_ct_gets_no_old_camera(inputs):
+    job, out = jobs.save(inputs, jobs.SMALLEST), inputs / "out"
+    drrkit.run_batch(job, out, device="cpu")
+    image = out / jobs.manifest(out)[2]["image"]
+    image.unlink()
+    (out / "manifest_train.jsonl").write_text("mine")
+    (inputs / "b.nii").replace(inputs / "a.nii")
+    with pytest.raises(drrkit.FileError, match=r"sample 2 .* a\.nii have changed"):
+        drrkit.run_batch(job, out, device="cpu")
+    assert not image.exists() and (out / "manifest_train.jsonl").read_text() == "mine"
+
+
 def test_another_job_and_a_second_run_are_refused(run, start, inputs):
     jobs.save(inputs, LONG)
     first = start("out", "--shard", "0/2", "--device", "cpu")

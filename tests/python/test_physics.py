@@ -72,6 +72,12 @@ def test_coefficients_are_xraylibs_on_both_sides_of_k_edges(name, compound):
     np.testing.assert_allclose(ours, xraylib_mu(compound, material.density, energies), rtol=2e-3)
 
 
+def test_a_plus_sign_adds_masses():
+    blood, iodine = drrkit.Material("blood"), drrkit.Material("I@1e+0")
+    solution = drrkit.Material("blood + iodine@0.01")
+    assert solution.attenuation(50) == pytest.approx(blood.attenuation(50) + 0.01 * iodine.attenuation(50))
+
+
 def test_a_mixture_goes_by_mass():
     mixture = drrkit.Material.mixture([("water", 0.7), ("iodine", 0.3)], 1.3)
     per_mass = [

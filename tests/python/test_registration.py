@@ -103,6 +103,16 @@ def test_a_wrong_optimum_and_a_wrong_patient_do_not_converge(registrar, xrays, p
     ).converged
 
 
+def test_ap_is_not_taken_for_pa(registrar, simulator):
+    result = registrar.solve(simulator.render(ARM.view("ap")).images, ARM.view("pa"))
+    assert not result.converged and "AP and PA" in result.reason
+
+
+def test_chosen_bones_are_found_among_soft_tissue(phantom, xrays, device):
+    result = drrkit.register(body_of(phantom), xrays, moved(TRUTH, OFF), device, groups=["vertebra*"])
+    assert result.converged and len(result.bodies) == 1 and mtre(result.cameras[0], TRUTH[0]) < 1
+
+
 def test_a_search_finds_a_start_that_is_upside_down(registrar, xrays):
     start = moved(TRUTH, Pose.from_axis_angle((0.2, 1, 0), 150))[0]
     result = registrar.solve(xrays[0], start, search_degrees=180, search_mm=10, starts=600)
@@ -185,6 +195,7 @@ def test_the_program_writes_cameras_a_transform_and_a_picture(run, files, device
     assert Image.open(files / "r.overlay.png").size == (2400, 840)
     result, _ = result_of(run, files, f"--xray x1.tiff --camera c0.json --starts 1 --device {device}")
     assert not result["converged"]
+    assert drrkit.read_camera(files / "r.json") == drrkit.camera_from("drrkit", result["cameras"][0])
 
 
 def test_the_program_starts_from_landmarks_and_takes_chosen_labels(run, files, phantom):
@@ -236,6 +247,8 @@ def test_the_program_refuses_what_does_not_fit(run, files):
         ("--xray x0.tiff --out r.json", 1, "--camera"),
         ("--xray x0.tiff --xray x1.tiff --camera c0.json --out r.json", 2, "one of each"),
         ("--xray x0.tiff --camera c0.json --out c0.json", 2, "would replace"),
+        ("--xray x0.tiff --camera c0.json --out x0.tiff", 2, ".json"),
+        ("--xray x0.tiff --camera c0.json --mask blank.tiff --out r.json", 1, "leaves no pixel"),
     ):
         done = run("register", "ct.nii", "--device", "cpu", *flags.split())
         assert (done.returncode, done.stderr.count("\n"), list(files.glob("r.*"))) == (

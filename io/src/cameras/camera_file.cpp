@@ -19,6 +19,12 @@ Camera own_camera(const Json& json) {
     refuse("it is a camera file of version ", integer_at(json, "version"),
            ", and this drrkit reads version 1; upgrade drrkit");
   }
+  if (const auto found = json.find("cameras");
+      found != json.end() && found->is_array() && !json.contains("width")) {
+    if (found->size() != 1 || found->front().contains("cameras"))
+      refuse("it is a result with ", found->size(), " cameras; save each of them as a file of its own");
+    return own_camera(found->front());
+  }
   return {integer_at(json, "width"), integer_at(json, "height"), number_at(json, "sdd"),
           matrix_at<3, 3>(json, "K"), Pose::from_matrix(matrix_at<4, 4>(json, "world_from_camera"))};
 }
@@ -41,7 +47,14 @@ LoadedCamera camera_from_text(std::string_view text, const CameraOptions& option
   if (!json.is_object()) refuse("it is not a JSON object");
   const CameraFormat format =
       options.format ? *options.format : detect_format(json).value_or(CameraFormat::drrkit);
-  if (format == CameraFormat::drrkit) return {own_camera(json), {}};
+  if (format == CameraFormat::drrkit) {
+    const Camera camera = own_camera(json);
+    if (options.sdd || options.pixel || options.sod || options.primary || options.secondary) {
+      warn(notes,
+           "--sdd, --pixel, --sod, --primary and --secondary were ignored: this file has the whole camera");
+    }
+    return {camera, std::move(notes)};
+  }
   inform(notes, "read in the format ", to_string(format));
   const Pinhole pinhole = pinhole_from_json(json, format, options, notes);
   return completed(pinhole, options, notes);

@@ -18,12 +18,19 @@ namespace {
 constexpr const char* kDescriptionName = "drrkit-job.json";
 constexpr std::chrono::milliseconds kRetryAfter{50};
 
+/// One of ours, and not a user's own selection from it.
+bool is_manifest(std::string name) {
+  if (name == "manifest.jsonl") return true;
+  std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+  return name == "manifest--of-.jsonl";
+}
+
 std::vector<fs::path> manifests_in(const fs::path& folder) {
   std::vector<fs::path> found;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with("manifest") && name.ends_with(".jsonl")) found.push_back(entry.path());
+    if (is_manifest(name)) found.push_back(entry.path());
   }
   return found;
 }
@@ -95,14 +102,18 @@ Contents::Contents(const Job& job, const fs::path& folder, const Span& samples) 
     for (std::int64_t number = 1; std::getline(file, line) && !file.eof(); ++number) {
       if (io::trim(line).empty()) continue;
       try {
-        const auto [sample, files] = read_line(line);
+        const auto [sample, files, geometry] = read_line(line);
         if (sample < samples.first || sample >= samples.end) continue;
         listed.add(sample);
         const auto is_there = [&](const std::string& name) {
           std::error_code error;
           return fs::file_size(folder / name, error) > 0 && !error;
         };
-        if (std::ranges::all_of(files, is_there)) whole.add(sample);
+        if (std::ranges::all_of(files, is_there)) {
+          whole.add(sample);
+        } else {
+          geometry_of_lost[sample] = geometry;
+        }
       } catch (const InvalidArgument& error) {
         io::throw_unreadable(path, message("line ", number, ": ", error.what(),
                                            "; delete that line, and its sample is written again"));

@@ -20,8 +20,9 @@ struct Contents {
   /// It changes nothing. Throws FileError if the folder holds another job.
   Contents(const Job& job, const std::filesystem::path& folder, const Span& samples);
 
-  SampleSet listed;  ///< in a manifest
-  SampleSet whole;   ///< listed, and with all their files
+  SampleSet listed;                                      ///< in a manifest
+  SampleSet whole;                                       ///< listed, and with all their files
+  std::map<std::int64_t, std::size_t> geometry_of_lost;  ///< of the others that are listed
 };
 
 /// A run's hold on its shard of a folder.

@@ -72,6 +72,13 @@ void Lane::store(const Span& run, const std::vector<Sample>& samples, const Radi
   std::int64_t added = 0;
   for (int view = 0; view < std::ssize(samples); ++view) {
     const Record record = make_record(job_, device_, samples[view], rendered, view);
+    const auto lost = contents_.geometry_of_lost.find(record.id);
+    if (lost != contents_.geometry_of_lost.end() && lost->second != read_line(record.line).geometry) {
+      throw FileError(
+          message("sample ", record.id,
+                  " does not get the camera or landmarks that its manifest lists, so the files of ",
+                  job_.volumes[samples[view].volume].name, " have changed; write the job to another folder"));
+    }
     if (is_tar) members += tar_members(record);
     for (const Record::File& file : is_tar ? std::span<const Record::File>() : record.files) {
       PendingFile pending(folder_ / file.name);

@@ -166,7 +166,7 @@ std::string tar_members(const Record& record) {
   return tar;
 }
 
-std::pair<std::int64_t, std::vector<std::string>> read_line(const std::string& line) {
+Listing read_line(const std::string& line) {
   try {
     const Json json = Json::parse(line);
     std::vector<std::string> files{json.at(json.contains("tar") ? "tar" : "image")};
@@ -174,7 +174,13 @@ std::pair<std::int64_t, std::vector<std::string>> read_line(const std::string& l
       if (json.contains("tar") || !json.contains(key)) continue;
       for (const Json& name : json[key]) files.push_back(name);
     }
-    return {json.at("id"), files};
+    // A landmark's last digits depend on the device.
+    std::string geometry = dump(json.at("camera"));
+    for (const Json& mark : json.value("landmarks", Json())) {
+      for (const char* key : {"column", "row"})
+        geometry += mark.at(key).is_number() ? message(std::lround(mark[key].get<double>()), ' ') : "- ";
+    }
+    return {json.at("id"), files, std::hash<std::string>()(geometry)};
   } catch (const Json::exception&) {
     io::refuse("it is not a sample's line");
   }

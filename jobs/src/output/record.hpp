@@ -28,8 +28,13 @@ std::string tar_name(const Description& job, std::int64_t sample);
 /// A record's files and its line, as members of a tar file.
 std::string tar_members(const Record& record);
 
-/// The sample that a line of a manifest lists, and the files that it needs. Throws InvalidArgument.
-std::pair<std::int64_t, std::vector<std::string>> read_line(const std::string& line);
+struct Listing {
+  std::int64_t id;
+  std::vector<std::string> files;
+  std::size_t geometry;  ///< a hash of its camera and its landmarks
+};
+/// Throws InvalidArgument.
+Listing read_line(const std::string& line);
 
 /// What stands in a data set's folder to say which job it holds.
 std::string describe_job(const Job& job);

@@ -12,6 +12,7 @@
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/volume.hpp"
 #include "drrkit/renderer/device.hpp"
+#include "drrkit/renderer/scene.hpp"
 
 namespace drrkit {
 
@@ -89,6 +90,10 @@ class DRRKIT_API Registrar {
   /// Throws InvalidArgument for a volume that is all air.
   explicit Registrar(const Volume& volume, Device device = Device::cpu());
   explicit Registrar(std::span<const Volume> bodies, Device device = Device::cpu());
+  /// Each group of a CT's structures is a body. The rest of the CT explains the rest of the X-ray, with a
+  /// motion of its own that holds no body back.
+  Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups,
+            Device device = Device::cpu());
 
   /// Fits the bodies to X-rays whose cameras are calibrated to each other. `start` has a motion for each
   /// body, or none. Throws InvalidArgument for a blank X-ray, one of another size than its camera, and a

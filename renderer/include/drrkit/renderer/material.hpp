@@ -20,7 +20,8 @@ class DRRKIT_API Material {
   Material(std::string name, Composition composition, double density);
 
   /// One of `names()` or an element's symbol or name, such as "bone", "Ti" or "iodine"; or a formula with
-  /// its density, such as "CaCO3@2.71". A density after a name replaces its own. Throws InvalidArgument.
+  /// its density, such as "CaCO3@2.71". A density after a name replaces its own, and "blood+iodine@0.01" adds
+  /// 10 mg of iodine to each millilitre. Throws InvalidArgument.
   static Material parse(std::string_view text);
   /// {material, fraction of the mass}
   static Material mixture(std::span<const std::pair<Material, double>> parts, double density);
