@@ -50,7 +50,6 @@ from ._core import (
     write_transform,
     write_volume,
 )
-
 from ._files import FileWarning, Xray, read_labels, read_volume, read_xray
 from ._register import Registrar, register
 from ._render import Projector, project, render

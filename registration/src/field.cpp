@@ -47,7 +47,7 @@ bool leaves_convex_field(const Region& region, int width) {
   for (int pixel = 0; pixel < std::ssize(region); ++pixel) {
     intruders += region[pixel] != 0 && (reach_of(pixel) >= low && reach_of(pixel) <= high).all() ? 1 : 0;
   }
-  return 8 * intruders < std::ranges::count(region, 0);
+  return 8L * intruders < std::ranges::count(region, 0);
 }
 
 /// The pixels from `low` to `high` that are joined to the border, if they end sharply and leave a field.

@@ -72,6 +72,7 @@ ContextGuard::ContextGuard(CUcontext context) {
   pushed_ = true;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has opened the driver.
 ContextGuard::~ContextGuard() {
   CUcontext popped = nullptr;
   if (pushed_ && !is_forked()) driver().CtxPopCurrent(&popped);
@@ -81,6 +82,7 @@ CaptureExemption::CaptureExemption() {
   driver().ThreadExchangeStreamCaptureMode(&mode_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has opened the driver.
 CaptureExemption::~CaptureExemption() {
   if (!is_forked()) driver().ThreadExchangeStreamCaptureMode(&mode_);
 }

@@ -32,6 +32,7 @@ namespace drrkit::cuda {
   X(Version)
 
 struct Compiler::Library {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
 #define DRRKIT_DECLARE(name) decltype(&nvrtc##name) name = nullptr;
   DRRKIT_NVRTC_FUNCTIONS(DRRKIT_DECLARE)
 #undef DRRKIT_DECLARE

@@ -89,13 +89,13 @@ struct SpreadScatter {
         T row = 0;
         DRRKIT_UNROLL(32)
         for (int x = 0; x < kScatterNodes; ++x)
-          row = mad(weights[x], sources[first + y * kScatterNodes + x], row);
+          row = mad(weights[x], sources[first + (y * kScatterNodes + x)], row);
         sum = mad(gaussian(down * static_cast<T>(y - j)), row, sum);
       }
       return sum * T(share / (6.283185307179586 * width * width));
     };
     using Model = ScatterModel;
-    lattice[first + j * kScatterNodes + i] =
+    lattice[first + (j * kScatterNodes + i)] =
         grid_factor * abs(axes.x.x * axes.y.y) *
         (spread_by(Model::kNarrowShare, Model::kNarrow) + spread_by(1 - Model::kNarrowShare, Model::kWide));
   }

@@ -20,10 +20,13 @@ class OnEachDevice : public ::testing::TestWithParam<Device> {
   static Device device() { return GetParam(); }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a class.
 #define FOR_EACH_DEVICE(Suite)                                                        \
   class Suite : public OnEachDevice {};                                               \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values(Device::cpu(), Device::cuda()), \
                            [](const auto& each) { return each.param.is_cuda() ? "gpu" : "cpu"; })
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 constexpr Quality kQualities[] = {Quality::exact, Quality::standard, Quality::fast};
 

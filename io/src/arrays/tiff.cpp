@@ -173,7 +173,8 @@ StoredArray open_tiff(const fs::path& path) {
   if (description.starts_with("ImageJ=")) {
     const auto entry = [&](std::string_view key, double otherwise) {
       const std::size_t at = description.find(key);
-      return at == std::string::npos ? otherwise : std::atof(description.c_str() + at + key.size());
+      return at == std::string::npos ? otherwise
+                                     : std::strtod(description.c_str() + at + key.size(), nullptr);
     };
     if (entry("\nimages=", 0) > static_cast<double>(array.size[2]) || entry("\nchannels=", 1) > 1 ||
         (entry("\nslices=", 1) > 1 && entry("\nframes=", 1) > 1)) {
@@ -201,7 +202,7 @@ std::string encode_tiff(const Image& image) {
   constexpr std::uint32_t kStart = 8 + 2 + kEntries * 12 + 4 + 2;
   const auto width = static_cast<std::uint32_t>(image.width);
   const auto height = static_cast<std::uint32_t>(image.height);
-  const std::uint32_t length = width * height * sizeof(float);
+  const std::uint32_t length = sizeof(float) * width * height;
   const std::array<std::uint32_t, 3> entries[kEntries] = {
       {TIFFTAG_IMAGEWIDTH, TIFF_LONG, width},
       {TIFFTAG_IMAGELENGTH, TIFF_LONG, height},

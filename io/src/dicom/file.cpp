@@ -106,6 +106,7 @@ class DicomParser {
     head.type.assign(bytes + 4, 2);
     const bool long_form =
         std::string_view("OB OD OF OL OV OW SQ SV UC UN UR UT UV").find(head.type) != std::string_view::npos;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): these are four bytes, and no text.
     head.length = long_form ? load<std::uint32_t>(take(4).data(), encoding.big_endian) : half(6);
     return head;
   }
