@@ -95,9 +95,16 @@ def test_the_pool_stays_within_its_memory(inputs, device):
         next(iter(TrainingPairs(job, 5, device, memory=one)))
 
 
-def test_a_bad_ct_and_loader_workers_are_errors(inputs, job):
-    with pytest.raises(Exception, match="num_workers=0"):
-        next(iter(torch.utils.data.DataLoader(TrainingPairs(job, 8, "cpu"), None, num_workers=1)))
+def test_a_bad_ct_and_loader_workers_are_errors(inputs, job, fresh):
+    printed = fresh("""
+        from torch.utils.data import DataLoader
+        from drrkit.torch import TrainingPairs
+        try:
+            list(DataLoader(TrainingPairs("job.json", 8, "cpu"), None, num_workers=1))
+        except Exception as error:
+            print(error)
+    """)
+    assert "num_workers=0" in printed
     (inputs / "labels/c.nii").unlink()
     with pytest.raises(drrkit.FileError, match=r"c\.nii"):
         list(TrainingPairs(job, 8, "cpu"))
