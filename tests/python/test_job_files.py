@@ -172,6 +172,20 @@ def test_a_bad_job_names_its_line_and_cause(tmp_path, text, cause):
         drrkit.read_job(tmp_path / "job.yaml")
 
 
+def test_format_version_1_keeps_its_fingerprint_and_its_draws(inputs):
+    """Stored data sets and checkpoints resume only while these stay as they are."""
+    assert drrkit.Job(json.dumps(jobs.RICH), inputs).fingerprint == "18f348855e691725"
+    line = written(inputs, jobs.RICH)[13]
+    assert (line["volume"], line["view"], line["image"]) == ("c.nii", 0, "samples/000000/000000013.tiff")
+    drawn = (
+        line["arm"]["primary"],
+        line["arm"]["isocentre"][1],
+        line["physics"]["kvp"],
+        line["physics"]["photons"],
+    )
+    assert drawn == pytest.approx((208.4209468794905, -2.980002716025645, 72, 20813.638074327962), rel=1e-12)
+
+
 def test_the_example_jobs_pass_a_dry_run(run, tmp_path):
     assert run("phantom", "--out", ".", "--spacing", 6).returncode == 0
     (tmp_path / "scans").mkdir()
