@@ -231,7 +231,7 @@ def test_scatter_is_near_the_monte_carlo(device, mm, ratio):
 @pytest.mark.parametrize(
     "text",
     [
-        "40,1\n60,3\n",
+        "40,1\n60,3,the peak\n",
         "\ufeffMy tube\r\n\r\nEnergy (keV);Photons\r\n40,0;0,25\r\n60,0;0,75\r\n",
         "Counts\tEnergy [eV]\n3\t60000\n1\t40000\n0\t0\n",
     ],
@@ -251,6 +251,7 @@ def test_a_spectrum_per_kev_counts_its_bins(tmp_path):
     [
         ("40000,1\n", "eV or MeV"),
         ("40,-1\n", "negative"),
+        ("keV,photons\nn/a,1\n50,1\n", "line 2"),
         ("40,1\n40,2\n", "twice"),
         ("a,b\n", "no row"),
         ("40,1,2\n", "two columns"),

@@ -38,8 +38,9 @@ struct SpectrumColumns {
 
 SpectrumTable parse_spectrum(const Table& table) {
   const std::vector<Row>& rows = table.rows();
-  const auto first = std::ranges::find_if(
-      rows, [](const Row& row) { return row.cells.size() > 1 && Table::is_number(row.cell(0)); });
+  const auto first = std::ranges::find_if(rows, [](const Row& row) {
+    return row.cells.size() > 1 && std::ranges::any_of(row.cells, Table::is_number);
+  });
   if (first == rows.end()) refuse("it has no row of an energy in keV and a number of photons");
   const bool has_header = first != rows.begin() && (first - 1)->cells.size() > 1;
   const SpectrumColumns columns = has_header ? SpectrumColumns(*(first - 1)) : SpectrumColumns();
@@ -47,7 +48,7 @@ SpectrumTable parse_spectrum(const Table& table) {
   std::map<double, double> bins;
   for (auto row = first; row != rows.end(); ++row) {
     if (has_header && row->cells == (first - 1)->cells) continue;
-    if (row->cells.size() > 2)
+    if (row->cells.size() > 2 && std::any_of(row->cells.begin() + 2, row->cells.end(), Table::is_number))
       refuse("line ", row->line, " has ", row->cells.size(),
              " cells; a spectrum has two columns, keV and photons");
     const double energy = columns.kev_per_unit * table.number(*row, columns.energy, "energy");
