@@ -16,11 +16,11 @@ TEST_F(LandmarkFiles, EveryWayOfSavingGivesTheSamePoints) {
   const std::vector<std::string> texts = {
       "name,x,y,z\ncrête 1,1.5,-20,1234.5\napex,-4,5.25,6\n",
       "crête 1, 1.5, -20, 1234.5\rapex, \u22124, +5.25, 6e0",
-      ("\xEF\xBB\xBFLandmarks 2024;;;\r\n;;;\r\nName;X;Y;Z;\r\ncrête "
-       "1;1,5;-20;1.234,5;\r\n\r\napex;-4;5,25;6;\r\n"),
+      "\xEF\xBB\xBFLandmarks 2024;;;\r\n;;;\r\nName;X;Y;Z;\r\ncrête "
+      "1;1,5;-20;1.234,5;\r\n\r\napex;-4;5,25;6;\r\n",
       "sep=;\nname;x;y;z\ncr\xEAte 1;1,5;-20;1 234,5\napex;-4;5,25;6\n",
-      ("\"Z (mm)\",note,\"Label\",Y [cm],PositionX\n\"1,234.5\",\"two\nlines\",crête "
-       "1,-2,1.5\n6,,apex,0.525,-4\n"),
+      "\"Z (mm)\",note,\"Label\",Y [cm],PositionX\n\"1,234.5\",\"two\nlines\",crête "
+      "1,-2,1.5\n6,,apex,0.525,-4\n",
       "label,r,a,s,defined\ncrête 1,-1.5,20,1234.5,1\nunplaced,0,0,0,0\napex,4,-5.25,6,1\n",
       "# name x y z\n\"crête 1\"  1.5  -20  1234.5\napex  -4  5.25  6\n",
       utf16,
