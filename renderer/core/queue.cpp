@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "renderer/cuda/upload.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -42,8 +43,7 @@ std::shared_ptr<void> Queue::allocate_bytes(std::size_t bytes) const {
 void Queue::copy_in(void* to, const void* from_host, std::size_t bytes) const {
   if (bytes == 0) return;
   if (!on_gpu()) return static_cast<void>(std::memcpy(to, from_host, bytes));
-  check(driver().MemcpyHtoDAsync(reinterpret_cast<CUdeviceptr>(to), from_host, bytes, stream_),
-        "copy to the GPU");
+  cuda::upload(to, from_host, bytes, stream_);
 }
 
 void Queue::copy_out(void* to_host, const void* from, std::size_t bytes) const {

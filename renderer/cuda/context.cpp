@@ -64,6 +64,10 @@ bool is_reachable(const void* memory, int device) {
   return owner.memory_type != 0;
 }
 
+bool is_pinned(const void* host_memory) {
+  return owner_of(host_memory).memory_type == CU_MEMORYTYPE_HOST;
+}
+
 ContextGuard::ContextGuard(CUcontext context) {
   CUcontext current = nullptr;
   check(driver().CtxGetCurrent(&current), "read the current context");

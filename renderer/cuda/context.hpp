@@ -15,6 +15,8 @@ CUcontext context_for(int device, Stream stream, const void* memory = nullptr);
 /// Whether a kernel on `device` may read `memory`.
 bool is_reachable(const void* memory, int device);
 
+bool is_pinned(const void* host_memory);
+
 /// Makes a context current until the end of the scope.
 class ContextGuard {
  public:

@@ -116,6 +116,20 @@ TEST_F(Guest, ItWorksInTheCallersOwnContextAndRefusesAnother) {
   }
 }
 
+TEST_F(Guest, ALargeVolumeArrivesWholeAlsoAfterTheContextOfAnEarlierOneIsGone) {
+  const Grid grid = Grid::centred({173, 171, 169}, {1, 1, 1});
+  for (const int round : {1, 2, 3}) {
+    const Volume ramp = sample_field(grid, [&](const Point3D& p) { return 100 * round + p.z; });
+    const OwnContext own;
+    const SideStream stream(round < 3 ? own.handle : primary_context());
+    const Projector projector(ramp, gpu, Quality::exact, stream.handle);
+    for (int z = -84; z <= 84; ++z) {
+      const Camera across = Camera::look_at({1, 1, 1, 1, 1000}, {0, -500, 1.0 * z}, {0, 0, 1.0 * z});
+      ASSERT_NEAR(projector.render(across).pixels[0], 171 * (100 * round + z), 0.1) << round << " " << z;
+    }
+  }
+}
+
 TEST_F(Guest, HostMemoryPassedAsGpuMemoryIsRefused) {
   const Batch<float> batch(gpu, {hit});
   const float pixel = 0;
