@@ -67,7 +67,7 @@ void write_rows(const std::vector<float>& rows, const kernels::Layering& layerin
 
 std::optional<std::size_t> stack_bytes(int u, int v, int layers, int channels) {
   const std::size_t plane = sizeof(std::uint16_t) * Layers{nullptr, u, v, channels}.plane_texels();
-  if (plane >= std::size_t{1} << 31) return std::nullopt;  // a gather's offsets are 32-bit
+  if (plane >= std::size_t{1} << 31) return std::nullopt;  // a lane's offsets are 32-bit
   return plane * channels * layers;
 }
 

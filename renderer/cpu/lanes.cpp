@@ -1,7 +1,7 @@
 #include "renderer/cpu/lanes.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cstring>
 
 // Highway compiles this file once for each instruction set, by including it again.
 #undef HWY_TARGET_INCLUDE
@@ -26,10 +26,22 @@ HWY_INLINE Floats upper_half(Ints pair) {
   return hn::Mul(hn::BitCast(FloatTag(), moved), hn::Set(FloatTag(), 0x1p112F));
 }
 
-/// One vector of rays through the layers [begin, end). Beyond its own range a ray finds only zeros, so no
-/// lane needs a mask.
-template <bool kDerivatives>
-HWY_INLINE void march_vector(const Layers& layers, Lanes& lanes, int at, int begin, int end) {
+constexpr int kLayersAtOnce = 16;
+
+/// The samples of one vector of rays in up to kLayersAtOnce layers, [layer, lane]. They are placed, fetched
+/// and added in three loops: plain loads then beat a gather instruction, which is slow on most CPUs.
+struct Samples {
+  static constexpr int kCount = kLayersAtOnce * Lanes::kWidestVector;
+  HWY_ALIGN std::int32_t texel[kCount];  ///< within its plane
+  HWY_ALIGN float along_u[kCount];
+  HWY_ALIGN float along_v[kCount];
+  HWY_ALIGN std::int32_t near_pair[kCount];  ///< that texel and its neighbour along u
+  HWY_ALIGN std::int32_t far_pair[kCount];   ///< the same, one step along v
+};
+
+/// Beyond its own range a ray finds only zeros, so no lane needs a mask.
+HWY_INLINE void place_samples(const Layers& layers, const Lanes& lanes, int at, int begin, int end,
+                              Samples& samples) {
   const FloatTag f;
   const IntTag i;
   const Floats border = hn::Set(f, Layers::kBorder);
@@ -38,23 +50,54 @@ HWY_INLINE void march_vector(const Layers& layers, Lanes& lanes, int at, int beg
   const Floats u_limit = hn::Set(f, static_cast<float>(layers.u_size + Layers::kBorder));
   const Floats v_limit = hn::Set(f, static_cast<float>(layers.v_size + Layers::kBorder));
   const Ints row_texels = hn::Set(i, static_cast<std::int32_t>(layers.row_texels()));
+  // Adding 2^23 leaves a whole number in the low bits, without the range checks of a conversion.
+  const Floats shift = hn::Set(f, 0x1p23F);
+  const auto whole = [&](Floats x) HWY_ATTR {
+    return hn::Xor(hn::BitCast(i, hn::Add(x, shift)), hn::BitCast(i, shift));
+  };
+  Floats place = hn::Set(f, static_cast<float>(begin));
+  for (std::size_t n = 0; n < (end - begin) * hn::Lanes(f); n += hn::Lanes(f)) {
+    const Floats u = hn::Min(hn::Max(hn::MulAdd(place, du, u0), hn::Zero(f)), u_limit);
+    const Floats v = hn::Min(hn::Max(hn::MulAdd(place, dv, v0), hn::Zero(f)), v_limit);
+    const Floats column = hn::Floor(u), row = hn::Floor(v);
+    hn::Store(hn::Add(hn::Mul(whole(row), row_texels), whole(column)), i, samples.texel + n);
+    hn::Store(hn::Sub(u, column), f, samples.along_u + n);
+    hn::Store(hn::Sub(v, row), f, samples.along_v + n);
+    place = hn::Add(place, hn::Set(f, 1));
+  }
+}
+
+/// `ahead` is about how many texels further on the first lane will be in the next round.
+HWY_INLINE void fetch_samples(const Layers& layers, int begin, int end, std::ptrdiff_t ahead,
+                              Samples& samples) {
+  const std::size_t width = hn::Lanes(FloatTag());
+  const std::ptrdiff_t row = layers.row_texels(), stride = layers.plane_texels() * layers.channels;
+  const std::uint16_t* near = layers.plane(begin);
+  for (std::size_t first = 0; first < (end - begin) * width; first += width, near += stride) {
+    const std::uint16_t* far = near + row;
+    // Each layer is in another page, where the CPU does not look ahead by itself.
+    const auto next = reinterpret_cast<std::uintptr_t>(near) + sizeof(*near) * (samples.texel[first] + ahead);
+    __builtin_prefetch(reinterpret_cast<const void*>(next));
+    __builtin_prefetch(reinterpret_cast<const void*>(next + sizeof(*near) * row));
+    for (std::size_t n = first; n < first + width; ++n) {
+      const std::int32_t texel = samples.texel[n];
+      std::memcpy(samples.near_pair + n, near + texel, sizeof(std::int32_t));
+      std::memcpy(samples.far_pair + n, far + texel, sizeof(std::int32_t));
+    }
+  }
+}
+
+template <bool kDerivatives>
+HWY_INLINE void add_samples(const Samples& samples, int begin, int end, Lanes& lanes, int at) {
+  const FloatTag f;
+  const IntTag i;
   Floats value = hn::LoadU(f, lanes.value + at);
   Floats by_u = hn::LoadU(f, lanes.by_u + at), moment_u = hn::LoadU(f, lanes.moment_u + at);
   Floats by_v = hn::LoadU(f, lanes.by_v + at), moment_v = hn::LoadU(f, lanes.moment_v + at);
-
-  for (int layer = begin; layer < end; ++layer) {
-    const Floats place = hn::Set(f, static_cast<float>(layer));
-    const Floats u = hn::Min(hn::Max(hn::MulAdd(place, du, u0), hn::Zero(f)), u_limit);
-    const Floats v = hn::Min(hn::Max(hn::MulAdd(place, dv, v0), hn::Zero(f)), v_limit);
-    const Ints column = hn::ConvertTo(i, u), row = hn::ConvertTo(i, v);
-    const Floats along_u = hn::Sub(u, hn::ConvertTo(f, column)), along_v = hn::Sub(v, hn::ConvertTo(f, row));
-
-    // One 32-bit load brings a texel and its neighbour along u.
-    const Ints bytes = hn::ShiftLeft<1>(hn::Add(hn::Mul(row, row_texels), column));
-    const std::uint16_t* plane = layers.plane(layer);
-    const Ints near_pair = hn::GatherOffset(i, reinterpret_cast<const std::int32_t*>(plane), bytes);
-    const Ints far_pair =
-        hn::GatherOffset(i, reinterpret_cast<const std::int32_t*>(plane + layers.row_texels()), bytes);
+  Floats place = hn::Set(f, static_cast<float>(begin));
+  for (std::size_t n = 0; n < (end - begin) * hn::Lanes(f); n += hn::Lanes(f)) {
+    const Ints near_pair = hn::Load(i, samples.near_pair + n), far_pair = hn::Load(i, samples.far_pair + n);
+    const Floats along_u = hn::Load(f, samples.along_u + n), along_v = hn::Load(f, samples.along_v + n);
     const Floats f00 = upper_half(hn::ShiftLeft<16>(near_pair)),
                  f10 = upper_half(hn::ShiftLeft<16>(far_pair));
     const Floats near_slope = hn::Sub(upper_half(near_pair), f00),
@@ -68,6 +111,7 @@ HWY_INLINE void march_vector(const Layers& layers, Lanes& lanes, int at, int beg
       by_v = hn::Add(by_v, slope_v);
       moment_u = hn::MulAdd(place, slope_u, moment_u);
       moment_v = hn::MulAdd(place, slope_v, moment_v);
+      place = hn::Add(place, hn::Set(f, 1));
     }
   }
   hn::StoreU(value, f, lanes.value + at);
@@ -81,7 +125,7 @@ HWY_INLINE void march_vector(const Layers& layers, Lanes& lanes, int at, int beg
 
 /// All rays advance a few layers at a time, so that each texel comes from memory once.
 void march_all(const Layers& layers, Lanes& lanes, bool derivatives) {
-  constexpr int kLayersAtOnce = 16;
+  Samples samples;
   const int width = static_cast<int>(hn::Lanes(FloatTag()));
   int begins[Lanes::kMaxRays];
   int ends[Lanes::kMaxRays];
@@ -97,8 +141,13 @@ void march_all(const Layers& layers, Lanes& lanes, bool derivatives) {
       const int first = std::max(from, begins[at]);
       const int stop = std::min(from + kLayersAtOnce, ends[at]);
       if (first >= stop) continue;
-      derivatives ? march_vector<true>(layers, lanes, at, first, stop)
-                  : march_vector<false>(layers, lanes, at, first, stop);
+      const auto moved = [](float slope) { return static_cast<std::ptrdiff_t>(kLayersAtOnce * slope); };
+      const std::ptrdiff_t ahead = kLayersAtOnce * layers.plane_texels() * layers.channels +
+                                   moved(lanes.dv[at]) * layers.row_texels() + moved(lanes.du[at]);
+      place_samples(layers, lanes, at, first, stop, samples);
+      fetch_samples(layers, first, stop, ahead, samples);
+      derivatives ? add_samples<true>(samples, first, stop, lanes, at)
+                  : add_samples<false>(samples, first, stop, lanes, at);
     }
   }
 }
