@@ -1,15 +1,14 @@
 """The projection as a node of torch's graph."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import Function, forward_ad
 
-from .. import _core
 from . import _calls
 
-_RAY_PLANES: int = _core.RAY_DERIVATIVE_PLANES
 _is_compiling = torch.compiler.is_compiling
 _is_transformed = torch._C._are_functorch_transforms_active
 
@@ -42,12 +41,38 @@ class _Gradients(NoSecondDerivative):
     """Its first argument, mu, only ties the node to the volume."""
 
     @staticmethod
-    def forward(mu: Tensor | None, *arguments: Any) -> tuple[Tensor, ...]:
+    def forward(mu: Tensor | None, *arguments: Any) -> tuple[Tensor | None, ...]:
         return tuple(_calls.backward(*arguments))
 
 
+def saveable(tensor: Tensor | None) -> Any:
+    """Autograd cannot save what was made under inference_mode, but it can save a copy."""
+    return tensor.clone() if tensor is not None and tensor.is_inference() else tensor
+
+
+def _pull_back(ctx: Any, gradient: Tensor, needs_node: bool) -> Any:
+    placement, poses, K, rays = ctx.saved_tensors
+    key, _, _, sdd, _ = ctx.settings
+    wanted = ctx.needs_input_grad[1:]
+    arguments = key, sdd, wanted, ctx.mu.shape if wanted[0] else (), placement, poses, K, rays, gradient
+    results: Sequence[Tensor | None]
+    if _is_compiling():
+        each = iter(torch.ops.drrkit.backward(*arguments))
+        results = [next(each) if needed else None for needed in wanted]
+    else:
+        results = _Gradients.apply(ctx.mu, *arguments) if needs_node else _calls.backward(*arguments)
+    by_mu, by_placement, by_poses, by_K = results
+    return (
+        None,
+        by_mu,
+        None if by_placement is None else by_placement.sum_to_size(placement.shape),
+        by_poses,
+        None if by_K is None else by_K.sum_to_size(K.shape),
+    )
+
+
 class _Projection(Function):
-    """It defines no jvp, so forward mode raises."""
+    """The form that torch.func and torch.compile need. It defines no jvp, so forward mode raises."""
 
     @staticmethod
     def forward(
@@ -57,55 +82,42 @@ class _Projection(Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.settings, mu, placement, poses, K = inputs
+        ctx.settings, mu, *matrices = inputs
         rays = output[1] if len(output) > 1 else None
-        matrices: tuple[Any, ...] = placement, poses, K
         if not _is_compiling():
-            # Autograd cannot save what was made under inference_mode, but it can save a copy.
-            matrices = tuple(m.clone() if m is not None and m.is_inference() else m for m in matrices)
+            matrices = [saveable(each) for each in matrices]
+            ctx.set_materialize_grads(False)
+            ctx.projector = _calls.projector_of(ctx.settings[0])  # kept until the backward pass
         ctx.save_for_backward(*matrices, rays)
         # No derivative reads mu again, so it may change before the backward pass.
         ctx.mu = mu if mu is not None and mu.requires_grad else None
         if rays is not None:
             ctx.mark_non_differentiable(rays)
-        if not _is_compiling():
-            ctx.set_materialize_grads(False)
-            ctx.projector = _calls.projector_of(ctx.settings[0])  # kept until the backward pass
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor | None, *unused: Any) -> Any:
         if gradient is None:
             return (None,) * 5
-        placement, poses, K, rays = ctx.saved_tensors
-        wanted = list(ctx.needs_input_grad[1:])
-        mu_shape = list(ctx.mu.shape) if wanted[0] else []
-        arguments = ctx.settings[0], ctx.settings[3], wanted, mu_shape, placement, poses, K, rays, gradient
-        if _is_compiling():
-            results = list(torch.ops.drrkit.backward(*arguments))
-        elif torch.is_grad_enabled() or not isinstance(ctx, _PlainProjection._backward_cls):
-            results = list(_Gradients.apply(ctx.mu, *arguments))
-        else:
-            results = _calls.backward(*arguments)
-        gradients = [results.pop(0) if needed else None for needed in wanted]
-        for index, matrix in ((1, placement), (3, K)):
-            each_view = gradients[index]
-            if each_view is not None:
-                gradients[index] = each_view.sum_to_size(matrix.shape)
-        return (None, *gradients)
+        return _pull_back(ctx, gradient, needs_node=True)
 
 
-class _PlainProjection(Function):
-    """The same node in the form that torch.func cannot use, but that torch applies several times faster."""
+class _EagerProjection(Function):
+    """The same node with the least work around it, since for one view that work is most of the time."""
 
     @staticmethod
     def forward(
         ctx: Any, settings: Settings, mu: Tensor | None, placement: Tensor | None, poses: Tensor, K: Tensor
-    ) -> tuple[Tensor, ...]:
-        output = _Projection.forward(settings, mu, placement, poses, K)
-        _Projection.setup_context(ctx, (settings, mu, placement, poses, K), output)
-        return output
+    ) -> Tensor:
+        results = _calls.forward(*settings, mu, placement, poses, K)
+        rays = results[1] if len(results) > 1 else None
+        ctx.save_for_backward(saveable(placement), saveable(poses), saveable(K), rays)
+        ctx.settings, ctx.projector = settings, _calls.projector_of(settings[0])
+        ctx.mu = mu if mu is not None and mu.requires_grad else None
+        return results[0]
 
-    backward = staticmethod(_Projection.backward)
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        return _pull_back(ctx, gradients[0], needs_node=torch.is_grad_enabled())
 
 
 def project(
@@ -123,12 +135,15 @@ def project(
         poses.requires_grad or K.requires_grad or (placement is not None and placement.requires_grad)
     )
     in_volume = recording and mu is not None and mu.requires_grad
+    settings = key, width, height, sdd, _calls.RAY_PLANES if in_geometry else 0
+    is_eager = not _is_compiling()
     images: Tensor
-    if not _is_compiling() and is_under_transform():
-        images = _Projection.apply((key, width, height, sdd, _RAY_PLANES), mu, placement, poses, K)[0]
-    elif in_geometry or in_volume:
-        settings = key, width, height, sdd, _RAY_PLANES if in_geometry else 0
-        images = _PlainProjection.apply(settings, mu, placement, poses, K)[0]
+    if is_eager and is_under_transform():
+        images = _Projection.apply((*settings[:4], _calls.RAY_PLANES), mu, placement, poses, K)[0]
+    elif not (in_geometry or in_volume):
+        images = run_forward(*settings, mu, placement, poses, K)[0]
+    elif is_eager:
+        images = _EagerProjection.apply(settings, mu, placement, poses, K)
     else:
-        images = run_forward(key, width, height, sdd, 0, mu, placement, poses, K)[0]
+        images = _Projection.apply(settings, mu, placement, poses, K)[0]
     return images

@@ -10,6 +10,9 @@ from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
 from .. import _core, _render
 
+RAY_PLANES: int = _core.RAY_DERIVATIVE_PLANES
+POSE_PLANES = 6
+
 # torch.compile passes only tensors and numbers to an operator, so a prepared volume goes by a key.
 LIVE = 0
 _keys = itertools.count(2)
@@ -63,8 +66,8 @@ def allocate_forward(
     K: Tensor,
 ) -> list[Tensor]:
     count = poses.shape[0] if poses.ndim == 3 else 0
-    images = poses.new_empty((count, 1, height, width))
-    return [images, poses.new_empty((count, planes, height, width))] if planes else [images]
+    images = poses.new_empty(count, 1, height, width)
+    return [images, poses.new_empty(count, planes, height, width)] if planes else [images]
 
 
 def forward(
@@ -78,30 +81,33 @@ def forward(
     poses: Tensor,
     K: Tensor,
 ) -> list[Tensor]:
-    """The images; then, as `planes` says, the ray derivatives, the pose Jacobian (6) or nothing (0)."""
+    """The images; then, as `planes` says, the ray derivatives, the pose Jacobian or nothing (0)."""
     results = allocate_forward(key, width, height, sdd, planes, mu, placement, poses, K)
-    rays = to_dlpack(results[1]) if planes == _core.RAY_DERIVATIVE_PLANES else None
-    jacobian = to_dlpack(results[1]) if planes == 6 else None
-    inputs = lend(mu), lend(placement), lend(poses), lend(K)
-    size = width, height, sdd
-    _core.forward(prepared_of(key), size, *inputs, to_dlpack(results[0]), rays, jacobian, stream_of(poses))
+    derivatives = to_dlpack(results[1]) if planes else None
+    _core.forward(
+        prepared_of(key),
+        (width, height, sdd),
+        lend(mu),
+        lend(placement),
+        lend(poses),
+        lend(K),
+        to_dlpack(results[0]),
+        None if planes == POSE_PLANES else derivatives,
+        derivatives if planes == POSE_PLANES else None,
+        stream_of(poses),
+    )
     return results
 
 
-def allocate_backward(
-    key: int,
-    sdd: float,
-    wanted: Sequence[bool],
-    mu_shape: Sequence[int],
-    placement: Tensor | None,
-    poses: Tensor,
-    K: Tensor,
-    rays: Tensor | None,
-    gradient: Tensor,
-) -> list[Tensor]:
+def allocate_gradients(wanted: Sequence[bool], mu_shape: Sequence[int], poses: Tensor) -> list[Tensor | None]:
+    """Of mu, and of each view's placement, pose and K."""
     count = poses.shape[0]
-    shapes = mu_shape, (count, 4, 4), (count, 4, 4), (count, 3, 3)
-    return [poses.new_empty(shape) for shape, needed in zip(shapes, wanted, strict=True) if needed]
+    return [
+        poses.new_empty(mu_shape) if wanted[0] else None,
+        poses.new_empty(count, 4, 4) if wanted[1] else None,
+        poses.new_empty(count, 4, 4) if wanted[2] else None,
+        poses.new_empty(count, 3, 3) if wanted[3] else None,
+    ]
 
 
 def backward(
@@ -114,19 +120,40 @@ def backward(
     K: Tensor,
     rays: Tensor | None,
     gradient: Tensor,
-) -> list[Tensor]:
-    """The wanted ones among the gradients of mu, and of each view's placement, pose and K."""
-    results = allocate_backward(key, sdd, wanted, mu_shape, placement, poses, K, rays, gradient)
+) -> list[Tensor | None]:
+    results = allocate_gradients(wanted, mu_shape, poses)
     count, _, height, width = gradient.shape
-    scratch = poses.new_empty(_core.backward_scratch_bytes(count, width, height), dtype=torch.uint8)
-    each = iter(results)
-    targets = [to_dlpack(next(each)) if needed else None for needed in wanted]
-    inputs = lend(placement), lend(poses), lend(K), lend(rays), lend(gradient)
-    _core.backward(prepared_of(key), (width, height, sdd), *inputs, targets, lend(scratch), stream_of(poses))
+    scratch = poses.new_empty(_core.backward_scratch_bytes(count, width, height) // poses.itemsize + 1)
+    _core.backward(
+        prepared_of(key),
+        (width, height, sdd),
+        lend(placement),
+        lend(poses),
+        lend(K),
+        lend(rays),
+        lend(gradient),
+        [None if each is None else to_dlpack(each) for each in results],
+        to_dlpack(scratch),
+        stream_of(poses),
+    )
     return results
+
+
+def _present(results: list[Tensor | None]) -> list[Tensor]:
+    return [each for each in results if each is not None]
 
 
 # The same calls as operators, for torch.compile. Eager calls skip the dispatcher, which costs more than a
 # small render does.
 torch.library.custom_op("drrkit::forward", forward, mutates_args=()).register_fake(allocate_forward)
-torch.library.custom_op("drrkit::backward", backward, mutates_args=()).register_fake(allocate_backward)
+torch.library.custom_op(
+    "drrkit::backward",
+    lambda *arguments: _present(backward(*arguments)),
+    mutates_args=(),
+    schema="(SymInt key, float sdd, bool[] wanted, SymInt[] mu_shape, Tensor? placement,"
+    " Tensor poses, Tensor K, Tensor? rays, Tensor gradient) -> Tensor[]",
+).register_fake(
+    lambda key, sdd, wanted, mu_shape, placement, poses, *rest: _present(
+        allocate_gradients(wanted, mu_shape, poses)
+    )
+)

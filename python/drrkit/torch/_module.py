@@ -22,7 +22,9 @@ def refuse_rocm() -> None:
 
 def check_tensors(**arguments: object) -> None:
     """The library checks types, shapes and devices; these are the faults that would keep a call from it."""
-    if not all(isinstance(value, Tensor) and (value.is_cuda or value.is_cpu) for value in arguments.values()):
+    for each in arguments.values():
+        if isinstance(each, Tensor) and (each.is_cuda or each.is_cpu):
+            continue
         got = "; ".join(
             f"{name} is "
             + (f"a tensor on {value.device}" if isinstance(value, Tensor) else f"a {type(value).__name__}")

@@ -51,7 +51,7 @@ class Projector(SnapshotModule[_render.Projector]):
             self.width,
             self.height,
             self.sdd,
-            6,
+            _calls.POSE_PLANES,
             None,
             None,
             world_from_camera.detach(),

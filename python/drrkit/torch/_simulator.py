@@ -11,7 +11,7 @@ from torch.autograd import Function
 from .. import _core, _simulator
 from .._core import Body, Pass, Physics, Scene, Volume
 from .._simulator import Layout, Radiographs, output_layout
-from ._autograd import NoSecondDerivative, is_under_transform
+from ._autograd import NoSecondDerivative, is_under_transform, saveable
 from ._calls import lend, stream_of
 from ._module import SnapshotModule, check_tensors
 
@@ -86,9 +86,7 @@ class _Simulation(Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.call, *matrices, ctx.fractions = inputs  # no derivative reads the fractions' values again
-        ctx.save_for_backward(
-            output[-1], *(m.clone() if m is not None and m.is_inference() else m for m in matrices)
-        )
+        ctx.save_for_backward(output[-1], *map(saveable, matrices))
         ctx.mark_non_differentiable(*(each for each in output[1:] if each is not None))
         ctx.set_materialize_grads(False)
 
