@@ -11,11 +11,14 @@ namespace drrkit {
 
 namespace {
 
-/// The volume's gradient takes the batch's rows in about five turns, which keeps a backward pass and the ray
+template <typename T>
+constexpr std::size_t kRayBytes = 3 * sizeof(T);
+
+/// The volume's gradient takes the batch's rows in about four turns, which keeps a backward pass and the ray
 /// derivatives within 32 bytes a pixel. A small batch goes at once.
-std::size_t trace_bytes(int views, int width, int height) {
-  const std::size_t all = sizeof(kernels::Trace<float>) * views * width * height;
-  return std::max({all / 5, std::min<std::size_t>(all, 1 << 20), sizeof(kernels::Trace<double>) * width});
+std::size_t band_bytes(int views, int width, int height) {
+  const std::size_t all = kRayBytes<float> * views * width * height;
+  return std::max({all / 4, std::min<std::size_t>(all, 1 << 20), kRayBytes<double> * width});
 }
 
 }  // namespace
@@ -24,7 +27,7 @@ std::size_t backward_scratch_bytes(int views, int width, int height) {
   Camera::check_detector(width, height, 1);
   views = std::max(views, 0);
   return std::max(sizeof(double) * Queue::partial_count<kernels::PullBack<double>>(views, width * height),
-                  sizeof(kernels::Beam<double>) * (views + 1) + trace_bytes(views, width, height));
+                  sizeof(kernels::Beam<double>) * (views + 1) + band_bytes(views, width, height));
 }
 
 template <typename T>
@@ -36,15 +39,14 @@ void transpose_rays(const Queue& queue, const kernels::ViewBatch<T>& batch,
   auto* beams = reinterpret_cast<kernels::Beam<T>*>(
       (reinterpret_cast<std::uintptr_t>(scratch) + kAlignment - 1) / kAlignment * kAlignment);
   const kernels::Index rows = kernels::Index{batch.count} * batch.height;
-  const std::size_t room =
-      trace_bytes(batch.count, batch.width, batch.height) / sizeof(kernels::Trace<T>) / batch.width;
+  const std::size_t room = band_bytes(batch.count, batch.width, batch.height) / kRayBytes<T> / batch.width;
   const auto at_once = static_cast<kernels::Index>(std::min<std::size_t>(room, 1 << 30));
   for (kernels::Index first = 0; first < rows || first == 0; first += at_once) {
     const kernels::Band<T> band{first, std::min(rows, first + at_once), beams,
-                                reinterpret_cast<kernels::Trace<T>*>(beams + batch.count)};
+                                reinterpret_cast<T*>(beams + batch.count)};
     queue.for_items(kernels::DescribeRays<T>{batch, gradient, band}, (band.end - first) * batch.width);
-    queue.for_cells_on_gpu(kernels::GatherVoxels<T>{batch.width, batch.height, band, voxels}, voxels.size.x,
-                           voxels.size.y, voxels.size.z);
+    queue.for_cells_on_gpu(kernels::GatherVoxels<T>{batch.width, batch.height, band, voxels},
+                           (voxels.size.x + 1) / 2, (voxels.size.y + 1) / 2, voxels.size.z);
   }
 }
 

@@ -15,8 +15,8 @@ void project(const Array& mu, const Views& views, const Outputs& outputs, Stream
     const kernels::Targets<T> targets = arguments.targets<T>(outputs, 1);
     const Queue queue(arguments.device(), stream, targets.images);
     with_flag(targets.wants_derivatives(), [&](auto derivatives) {
-      queue.for_cells(kernels::ProjectLive<T, T, derivatives>{batch, voxels, 1, 0, targets}, batch.width,
-                      batch.height, batch.count);
+      queue.for_rays(kernels::ProjectLive<T, T, derivatives>{batch, voxels, 1, 0, targets}, batch.width,
+                     batch.height, batch.count);
     });
   });
 }

@@ -26,7 +26,7 @@ std::vector<int> thicknesses(Quality quality) {
 
 void include(Hull& hull, const kernels::Vec3<int>& voxel) {
   for (int d = 0; d < Hull::kDirections; ++d) {
-    const float along = dot(Hull::direction(d), voxel.as<float>());
+    const float along = Hull::along(d, voxel.as<float>());
     hull.low[d] = std::min(hull.low[d], along);
     hull.high[d] = std::max(hull.high[d], along);
   }
@@ -38,7 +38,15 @@ Hull find_hull(const Volume& volume, const kernels::Transfer& transfer) {
   Hull empty{};
   std::fill_n(empty.low, Hull::kDirections, kInfinity);
   std::fill_n(empty.high, Hull::kDirections, -kInfinity);
-  const auto is_zero = [&](float value) { return transfer(value, 0) == 0; };
+  const kernels::Ramp ramp = transfer.ramps[0];
+  const auto is_zero = [ramp](float value) { return ramp(value) == 0; };
+  // Counted rather than searched, which vectorises.
+  constexpr int kRun = 32;
+  const auto are_zeros = [&](const float* run) {
+    int zeros = 0;
+    for (int i = 0; i < kRun; ++i) zeros += is_zero(run[i]) ? 1 : 0;
+    return zeros == kRun;
+  };
 
   Hull whole = empty;
   std::mutex mutex;
@@ -49,6 +57,8 @@ Hull find_hull(const Volume& volume, const kernels::Transfer& transfer) {
       const float* row = &volume.voxels()[volume.grid().offset(0, j, k)];
       int first = 0;
       int last = size[0] - 1;
+      while (first + kRun <= last && are_zeros(row + first)) first += kRun;
+      while (last - kRun >= first && are_zeros(row + last + 1 - kRun)) last -= kRun;
       while (first <= last && is_zero(row[first])) ++first;
       while (last > first && is_zero(row[last])) --last;
       if (first > last) continue;

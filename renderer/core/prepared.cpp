@@ -101,7 +101,7 @@ void PreparedVolume::render(const Queue& queue, const kernels::ViewBatch<T>& bat
       const kernels::ProjectLive<T, float, derivatives> task{
           batch, dense_voxels(voxels_.get(), grid_), channels_,
           static_cast<kernels::Index>(grid_.voxel_count()), targets};
-      queue.for_cells(task, batch.width, batch.height, static_cast<kernels::Index>(batch.count) * channels_);
+      queue.for_rays(task, batch.width, batch.height, batch.count * channels_);
     });
   } else {
     render_stacks(queue, targets.wants_derivatives() ? for_derivatives(table_, quality_) : table_, batch,

@@ -70,7 +70,11 @@ class Queue {
   template <typename Task>
   void for_cells_on_gpu(const Task& task, int width, int height, kernels::Index depth) const;
 
-  /// The same, for a task that marches through textures.
+  /// The same two, for a task whose threads work together on a GPU.
+  template <typename Task>
+  void for_rays(const Task& task, int width, int height, int views) const {
+    on_gpu() ? for_rays_on_gpu(task, width, height, views) : for_cells(task, width, height, views);
+  }
   template <typename Task>
   void for_rays_on_gpu(const Task& task, int width, int height, int views) const;
 
@@ -147,11 +151,10 @@ void Queue::for_rays_on_gpu(const Task& task, int width, int height, int views) 
   // Large blocks share more of what they fetch, but only a large launch fills the card with them.
   const bool is_large = kernels::Index{width} * height * views >= 1 << 21;
   const int threads = is_large ? Task::kMostThreads : kernels::kBlockThreads;
-  const int group = threads > kernels::kBlockThreads ? 64 : 8;
   launch<cuda::Entry::for_rays>(
       launch_of(pieces(width, kernels::kTileWidth) * pieces(height, threads / kernels::kTileWidth) * views,
                 threads),
-      task, width, height, views, group);
+      task, width, height, views);
 }
 
 template <typename Task>

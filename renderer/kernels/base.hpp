@@ -76,10 +76,38 @@ template <typename T>
 DRRKIT_SHARED T larger(T a, T b) {
   return b > a ? b : a;
 }
+
+/// `x`, kept to a bound that is not NaN; a NaN becomes the bound. On a GPU each is one instruction, where
+/// those above are two.
+template <typename T>
+DRRKIT_SHARED T at_least(T low, T x) {
+  return larger(low, x);
+}
+template <typename T>
+DRRKIT_SHARED T at_most(T high, T x) {
+  return smaller(high, x);
+}
+/// For an `x` that is at most 1. A GPU does this as part of the addition that gives `x`.
+template <typename T>
+DRRKIT_SHARED T positive_part(T x) {
+  return larger(T(0), x);
+}
+#ifdef __CUDACC_RTC__
+DRRKIT_SHARED float at_least(float low, float x) {
+  return fmaxf(low, x);
+}
+DRRKIT_SHARED float at_most(float high, float x) {
+  return fminf(high, x);
+}
+DRRKIT_SHARED float positive_part(float x) {
+  return __saturatef(x);
+}
+#endif
+
 /// NaN becomes `low`.
 template <typename T>
 DRRKIT_SHARED T clamp(T x, T low, T high) {
-  return smaller(high, larger(low, x));
+  return at_most(high, at_least(low, x));
 }
 
 template <typename T>
@@ -100,6 +128,11 @@ struct Vec3 {
 template <typename T>
 DRRKIT_SHARED Vec3<T> mad(const Vec3<T>& a, T s, const Vec3<T>& b) {
   return {mad(a.x, s, b.x), mad(a.y, s, b.y), mad(a.z, s, b.z)};
+}
+
+template <typename T>
+DRRKIT_SHARED Vec3<T> absolute(const Vec3<T>& v) {
+  return {abs(v.x), abs(v.y), abs(v.z)};
 }
 
 template <typename T>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "renderer/kernels/output.hpp"
+#include "renderer/kernels/together.hpp"
 
 namespace drrkit::kernels {
 
@@ -81,26 +82,41 @@ class MeshView {
     const Vec3<T> origin = facet.corners[0].as<T>();
     const Vec3<T> normal = cross(facet.corners[1].as<T>() - origin, facet.corners[2].as<T>() - origin);
 
-    for (int row = rows.first + facet.lane; row <= rows.last; row += facet.lanes) {
-      for (int column = columns.first; column <= columns.last; ++column) {
-        // Sheared so that the ray is the z axis. A corner rounds alike in all of its triangles.
-        const Vec3<T> pixel = view.pixel(column, row);
-        Vec3<T> p[3];
-        for (int i = 0; i < 3; ++i)
-          p[i] = {mad(-pixel.x, h[i].z, h[i].x), mad(-pixel.y, h[i].z, h[i].y), h[i].z};
-        const Edge<T> a(p[1], p[2]), b(p[2], p[0]), c(p[0], p[1]);
-        if (a.is_left != b.is_left || a.is_left != c.is_left || a.is_point || b.is_point || c.is_point)
-          continue;
-        const T area = a.area + b.area + c.area;
-        const T place =
-            p[0].z + (area != 0 ? (b.area * (p[1].z - p[0].z) + c.area * (p[2].z - p[0].z)) / area : 0);
-        visit(Crossing<T>{column, row, clamp(place, T(0), T(1)), T(a.is_left != is_mirrored_ ? 1 : -1),
-                          normal});
-      }
+    if (columns.first > columns.last) return;
+    Crossing<T> next{columns.first, rows.first + facet.lane, 0, 0, normal};
+    const auto advance = [&] {
+      if (++next.column <= columns.last) return;
+      next.column = columns.first;
+      next.row += facet.lanes;
+    };
+    // Each thread of a warp finds its next crossing first, so that they all make their visits at once.
+    for (;; advance()) {
+      const Company company;
+      while (next.row <= rows.last && !crosses(h, next)) advance();
+      company.regroup();
+      if (next.row > rows.last) return;
+      visit(next);
     }
   }
 
  private:
+  /// Whether the ray of the crossing's pixel meets the triangle. If so, it gets its place and sign.
+  DRRKIT_SHARED bool crosses(const Vec3<T> (&h)[3], Crossing<T>& crossing) const {
+    // Sheared so that the ray is the z axis. A corner rounds alike in all of its triangles.
+    const Vec3<T> pixel = view.pixel(crossing.column, crossing.row);
+    Vec3<T> p[3];
+    for (int i = 0; i < 3; ++i) p[i] = {mad(-pixel.x, h[i].z, h[i].x), mad(-pixel.y, h[i].z, h[i].y), h[i].z};
+    const Edge<T> a(p[1], p[2]), b(p[2], p[0]), c(p[0], p[1]);
+    if (a.is_left != b.is_left || a.is_left != c.is_left || a.is_point || b.is_point || c.is_point)
+      return false;
+    const T area = a.area + b.area + c.area;
+    const T place =
+        p[0].z + (area != 0 ? (b.area * (p[1].z - p[0].z) + c.area * (p[2].z - p[0].z)) / area : 0);
+    crossing.place = clamp(place, T(0), T(1));
+    crossing.sign = a.is_left != is_mirrored_ ? 1 : -1;
+    return true;
+  }
+
   struct Range {
     int first, last;
   };

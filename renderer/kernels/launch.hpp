@@ -9,6 +9,7 @@ namespace drrkit::kernels {
 constexpr int kBlockThreads = 128;
 constexpr int kTileWidth = 16;
 constexpr int kTileHeight = 8;
+constexpr int kViewsAtOnce = 8;
 /// The items that one block, or one CPU thread, adds up. Fixed, so that the order of a sum is too.
 constexpr int kChunkItems = 2048;
 
@@ -38,16 +39,17 @@ __global__ void __launch_bounds__(kBlockThreads) for_cells(DRRKIT_TASK task, int
 
 /// For threads that work together, so that those beyond the edge repeat the edge's work. A warp covers 4x8
 /// pixels, in the 2x2 quads that the texture unit serves together, and a block kTileWidth by whatever its
-/// size makes. Views take turns by rows of blocks, in groups: their rays then tend to be in the same part of
-/// the volume at the same time, which the cache rewards.
+/// size makes. Views take turns by rows of blocks, kViewsAtOnce at a time: their rays then tend to be in the
+/// same part of the volume at the same time, which the cache rewards. A task's kBlocksAtOnce, unless it is 0,
+/// limits its registers so that a multiprocessor holds that many of its largest blocks.
 template <typename Task>
-__global__ void __launch_bounds__(Task::kMostThreads)
-    for_rays(DRRKIT_TASK task, int width, int height, int views, int group) {
+__global__ void __launch_bounds__(Task::kMostThreads, Task::kBlocksAtOnce)
+    for_rays(DRRKIT_TASK task, int width, int height, int views) {
   const unsigned t = threadIdx.x, tile_height = blockDim.x / kTileWidth;
   const unsigned across = (width + kTileWidth - 1) / kTileWidth,
                  down = (height + tile_height - 1) / tile_height;
-  const int first = blockIdx.x / across / down / group * group;
-  const unsigned turn = blockIdx.x / across - first * down, members = smaller(group, views - first);
+  const int first = blockIdx.x / across / down / kViewsAtOnce * kViewsAtOnce;
+  const unsigned turn = blockIdx.x / across - first * down, members = smaller(kViewsAtOnce, views - first);
   const int x = blockIdx.x % across * kTileWidth + ((t & 1) | ((t >> 1) & 2) | ((t >> 3) & 12));
   const int y = turn / members * tile_height + (((t >> 1) & 1) | ((t >> 2) & 6) | ((t >> 4) & ~7U));
   task(smaller(x, width - 1), smaller(y, height - 1), first + static_cast<int>(turn % members));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "renderer/kernels/output.hpp"
+#include "renderer/kernels/together.hpp"
 
 namespace drrkit::kernels {
 
@@ -63,17 +64,50 @@ struct Planes {
   }
 
   template <typename T>
-  DRRKIT_SHARED void operator()(int plane, T u, T v, Sample<T> (&out)[1]) const {
+  DRRKIT_SHARED void operator()(int plane, T u, T v, Sample<T> (&out)[1], bool wanted = true) const {
     const Cell<T> cu(u, u_size), cv(v, v_size);
     T f[4] = {};
-    for_corners(plane, cu.index, cv.index, [&](int corner, Voxel& voxel) { f[corner] = voxel; });
+    if (wanted) for_corners(plane, cu.index, cv.index, [&](int corner, Voxel& voxel) { f[corner] = voxel; });
     out[0] = interpolate(f[0], f[1], f[2], f[3], cu.fraction, cv.fraction);
+  }
+
+  /// The part of a walk whose samples have all four corners.
+  template <typename T>
+  DRRKIT_SHARED Walk<T> interior(const Walk<T>& walk) const {
+    const T u_end = static_cast<T>(u_size - 1), v_end = static_cast<T>(v_size - 1);
+    Span<T> span{static_cast<T>(walk.first), static_cast<T>(walk.last)};
+    span.clip(walk.u, walk.du, T(0.25), u_end - T(0.25));
+    span.clip(walk.v, walk.dv, T(0.25), v_end - T(0.25));
+    span = {ceil(span.low), floor(span.high)};
+    // The samples between two that are inside are inside too, however they round.
+    const auto is_inside = [&](T plane) {
+      const T u = walk.u_at(plane), v = walk.v_at(plane);
+      return u >= 0 && v >= 0 && u + 1 < u_end + 1 && v + 1 < v_end + 1;
+    };
+    Walk<T> inner = walk;
+    const bool exists = span.low <= span.high && is_inside(span.low) && is_inside(span.high);
+    inner.first = exists ? static_cast<int>(span.low) : 0;
+    inner.last = exists ? static_cast<int>(span.high) : -1;
+    return inner;
+  }
+
+  /// The same sample, for a place in that part.
+  template <typename T>
+  DRRKIT_SHARED void in_interior(int plane, T u, T v, Sample<T> (&out)[1]) const {
+    const auto column = static_cast<unsigned>(u + 1) - 1, row = static_cast<unsigned>(v + 1) - 1;
+    const Voxel* near = data + plane * stride + column * u_stride + row * v_stride;
+    const Voxel* far = near + v_stride;
+    out[0] = interpolate<T>(near[0], near[u_stride], far[0], far[u_stride], u - static_cast<T>(column),
+                            v - static_cast<T>(row));
   }
 };
 
 /// For each (column, row, view * channels + channel).
 template <typename T, typename Voxel, bool kDerivatives>
 struct ProjectLive {
+  static constexpr int kMostThreads = 128;
+  static constexpr int kBlocksAtOnce = 0;
+
   ViewBatch<T> batch;
   Voxels<const Voxel> voxels;
   int channels;
@@ -81,13 +115,21 @@ struct ProjectLive {
   Targets<T> targets;
 
   DRRKIT_SHARED void operator()(int column, int row, int image) const {
-    const View<T> view = load_view<T>(batch, image / channels);
+    const View<T>& view = shared_view<T>(batch, image / channels);
     const Ray<T> ray = cast_ray(view, column, row);
     const Walk<T> walk = walk_grid(ray, voxels.size);
     Planes<const Voxel> planes(voxels, ray);
     planes.data += image % channels * channel_stride;
     Sums<T> sums[1];
-    if (view.fault == Fault::none) march<kDerivatives>(ray, walk, planes, sums);
+    if (view.fault == Fault::none) {
+#ifdef __CUDACC_RTC__
+      const Walk<T> whole = whole_planes(ray, walk);
+      march_together<4, kDerivatives>(whole.first <= whole.last, whole, planes.interior(whole), planes, sums);
+      march_ends<kDerivatives>(ray, walk, whole, planes, sums);
+#else
+      march<kDerivatives>(ray, walk, planes, sums);
+#endif
+    }
     write_pixel<kDerivatives>(targets, batch, {image, column, row}, view, ray, walk, sums[0], T(1),
                               static_cast<T>(not_a_number()));
   }

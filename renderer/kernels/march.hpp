@@ -16,8 +16,8 @@ struct Span {
     const T scale = quick_inverse(abs(slope) > T(1e-20) ? slope : T(1e-20));
     const T a = (from - start) * scale;
     const T b = (to - start) * scale;
-    low = larger(low, smaller(a, b));
-    high = smaller(high, larger(a, b));
+    low = at_least(low, at_most(a, b));
+    high = at_most(high, at_least(a, b));
   }
 };
 
@@ -64,10 +64,21 @@ DRRKIT_SHARED Walk<T> walk_planes(const Ray<T>& ray, Span<T> span, int planes) {
   return walk;
 }
 
+/// The planes of a walk that lie wholly between the source and the detector, and so need no weight.
+template <typename T>
+DRRKIT_SHARED Walk<T> whole_planes(const Ray<T>& ray, Walk<T> walk) {
+  if (!walk.is_cut) return walk;
+  const auto first = static_cast<T>(walk.first), last = static_cast<T>(walk.last);
+  walk.first = static_cast<int>(ceil(clamp(ray.low() + 1, first, last + 1)));
+  walk.last = larger(walk.first - 1, static_cast<int>(floor(clamp(ray.high() - 1, first - 1, last))));
+  walk.is_cut = false;
+  return walk;
+}
+
 /// The weight of linear interpolation at distance `x`, and its integral up to there.
 template <typename T>
 DRRKIT_SHARED T tent(T x) {
-  return larger(T(0), 1 - abs(x));
+  return positive_part(1 - abs(x));
 }
 template <typename T>
 DRRKIT_SHARED T tent_integral(T x) {
@@ -118,15 +129,18 @@ struct Sums {
   }
 };
 
-/// Adds up a walk that the source or the detector cuts. `sample(layer, u, v, out)` fills a Sample for each
-/// channel.
+/// Adds the planes of a walk that are not among its `whole` ones: at most two at each end.
+/// `sample(layer, u, v, out)` fills a Sample for each channel.
 template <bool kDerivatives, int kChannels, typename T, typename Sampler>
-DRRKIT_SHARED void march_cut(const Ray<T>& ray, const Walk<T>& walk, const Sampler& sample,
-                             Sums<T> (&sums)[kChannels]) {
-  Sample<T> samples[kChannels];
-  T place = static_cast<T>(walk.first);
-  DRRKIT_UNROLL(2)
-  for (int layer = walk.first; layer <= walk.last; ++layer, place += 1) {
+DRRKIT_SHARED void march_ends(const Ray<T>& ray, const Walk<T>& walk, const Walk<T>& whole,
+                              const Sampler& sample, Sums<T> (&sums)[kChannels]) {
+  if (!walk.is_cut) return;
+  const int skipped = whole.last + 1 - whole.first;
+  DRRKIT_UNROLL(1)
+  for (int turn = walk.first; turn + skipped <= walk.last; ++turn) {
+    const int layer = turn < whole.first ? turn : turn + skipped;
+    const auto place = static_cast<T>(layer);
+    Sample<T> samples[kChannels];
     sample(layer, walk.u_at(place), walk.v_at(place), samples);
     const T share = share_between(ray.low(), ray.high(), place);
     for (int c = 0; c < kChannels; ++c) {
@@ -138,17 +152,19 @@ DRRKIT_SHARED void march_cut(const Ray<T>& ray, const Walk<T>& walk, const Sampl
   }
 }
 
-/// Adds up any walk, in the order of its layers.
-template <bool kDerivatives, typename T, typename Sampler>
-DRRKIT_SHARED void march(const Ray<T>& ray, const Walk<T>& walk, const Sampler& sample, Sums<T> (&sums)[1]) {
-  if (walk.is_cut) return march_cut<kDerivatives>(ray, walk, sample, sums);
-  Sample<T> samples[1];
-  T place = static_cast<T>(walk.first);
+/// Adds up any walk.
+template <bool kDerivatives, int kChannels, typename T, typename Sampler>
+DRRKIT_SHARED void march(const Ray<T>& ray, const Walk<T>& walk, const Sampler& sample,
+                         Sums<T> (&sums)[kChannels]) {
+  const Walk<T> whole = whole_planes(ray, walk);
+  T place = static_cast<T>(whole.first);
   DRRKIT_UNROLL(4)
-  for (int layer = walk.first; layer <= walk.last; ++layer, place += 1) {
+  for (int layer = whole.first; layer <= whole.last; ++layer, place += 1) {
+    Sample<T> samples[kChannels];
     sample(layer, walk.u_at(place), walk.v_at(place), samples);
-    sums[0].template add<kDerivatives>(samples[0], place);
+    for (int c = 0; c < kChannels; ++c) sums[c].template add<kDerivatives>(samples[c], place);
   }
+  march_ends<kDerivatives>(ray, walk, whole, sample, sums);
 }
 
 }  // namespace drrkit::kernels

@@ -11,10 +11,11 @@ struct Hull {
   static constexpr int kDirections = 9;
   float low[kDirections], high[kDirections];
 
-  static DRRKIT_SHARED Vec3<float> direction(int d) {
-    const float sign = d % 2 == 1 ? 1 : -1;
-    if (d < 3) return {d == 0 ? 1.0F : 0, d == 1 ? 1.0F : 0, d == 2 ? 1.0F : 0};
-    return d < 5 ? Vec3<float>{1, sign, 0} : d < 7 ? Vec3<float>{1, 0, sign} : Vec3<float>{0, 1, sign};
+  /// A vector's product with direction `d`: an axis, or the sum or difference of two.
+  static DRRKIT_SHARED float along(int d, const Vec3<float>& v) {
+    if (d < 3) return v[d];
+    const float first = d < 7 ? v.x : v.y, second = d < 5 ? v.y : v.z;
+    return d % 2 == 1 ? first + second : first - second;
   }
 
   /// Where a ray's samples may be other than zero, in layers that take in planes up to `reach` away.
@@ -26,9 +27,8 @@ struct Hull {
     Span<float> span{-1e9F, 1e9F};
     DRRKIT_UNROLL(9)
     for (int d = 0; d < kDirections; ++d) {
-      const Vec3<float> n = direction(d);
-      const float m = dot({abs(n.x), abs(n.y), abs(n.z)}, margin);
-      span.clip(dot(n, start), dot(n, slope), low[d] - m, high[d] + m);
+      const float m = along(d < 3 || d % 2 == 1 ? d : d - 1, margin);
+      span.clip(along(d, start), along(d, slope), low[d] - m, high[d] + m);
     }
     return span;
   }
@@ -72,6 +72,7 @@ struct Route {
     if (view.fault != Fault::none) walk.last = -1;
     if (walk.is_cut || walk.last < walk.first) return;
     const AxisStacks& axis = table.axes[ray.axis];
+    DRRKIT_UNROLL(1)
     for (int s = 1; s < axis.count; ++s) {
       const float u = ray.du * axis.stacks[s].u_strictness;
       const float v = ray.dv * axis.stacks[s].v_strictness;

@@ -113,7 +113,7 @@ struct Tissue {
       for (int c = 0; c < kMaxChannels; ++c)
         out[c] = interpolate(f[c][0], f[c][1], f[c][2], f[c][3], cu.fraction, cv.fraction);
     };
-    march_cut<kDerivatives>(stretch.ray, stretch.walk, sample, stretch.sums);
+    march<kDerivatives>(stretch.ray, stretch.walk, sample, stretch.sums);
     return stretch;
   }
 };
@@ -149,13 +149,14 @@ struct DisplaceTissue {
 template <typename T>
 struct SettleTallies {
   ViewBatch<T> batch;
-  const Tally* tallies;
+  Tally* tallies;  ///< left at zero, for their next use
   T* paths;
   bool subtracts;
 
   DRRKIT_SHARED void operator()(int column, int row, int image) const {
     const Index at = (static_cast<Index>(image) * batch.height + row) * batch.width + column;
     const T tally = tallies[at].get<T>();
+    if (tallies[at].value != 0) tallies[at].value = 0;
     if (subtracts) {
       if (tally != 0) paths[at] = larger(paths[at] - tally, T(0));
     } else {

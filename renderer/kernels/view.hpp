@@ -43,6 +43,15 @@ struct ViewBatch {
   int zoom = 1;        ///< the intrinsics are for pixels that many times as large
 
   DRRKIT_SHARED Index pixels() const { return static_cast<Index>(width) * height; }
+
+  /// A view's world_from_index, worked out in the type `U`.
+  template <typename U>
+  DRRKIT_SHARED Affine<U> placement(Index view) const {
+    const Affine<U> fixed = fixed_world_from_index.template as<U>();
+    if (world_from_index.data == nullptr) return fixed;
+    const Affine<U> given = world_from_index.affine(view).template as<U>();
+    return moves ? given * fixed : given;
+  }
 };
 
 enum class Fault { none, pose, intrinsics, placement, sdd };
@@ -50,8 +59,7 @@ enum class Fault { none, pose, intrinsics, placement, sdd };
 /// One view, with its matrices multiplied out. A "pixel" here is (column, row, 1), counted from the
 /// middle of the image, which keeps sums over pixels well conditioned.
 template <typename T>
-struct View {
-  Fault fault;
+struct ViewFrames {
   T sdd;
   T middle_column, middle_row;
   Mat3<T> rotation;           ///< of world_from_camera
@@ -67,9 +75,14 @@ struct View {
 };
 
 template <typename T>
+struct View : ViewFrames<T> {
+  Fault fault;
+};
+
+template <typename T>
 DRRKIT_SHARED bool is_regular(const Mat3<T>& m, const Vec3<T>& offset) {
   const T determinant = m.determinant();
-  return is_finite(determinant + 1 / determinant + offset.x + offset.y + offset.z);
+  return is_finite(determinant + quick_inverse(determinant) + offset.x + offset.y + offset.z);
 }
 
 /// View `index` of the batch, worked out in the type `T`.
@@ -77,9 +90,7 @@ template <typename T, typename Stored>
 DRRKIT_SHARED View<T> load_view(const ViewBatch<Stored>& batch, Index index) {
   const bool placed = batch.world_from_index.data != nullptr;
   const Affine<T> pose = batch.world_from_camera.affine(index).template as<T>();
-  Affine<T> grid =
-      (placed ? batch.world_from_index.affine(index) : batch.fixed_world_from_index).template as<T>();
-  if (placed && batch.moves) grid = grid * batch.fixed_world_from_index.template as<T>();
+  const Affine<T> grid = batch.template placement<T>(index);
   const auto zoom = static_cast<T>(batch.zoom);
   const auto k = [&](int row, int column) {
     return zoom * static_cast<T>(batch.intrinsics.at(index, row, column));
@@ -101,18 +112,15 @@ DRRKIT_SHARED View<T> load_view(const ViewBatch<Stored>& batch, Index index) {
   view.index_from_pixel = view.index_from_world * view.world_from_pixel;
   view.source = view.index_from_world * (pose.offset - grid.offset);
 
+  // No check waits for another's result, so a GPU has all of their loads under way at once.
+  const bool pose_ends_well = batch.world_from_camera.ends_in_unit_row(index, 4);
+  const bool intrinsics_end_well = batch.intrinsics.ends_in_unit_row(index, 3);
+  const bool grid_ends_well = !placed || batch.world_from_index.ends_in_unit_row(index, 4);
   view.fault = Fault::none;
   if (!(view.sdd > 0 && is_finite(view.sdd))) view.fault = Fault::sdd;
-  if (!is_regular(grid.linear, grid.offset) ||
-      (placed && !batch.world_from_index.ends_in_unit_row(index, 4))) {
-    view.fault = Fault::placement;
-  }
-  if (!is_regular(intrinsics, intrinsics.z) || !batch.intrinsics.ends_in_unit_row(index, 3)) {
-    view.fault = Fault::intrinsics;
-  }
-  if (!is_regular(pose.linear, pose.offset) || !batch.world_from_camera.ends_in_unit_row(index, 4)) {
-    view.fault = Fault::pose;
-  }
+  if (!is_regular(grid.linear, grid.offset) || !grid_ends_well) view.fault = Fault::placement;
+  if (!is_regular(intrinsics, intrinsics.z) || !intrinsics_end_well) view.fault = Fault::intrinsics;
+  if (!is_regular(pose.linear, pose.offset) || !pose_ends_well) view.fault = Fault::pose;
   return view;
 }
 

@@ -10,8 +10,6 @@ void trace_tool(const Queue& queue, const SceneCall<T>& call, const ToolPart& pa
                 const Workspace<T>& space) {
   const kernels::ToolViews<T> tool = call.views_of(part, space);
   const kernels::ViewBatch<T>& batch = tool.batch;
-  queue.zero(space.tallies, space.rays * sizeof(kernels::Tally));
-  if (part.displaces) queue.zero(tool.entries, space.rays * sizeof(kernels::Tally));
   queue.for_items(kernels::CrossTool<T>{tool, space.tallies}, kernels::Index{batch.count} * tool.facet_count);
   queue.for_cells(kernels::SettleTallies<T>{batch, space.tallies, space.paths_of(part), false}, batch.width,
                   batch.height, batch.count);
@@ -26,8 +24,7 @@ void trace_volume(const Queue& queue, const SceneCall<T>& call, const VolumePart
   part.volume->render(queue, batch,
                       {space.paths_of(part), is_target ? nullptr : space.derivatives_of(part), nullptr});
   if (call.scene.displacers == 0) return;
-  const int parts = queue.on_gpu() ? 4 : 1;
-  queue.zero(space.tallies, space.rays * part.channels * sizeof(kernels::Tally));
+  const int parts = queue.on_gpu() ? 2 : 1;
   for (const ToolPart& tool : call.scene.tools) {
     if (!tool.displaces) continue;
     queue.for_items(kernels::DisplaceTissue<T>{call.views_of(tool, space), tissue, is_target ? 1 : 0,
@@ -44,9 +41,9 @@ void trace_live(const Queue& queue, const SceneCall<T>& call, const LivePart& pa
   const kernels::ViewBatch<T> batch = call.rays_through(part.object, &part.grid);
   const kernels::Targets<T> targets{space.paths_of(part), space.derivatives_of(part), nullptr};
   with_flag(targets.wants_derivatives(), [&](auto derivatives) {
-    queue.for_cells(kernels::ProjectLive<T, T, derivatives>{batch, call.fractions, part.channels,
-                                                            call.fraction_stride, targets},
-                    batch.width, batch.height, kernels::Index{batch.count} * part.channels);
+    queue.for_rays(kernels::ProjectLive<T, T, derivatives>{batch, call.fractions, part.channels,
+                                                           call.fraction_stride, targets},
+                   batch.width, batch.height, batch.count * part.channels);
   });
 }
 
@@ -93,6 +90,7 @@ void render_scene(const Queue& queue, const SceneCall<T>& call, const Arguments&
       arguments.dense<unsigned char>("in_view", outputs.in_view, {count, marks})};
   if (count == 0) return;
 
+  queue.zero(space.tallies, space.tally_count * sizeof(kernels::Tally));
   for (const ToolPart& tool : scene.tools) trace_tool(queue, call, tool, space);
   for (const VolumePart& part : scene.volumes) trace_volume(queue, call, part, false, space);
   if (scene.live) trace_live(queue, call, *scene.live, space);

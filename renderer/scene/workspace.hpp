@@ -56,9 +56,10 @@ struct Workspace {
         carver.take<T>(only_if(is_recorded || (is_forward && !scene.target_names.empty()), pixels));
     transmissions = carver.take<T>(only_if(is_recorded, pixels));
     ray_derivatives = carver.take<T>(only_if(is_recorded, rays * kernels::kRayPlanes * scene.beam_channels));
-    entries = carver.take<kernels::Tally>(only_if(is_forward, rays * scene.displacers));
-    tallies = carver.take<kernels::Tally>(only_if(is_forward && !scene.tools.empty(),
-                                                  rays * (scene.displacers > 0 ? kernels::kMaxChannels : 1)));
+    const std::size_t sums = rays * (scene.displacers > 0 ? kernels::kMaxChannels : 1);
+    tally_count = only_if(is_forward && !scene.tools.empty(), sums + rays * scene.displacers);
+    tallies = carver.take<kernels::Tally>(tally_count);
+    entries = tallies != nullptr && scene.displacers > 0 ? tallies + sums : nullptr;
     plane = carver.take<T>(only_if(!is_forward || scatters || blurs, pixels));
     other_plane = carver.take<T>(only_if(blurs, pixels));
     pooled = carver.take<T>(only_if(scatters, nodes * height));
@@ -82,11 +83,11 @@ struct Workspace {
     return ray_derivatives == nullptr ? nullptr : ray_derivatives + rays * part.block * kernels::kRayPlanes;
   }
 
-  std::size_t bytes, rays;
+  std::size_t bytes, rays, tally_count;
   T* paths;  ///< in a backward pass, the gradient by them
   T *line_integrals, *transmissions, *ray_derivatives;
-  kernels::Tally* entries;  ///< a plane for each tool that displaces
   kernels::Tally* tallies;
+  kernels::Tally* entries;  ///< the last of those: a plane for each tool that displaces
   T *plane, *other_plane;
   T *pooled, *sources, *lattice;
   double* partial = nullptr;

@@ -200,10 +200,12 @@ TEST_P(Geometry, AViewHasTheSameBitsInAnyBatchAndOnAnyNumberOfThreads) {
   const Volume ct = make_phantom(4).ct;
   Random random(13);
   std::vector<Camera> cameras;
-  cameras.reserve(7);
-  for (int i = 0; i < 7; ++i) {
-    cameras.push_back(CArm{{70, 37, 6, 9, 1000.0 + 10 * i}, 750, {}}.camera(random.uniform(-180, 180),
-                                                                            random.uniform(-60, 60)));
+  // A GPU sorts the views of a batch, and gives a large one larger blocks.
+  const int count = device().is_cuda() ? 901 : 7;
+  cameras.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    cameras.push_back(CArm{{70, 37, 6, 9, 850.0 + 40 * (i % 7)}, 750, {}}.camera(random.uniform(-180, 180),
+                                                                                 random.uniform(-60, 60)));
   }
   for (const Quality quality : kQualities) {
     std::vector<float> together(cameras.size() * 70 * 37);

@@ -120,6 +120,16 @@ TEST_P(Gradients, TheVolumeGradientIsTheTranspose) {
   }
 }
 
+TEST_P(Gradients, TheTransposeHoldsForPixelsFarFinerThanVoxelsAndMoreRowsThanScratch) {
+  Random random(5);
+  std::vector<Camera> cameras;
+  for (const double sod : {70, 60, 50, 8, 3})
+    cameras.emplace_back(Panel{131, 101, 0.3, 0.2, 75},
+                         random.pose(2) * Pose::from_translation({0, 0, -sod}));
+  const Problem problem(device(), oblique_grid(), cameras);
+  EXPECT_NEAR(inner(problem.mu.read(), problem.volume_gradient()) / problem.loss(), 1, 1e-12);
+}
+
 TEST_P(Gradients, RaysAlongAnAxisAt45DegreesGrazingAndMissingAreFiniteAndStillTransposed) {
   const Panel panel{9, 9, 2, 2, 200};
   const std::vector<Camera> cameras = {
