@@ -26,32 +26,38 @@ __global__ void __launch_bounds__(kBlockThreads) for_items(DRRKIT_TASK task, Ind
   if (item < count) task(item);
 }
 
-/// A warp covers 8x4 cells.
+/// A thread's place in its block, which is kTileWidth across. A warp covers 8x4 cells, in the 2x2 quads that
+/// the texture unit serves together.
+DRRKIT_SHARED unsigned column_in_block() {
+  return (threadIdx.x & 1) | ((threadIdx.x >> 1) & 6) | ((threadIdx.x >> 2) & 8);
+}
+DRRKIT_SHARED unsigned row_in_block() {
+  return ((threadIdx.x >> 1) & 1) | ((threadIdx.x >> 3) & 2) | ((threadIdx.x >> 4) & ~3U);
+}
+
 template <typename Task>
 __global__ void __launch_bounds__(kBlockThreads) for_cells(DRRKIT_TASK task, int width, int height) {
   const unsigned across = (width + kTileWidth - 1) / kTileWidth;
   const unsigned down = (height + kTileHeight - 1) / kTileHeight;
-  const unsigned t = threadIdx.x;
-  const int x = blockIdx.x % across * kTileWidth + ((t & 1) | ((t >> 1) & 6) | ((t >> 2) & 8));
-  const int y = blockIdx.x / across % down * kTileHeight + (((t >> 1) & 1) | ((t >> 3) & 2) | ((t >> 4) & 4));
+  const int x = blockIdx.x % across * kTileWidth + column_in_block();
+  const int y = blockIdx.x / across % down * kTileHeight + row_in_block();
   if (x < width && y < height) task(x, y, static_cast<int>(blockIdx.x / across / down));
 }
 
-/// For threads that work together, so that those beyond the edge repeat the edge's work. A warp covers 4x8
-/// pixels, in the 2x2 quads that the texture unit serves together, and a block kTileWidth by whatever its
-/// size makes. Views take turns by rows of blocks, kViewsAtOnce at a time: their rays then tend to be in the
-/// same part of the volume at the same time, which the cache rewards. A task's kBlocksAtOnce, unless it is 0,
-/// limits its registers so that a multiprocessor holds that many of its largest blocks.
+/// For threads that work together, so that those beyond the edge repeat the edge's work. Views take turns by
+/// rows of blocks, kViewsAtOnce at a time: their rays then tend to be in the same part of the volume at the
+/// same time, which the cache rewards. A task's kBlocksAtOnce, unless it is 0, limits its registers so that a
+/// multiprocessor holds that many of its largest blocks.
 template <typename Task>
 __global__ void __launch_bounds__(Task::kMostThreads, Task::kBlocksAtOnce)
     for_rays(DRRKIT_TASK task, int width, int height, int views) {
-  const unsigned t = threadIdx.x, tile_height = blockDim.x / kTileWidth;
-  const unsigned across = (width + kTileWidth - 1) / kTileWidth,
-                 down = (height + tile_height - 1) / tile_height;
+  const unsigned tile_height = blockDim.x / kTileWidth;
+  const unsigned across = (width + kTileWidth - 1) / kTileWidth;
+  const unsigned down = (height + tile_height - 1) / tile_height;
   const int first = blockIdx.x / across / down / kViewsAtOnce * kViewsAtOnce;
   const unsigned turn = blockIdx.x / across - first * down, members = smaller(kViewsAtOnce, views - first);
-  const int x = blockIdx.x % across * kTileWidth + ((t & 1) | ((t >> 1) & 2) | ((t >> 3) & 12));
-  const int y = turn / members * tile_height + (((t >> 1) & 1) | ((t >> 2) & 6) | ((t >> 4) & ~7U));
+  const int x = blockIdx.x % across * kTileWidth + column_in_block();
+  const int y = turn / members * tile_height + row_in_block();
   task(smaller(x, width - 1), smaller(y, height - 1), first + static_cast<int>(turn % members));
 }
 
