@@ -115,6 +115,22 @@ TEST_F(CameraFiles, WithoutADistanceTheDetectorGoesBeyondTheVolume) {
   EXPECT_ERROR(parse_camera(kMatrix, {.sdd = 1000}), InvalidArgument, "--size");
 }
 
+TEST_F(CameraFiles, NoOptionOrDistortionIsSilentlyIgnored) {
+  EXPECT_THAT(warnings(parse_camera(kOwn, {.ras = true}).notes), HasSubstr("--ras was ignored"));
+  EXPECT_ERROR(parse_camera(kOwn, {.size = std::array{100, 200}}), InvalidArgument, "200x100, and --size");
+  EXPECT_THAT(parse_camera(kOwn, {.size = std::array{200, 100}}).notes, IsEmpty());
+
+  const std::string opencv = format_camera(parse_camera(kOwn).camera, CameraFormat::opencv);
+  const auto with = [&](const std::string& entry) { return edited(opencv, "{", "{" + entry + ","); };
+  for (const char* key : {"distortion", "distortion_coeffs", "DistCoeffs", "radial_distortion", "k1"}) {
+    EXPECT_ERROR(parse_camera(with(message('"', key, "\": [-0.3]"))), InvalidArgument, "undistort");
+  }
+  EXPECT_THAT(
+      warnings(
+          parse_camera(with(R"("distortion": [0, 0], "distortion_model": "none", "distance": 9)")).notes),
+      IsEmpty());
+}
+
 TEST_F(CameraFiles, AFaultIsNamed) {
   const auto cause = [&](const std::string& from, const std::string& to) {
     return refusal([&] { read_camera(put("a.json", edited(kOwn, from, to))); });

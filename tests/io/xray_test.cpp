@@ -163,6 +163,18 @@ TEST_F(XrayCameras, AnglesFollowTheStandard) {
   }
 }
 
+TEST_F(XrayCameras, AnApRadiographHasTheLeftOnItsRightWhereverItsAnglesComeFrom) {
+  const auto ap = [] { return positioned().text(0x00185101, "AP"); };
+  const Vector3D left_and_near{1, -250, 0};
+  EXPECT_THAT(shift(ap(), left_and_near, {.secondary = 0}), is_near({8, 0}));
+  EXPECT_THAT(shift(ap(), left_and_near, {.primary = 180}), is_near({8, 0}));
+  EXPECT_THAT(shift(ap().decimals(0x00181511, {0}), left_and_near), is_near({8, 0}));
+  EXPECT_THAT(shift(ap().decimals(0x00181510, {-180}), left_and_near), is_near({8, 0}));
+  EXPECT_THAT(shift(ap().decimals(0x00181511, {30}), {1, 0, 0}), is_near({4, 0}));
+  EXPECT_THAT(warnings(import_camera(put("b.dcm", ap().decimals(0x00181510, {0}).bytes())).notes),
+              HasSubstr("does not fit its ViewPosition"));
+}
+
 TEST_F(XrayCameras, FlipsAndTurnsMoveThePicture) {
   const Vector3D left_and_up{1, 0, 2};
   EXPECT_THAT(shift(positioned().text(0x00187034, "YES"), left_and_up), is_near({-4, -16}));

@@ -47,8 +47,10 @@ LoadedCamera camera_from_text(std::string_view text, const CameraOptions& option
   if (!json.is_object()) refuse("it is not a JSON object");
   const CameraFormat format =
       options.format ? *options.format : detect_format(json).value_or(CameraFormat::drrkit);
+  if (format != CameraFormat::opencv && format != CameraFormat::matrix) ignore_ras(options, notes);
   if (format == CameraFormat::drrkit) {
     const Camera camera = own_camera(json);
+    check_image_size({camera.width(), camera.height()}, options);
     if (options.sdd || options.pixel || options.sod || options.primary || options.secondary) {
       warn(notes,
            "--sdd, --pixel, --sod, --primary and --secondary were ignored: this file has the whole camera");

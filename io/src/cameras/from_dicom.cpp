@@ -141,24 +141,30 @@ LoadedCamera camera_from_dicom(const fs::path& path, const CameraOptions& option
   std::optional<double> secondary = options.secondary;
   if (!primary) primary = tags.angle(tag::kPrimaryAngle, tag::kPrimaryIncrement);
   if (!secondary) secondary = tags.angle(tag::kSecondaryAngle, tag::kSecondaryIncrement);
-  const std::string view = primary ? "" : file.tags.text(tag::kViewPosition);
+  const std::string view = file.tags.text(tag::kViewPosition);
   for (const auto& [name, angle] : {std::pair("PA", 0), {"AP", 180}, {"LL", 90}, {"RL", -90}}) {
     if (view != name) continue;
-    primary = angle;
     inform(notes, "read ", tag::kViewPosition, ": ", view);
+    primary = primary.value_or(angle);
+    if (!options.primary && std::abs(std::remainder(*primary - angle, 360)) > 90) {
+      warn(notes, "its ", tag::kPrimaryAngle, " does not fit its ", tag::kViewPosition, ", ", view,
+           ", which is at ", angle, "; the angle was used (--primary)");
+    }
   }
   if (!primary)
     warn(notes, "it has no ", tag::kPrimaryAngle, " or ", tag::kViewPosition,
          "; guessed 0, which is PA (--primary)");
   if (!secondary) inform(notes, "it has no ", tag::kSecondaryAngle, "; guessed 0 (--secondary)");
 
-  // An AP radiograph is hung as if facing the patient, unlike a C-arm's picture from behind.
-  const Camera upright = view == "AP" && !secondary ? arm.camera(View::ap)
-                                                    : arm.camera(primary.value_or(0), secondary.value_or(0));
+  Camera upright = arm.camera(primary.value_or(0), secondary.value_or(0));
+  // A frontal radiograph is hung as if facing the patient, also where a C-arm's picture is from behind.
+  if ((view == "AP" || view == "PA") && std::abs(std::remainder(primary.value_or(0), 360)) > 90)
+    upright = upright.mirrored();
   Pinhole pinhole = Pinhole::of(upright).with_positive_focal_lengths();
   const ImageAxes axes =
       stored_axes(tags, {Vector3D::from(pinhole.axes.col(0)), Vector3D::from(pinhole.axes.col(1))});
   pinhole.axes.leftCols<2>() << axes[0].eigen(), axes[1].eigen();
+  ignore_ras(options, notes);
   CameraOptions rest;
   rest.size = options.size;
   const Camera camera = complete(pinhole, rest, notes);

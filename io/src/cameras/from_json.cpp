@@ -174,14 +174,23 @@ Pinhole from_xreg(const Json& json) {
   return pinhole;
 }
 
-Pinhole from_opencv(const Json& json) {
-  const std::string distortion =
-      spelled(json, {"dist", "distCoeffs", "dist_coeffs", "distortion_coefficients", "D"});
-  if (json.contains(distortion) &&
-      std::ranges::any_of(numbers_at(json, distortion), [](double d) { return d != 0; })) {
-    refuse("'", distortion,
-           "' is not zero, and a camera has no distortion; undistort the images, and leave it out");
+/// Calibration scripts have no one name for the coefficients.
+void refuse_distortion(const Json& json) {
+  for (auto entry = json.begin(); entry != json.end(); ++entry) {
+    const std::string key = lower(entry.key());
+    const bool is_distortion = (key.starts_with("dist") && !key.starts_with("distance")) ||
+                               key.ends_with("distortion") ||
+                               std::ranges::count(std::array{"d", "k1", "k2", "k3", "p1", "p2"}, key) > 0;
+    if (!is_distortion || !(entry->is_number() || entry->is_structured())) continue;  // a model's name, say
+    if (std::ranges::any_of(numbers_at(json, entry.key()), [](double d) { return d != 0; })) {
+      refuse("'", printable(entry.key()),
+             "' is not zero, and a camera has no distortion; undistort the images, and leave it out");
+    }
   }
+}
+
+Pinhole from_opencv(const Json& json) {
+  refuse_distortion(json);
   const std::string key = spelled(json, {"R", "rvec"});
   Matrix3d r;
   if (numbers_at(json, key).size() == 3) {

@@ -78,12 +78,19 @@ Eigen::Matrix4d Pinhole::camera_from_world() const {
   return from_extrinsics(k, axes, source).world_from_camera();
 }
 
+void check_image_size(const std::array<int, 2>& size, const CameraOptions& options) {
+  if (options.size.value_or(size) != size)
+    refuse("its image is ", size[0], "x", size[1], ", and --size says otherwise");
+}
+
+void ignore_ras(const CameraOptions& options, Notes& notes) {
+  if (options.ras) warn(notes, "--ras was ignored: it is for a plain matrix, OpenCV and Autoscoper");
+}
+
 Camera complete(Pinhole pinhole, const CameraOptions& options, Notes& notes) {
   const std::optional<std::array<int, 2>> size = pinhole.size ? pinhole.size : options.size;
   if (!size) refuse("it does not give the image's size; give --size, as a width and a height");
-  if (options.size && options.size != size) {
-    refuse("its image is ", (*size)[0], "x", (*size)[1], ", and --size says otherwise");
-  }
+  check_image_size(*size, options);
   pinhole = pinhole.with_positive_focal_lengths();
   if (pinhole.axes.determinant() < 0) pinhole = pinhole.flipped(0);
   const Pose pose(pinhole.axes, Vector3D::from(pinhole.source));

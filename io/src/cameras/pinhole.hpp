@@ -35,6 +35,11 @@ struct Pinhole {
   Eigen::Matrix4d camera_from_world() const;
 };
 
+/// Refuses a --size that is not the file's.
+void check_image_size(const std::array<int, 2>& size, const CameraOptions& options);
+/// Warns of --ras, for a format whose world is fixed.
+void ignore_ras(const CameraOptions& options, Notes& notes);
+
 /// Fills in from the options what the file lacks, and turns a reflection into a negative fx.
 Camera complete(Pinhole pinhole, const CameraOptions& options, Notes& notes);
 
