@@ -36,6 +36,15 @@ TEST_F(LandmarkFiles, EveryWayOfSavingGivesTheSamePoints) {
   for (const std::string& text : texts) EXPECT_EQ(read_landmarks(put("points", text)), expected) << text;
 }
 
+TEST_F(LandmarkFiles, InIsAUnitUnlessAnotherWordFollowsIt) {
+  const auto position = [&](const std::string& header) {
+    return read_landmarks(put("a.csv", header + "\n1;2;4\n")).at(0).position;
+  };
+  EXPECT_EQ(position("x (in);y_in;z [inches]"), (Point3D{25.4, 50.8, 101.6}));
+  EXPECT_EQ(position("x (in, RAS);y [in] RAS;z in inch"), (Point3D{-25.4, -50.8, 101.6}));
+  EXPECT_EQ(position("x in mm;y (in cm);z in LPS"), (Point3D{1, 20, 4}));
+}
+
 TEST_F(LandmarkFiles, WhatCouldBeMisreadIsRefusedByLine) {
   const auto cause = [&](const std::string& text) {
     return refusal([&] { read_landmarks(put("a.csv", text)); });

@@ -241,6 +241,12 @@ def test_a_spectrum_from_a_table(tmp_path, text):
     assert drrkit.read_spectrum(tmp_path / "s.csv") == Spectrum([40, 60], [1, 3])
 
 
+@pytest.mark.parametrize("heading", ["energy,events", "keV,relative level", "Energy (keV),Counts (rev. 2)"])
+def test_a_word_with_ev_in_it_is_no_unit(tmp_path, heading):
+    (tmp_path / "s.csv").write_text(f"{heading}\n40,1\n41,1\n45,1\n")
+    assert drrkit.read_spectrum(tmp_path / "s.csv") == Spectrum([40, 41, 45], [1, 1, 1])
+
+
 def test_a_spectrum_per_kev_counts_its_bins(tmp_path):
     (tmp_path / "s.csv").write_text("keV,photons/keV\n40,1\n41,1\n45,1\n")
     assert drrkit.read_spectrum(tmp_path / "s.csv").photons == pytest.approx(np.array([1, 2.5, 4]) / 7.5)

@@ -41,6 +41,7 @@ std::optional<double> millimetres_in(std::string_view unit) {
   if (name == "mm" || name.starts_with("millimet")) return 1;
   if (name == "cm" || name.starts_with("centimet")) return 10;
   if (name == "m" || name.starts_with("meter") || name.starts_with("metre")) return 1000;
+  if (name == "inch" || name == "inches") return 25.4;
   if (name == "um" || name == "\u00B5m" || name == "\u03BCm" || name.starts_with("micro")) return 0.001;
   return std::nullopt;
 }

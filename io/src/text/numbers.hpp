@@ -19,7 +19,7 @@ std::optional<std::vector<double>> parse_numbers(std::string_view text, char sep
 /// The shortest text that reads back as `value`.
 std::string format_number(double value);
 
-/// The length of "mm", "cm", "m", "um" and their long names.
+/// The length of "mm", "cm", "m", "um", "inch" and their long names.
 DRRKIT_API std::optional<double> millimetres_in(std::string_view unit);
 
 }  // namespace drrkit::io

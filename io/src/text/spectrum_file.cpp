@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "io/src/input.hpp"
 #include "io/src/text/encoding.hpp"
@@ -10,6 +11,19 @@
 namespace drrkit {
 namespace io {
 namespace {
+
+/// The keV in the unit of energy that a heading names, if it names one. "events" and "level" do not.
+std::optional<double> kev_in(std::string_view heading) {
+  const std::string text = ' ' + lower(heading) + ' ';
+  const auto is_letter = [&](std::size_t at) { return text[at] >= 'a' && text[at] <= 'z'; };
+  for (std::size_t at = 0; (at = text.find("ev", at + 1)) != std::string::npos;) {
+    if (text[at - 1] == 'k') return 1;
+    if (is_letter(at + 2)) continue;
+    if (text[at - 1] == 'm') return 1e3;
+    if (!is_letter(at - 1) || heading[at] == 'V') return 1e-3;
+  }
+  return std::nullopt;
+}
 
 struct SpectrumColumns {
   std::size_t energy = 0, photons = 1;
@@ -24,15 +38,13 @@ struct SpectrumColumns {
       });
     };
     const auto counts = [&](std::size_t column) {
-      return says(column, {"fluence", "count", "weight", "intens", "flux", "photons"});
+      return says(column, {"fluence", "count", "weight", "intens", "flux", "photons", "events"});
     };
     if (counts(0) && !counts(1)) std::swap(energy, photons);
     if (says(photons, {"energy fluence"}))
       refuse("line ", header.line, ": it needs numbers of photons, not energy fluence");
-    kev_per_unit = says(energy, {"mev"})                                     ? 1e3
-                   : says(energy, {"ev"}) && !says(energy, {"kev", "level"}) ? 1e-3
-                                                                             : 1;
-    is_density = says(photons, {"ev"});
+    kev_per_unit = kev_in(header.cell(energy)).value_or(1);
+    is_density = kev_in(header.cell(photons)).has_value();
   }
 };
 

@@ -120,9 +120,12 @@ std::vector<std::string> heading_words(std::string_view heading) {
     if (!separates(c)) {
       if (separates(before) || (c >= 'A' && c <= 'Z' && before >= 'a' && before <= 'z')) words.emplace_back();
       words.back() += lower({&c, 1});
+    } else if (!words.empty() && words.back() == "in" && (c == ')' || c == ']' || c == ',')) {
+      words.back() = "inch";
     }
     before = c;
   }
+  if (!words.empty() && words.back() == "in") words.back() = "inch";
   return words;
 }
 

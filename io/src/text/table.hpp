@@ -22,7 +22,8 @@ struct Row {
   std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const;
 };
 
-/// A heading's words in lower case: "Position_X [mm]" and "positionX (mm)" give position, x, mm.
+/// A heading's words in lower case: "Position_X [mm]" and "positionX (mm)" give position, x, mm. An "in" that
+/// leads to no other word, as in "x (in)", becomes "inch".
 DRRKIT_API std::vector<std::string> heading_words(std::string_view heading);
 
 class DRRKIT_API Table {
