@@ -1,6 +1,7 @@
 #include "support/atomic_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -48,7 +49,12 @@ void write_atomically(const fs::path& path, const std::function<void(const fs::p
   const File file(std::fopen(temporary.c_str(), "wxe"));
   if (!file) fail_with_errno(path);
   try {
+    // Its owner may always write the temporary. A file system without modes refuses these calls, harmlessly.
+    struct stat old {};
+    const bool replaces = stat(target.c_str(), &old) == 0;
+    if (replaces) fchmod(fileno(file.get()), (old.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
     write(temporary);
+    if (replaces) fchmod(fileno(file.get()), old.st_mode & ACCESSPERMS);
     if (fsync(fileno(file.get())) != 0 && errno != EINVAL) fail_with_errno(path);
     if (std::rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno(path);
   } catch (...) {

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "apps/drrkit/file_arguments.hpp"
+#include "apps/drrkit/output_check.hpp"
 #include "drrkit/io/landmark_file.hpp"
 
 namespace drrkit::app {
@@ -10,9 +11,12 @@ namespace {
 struct ConvertArguments : FileArguments {
   std::string out;
   std::string to = "drrkit";
+
+  void check() const { protect_inputs({path, ct}, {out}); }
 };
 
 void convert_camera(ConvertArguments arguments) {
+  arguments.check();
   arguments.camera.volume = arguments.ct_grid();
   const LoadedCamera loaded = import_camera(arguments.path, arguments.camera);
   print_notes(arguments.path, loaded.notes, true);
@@ -40,6 +44,7 @@ void add_convert_command(CLI::App& program) {
   CLI::App& volume = add("volume", "Write any volume as NIfTI", "A .nii or .nii.gz file");
   add_volume_options(volume, arguments->volume);
   volume.callback([arguments] {
+    arguments->check();
     const LoadedVolume loaded = read_volume(arguments->path, arguments->volume);
     print_notes(arguments->path, loaded.notes, true);
     write_volume(arguments->out, loaded.volume);
@@ -49,6 +54,7 @@ void add_convert_command(CLI::App& program) {
       add("xray", "Write an X-ray as its line integral", "A .tiff or .npy file, or a .png to look at");
   add_xray_options(xray, arguments->xray);
   xray.callback([arguments] {
+    arguments->check();
     const LoadedXray loaded = read_xray(arguments->path, arguments->xray);
     print_notes(arguments->path, loaded.notes, true);
     write_image(arguments->out, loaded.image);
@@ -67,6 +73,7 @@ void add_convert_command(CLI::App& program) {
   camera.callback([arguments] { convert_camera(*arguments); });
 
   add("landmarks", "Write landmarks as CSV, in LPS and mm", "A .csv file").callback([arguments] {
+    arguments->check();
     write_landmarks(arguments->out, read_landmarks(arguments->path));
   });
 }

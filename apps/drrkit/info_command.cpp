@@ -160,7 +160,6 @@ void run_info(InfoArguments arguments) {
   } else {
     print_facts(facts);
   }
-  if (!std::cout.flush()) throw FileError("cannot write to standard output");
 }
 
 }  // namespace

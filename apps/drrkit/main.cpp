@@ -43,7 +43,9 @@ int main(int argc, char** argv) {
   // Past a limit on file size, a write then fails and is cleaned up, instead of killing the program.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return run(argc, argv);
+    const int status = run(argc, argv);
+    if (std::cout.flush()) return status;
+    std::cerr << "drrkit: error: cannot write to standard output\n";
   } catch (const std::bad_alloc&) {
     std::cerr << "drrkit: error: out of memory\n";
   } catch (const std::exception& error) {

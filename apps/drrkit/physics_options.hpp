@@ -16,6 +16,7 @@ class PhysicsOptions {
   void add_to(CLI::App& command);
   /// Reads the spectrum's file, if there is one, and checks every value.
   Physics physics() const;
+  const std::string& spectrum_file() const { return file_; }
   std::uint64_t seed() const { return seed_; }
 
  private:

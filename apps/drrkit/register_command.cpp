@@ -5,6 +5,7 @@
 
 #include "apps/drrkit/commands.hpp"
 #include "apps/drrkit/device_option.hpp"
+#include "apps/drrkit/output_check.hpp"
 #include "apps/drrkit/registration_inputs.hpp"
 #include "drrkit/io/result_file.hpp"
 #include "support/atomic_file.hpp"
@@ -68,8 +69,10 @@ void print_result(const Registration& result, const std::string& frame) {
 
 void register_xrays(RegisterCall& call) {
   RegistrationInputs& inputs = call.inputs;
-  inputs.check(call.out);
+  inputs.check();
+  if (!call.out.ends_with(".json")) throw CLI::ValidationError("--out must end in .json");
   const std::filesystem::path picture = call.beside("overlay.png");
+  protect_inputs(inputs.files(), {call.out, picture});
   check_image_path(picture);
   call.options.similarity = parse_similarity(call.similarity);
   call.device.require();

@@ -38,7 +38,7 @@ void RegistrationInputs::add_to(CLI::App& command) {
   add_camera_options(command, camera_);
 }
 
-void RegistrationInputs::check(const std::string& out) const {
+void RegistrationInputs::check() const {
   const std::size_t views = camera_files_.empty() ? is_sequence_ ? 1 : xrays_.size() : camera_files_.size();
   if (is_sequence_ ? xrays_.size() % views != 0 : xrays_.size() != views) {
     throw CLI::ValidationError(message("there are ", xrays_.size(), " of --xray and ", views,
@@ -48,11 +48,14 @@ void RegistrationInputs::check(const std::string& out) const {
     throw CLI::ValidationError("give a --mask for every view, or none");
   if (!groups_.empty() && cts_.size() > 1)
     throw CLI::ValidationError("--body splits one CT, but there are several");
-  if (!out.ends_with(".json")) throw CLI::ValidationError("--out must end in .json");
-  for (const std::string& camera : camera_files_) {
-    if (std::error_code ignored; std::filesystem::equivalent(camera, out, ignored))
-      throw CLI::ValidationError("--out would replace the camera " + camera);
-  }
+}
+
+Paths RegistrationInputs::files() const {
+  Paths paths = labels_.files();
+  paths.insert(paths.end(), {landmarks_, pixels_});
+  for (const auto* list : {&cts_, &xrays_, &camera_files_, &mask_files_})
+    paths.insert(paths.end(), list->begin(), list->end());
+  return paths;
 }
 
 Registrar RegistrationInputs::prepare(Device device) const {

@@ -15,8 +15,9 @@ namespace drrkit::app {
 class RegistrationInputs {
  public:
   void add_to(CLI::App& command);
-  /// Checks that the flags fit together, and that `out` is none of the inputs.
-  void check(const std::string& out) const;
+  /// Throws CLI::ValidationError unless the flags fit together.
+  void check() const;
+  Paths files() const;
   /// Reads all but the X-rays.
   void read();
 

@@ -3,6 +3,7 @@
 
 #include "apps/drrkit/commands.hpp"
 #include "apps/drrkit/device_option.hpp"
+#include "apps/drrkit/output_check.hpp"
 #include "apps/drrkit/physics_options.hpp"
 #include "apps/drrkit/scene_options.hpp"
 #include "apps/drrkit/view_options.hpp"
@@ -24,8 +25,16 @@ struct RenderCall {
   SceneOptions scene;
 };
 
-void render(RenderCall& call) {
+void check_outputs(const RenderCall& call) {
   check_image_path(call.out);
+  Paths inputs = call.scene.input_files(), outputs = call.scene.output_files(call.out);
+  inputs.insert(inputs.end(), {call.ct, call.view.file(), call.physics.spectrum_file()});
+  outputs.insert(outputs.end(), {call.out, call.camera_out});
+  protect_inputs(inputs, outputs);
+}
+
+void render(RenderCall& call) {
+  check_outputs(call);
   const Physics physics = call.physics.physics();
   call.scene.read_files();
   call.view.read_file();

@@ -71,6 +71,23 @@ void SceneOptions::read_files() {
   if (!landmark_file_.empty()) landmarks_ = read_landmarks(landmark_file_);
 }
 
+Paths SceneOptions::input_files() const {
+  Paths files = labels_.files();
+  files.emplace_back(landmark_file_);
+  for (const std::string& text : tool_texts_) files.emplace_back(with_material("--tool", text).first);
+  return files;
+}
+
+Paths SceneOptions::output_files(const std::filesystem::path& image) const {
+  Paths files;
+  const auto add = [&](const std::string& ending) { files.emplace_back(image).replace_extension(ending); };
+  for (std::size_t target = 0; target < targets_.size(); ++target) {
+    for (const char* kind : {"mask", "length", "share"}) add(message(target, '.', kind, ".tiff"));
+  }
+  if (!landmark_file_.empty()) add("landmarks.json");
+  return files;
+}
+
 Scene SceneOptions::scene(const Volume& ct) const {
   return {{{ct, labels_.read(ct.grid()), materials_, landmarks_}}, tools_, targets_};
 }
@@ -81,20 +98,18 @@ Wanted SceneOptions::wanted() const {
 
 void SceneOptions::write_targets(const std::filesystem::path& image, const Simulator& simulator,
                                  const Radiographs& result) const {
-  const auto beside = [&](const std::string& ending) {
-    return std::filesystem::path(image).replace_extension(ending);
-  };
+  const Paths files = output_files(image);
+  auto file = files.begin();
   const std::ptrdiff_t pixels = std::ssize(result.images);
   for (std::ptrdiff_t target = 0; target < std::ssize(targets_); ++target) {
-    const auto write = [&](const char* ending, const auto& planes) {
-      write_image(beside(message(target, ending)),
-                  {result.width,
-                   result.height,
-                   {planes.begin() + target * pixels, planes.begin() + (target + 1) * pixels}});
+    const auto write = [&](const auto& planes) {
+      write_image(*file++, {result.width,
+                            result.height,
+                            {planes.begin() + target * pixels, planes.begin() + (target + 1) * pixels}});
     };
-    write(".mask.tiff", result.masks);
-    write(".length.tiff", result.lengths);
-    write(".share.tiff", result.shares);
+    write(result.masks);
+    write(result.lengths);
+    write(result.shares);
   }
   if (landmark_file_.empty()) return;
   nlohmann::ordered_json marks = nlohmann::ordered_json::array();
@@ -104,8 +119,7 @@ void SceneOptions::write_targets(const std::filesystem::path& image, const Simul
                      {"row", result.landmarks[2 * n + 1]},
                      {"in_view", result.in_view[n] != 0}});
   }
-  write_atomically(beside("landmarks.json"),
-                   nlohmann::ordered_json{{"version", 1}, {"landmarks", marks}}.dump(1) + '\n');
+  write_atomically(*file, nlohmann::ordered_json{{"version", 1}, {"landmarks", marks}}.dump(1) + '\n');
 }
 
 }  // namespace drrkit::app

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/drrkit/output_check.hpp"
 #include "drrkit/renderer/simulator.hpp"
 
 namespace drrkit::app {
@@ -13,6 +14,7 @@ namespace drrkit::app {
 class LabelsOption {
  public:
   CLI::Option* add_to(CLI::App& command, const std::string& group);
+  Paths files() const { return {file_, names_}; }
   /// Reads them onto the CT's grid, if they were given, and prints their warnings.
   std::optional<Labels> read(const Grid& grid) const;
 
@@ -26,6 +28,9 @@ class SceneOptions {
   void add_to(CLI::App& command);
   /// Reads the meshes and landmarks. Call it before the slow work.
   void read_files();
+  Paths input_files() const;
+  /// What write_targets writes: three files for each target, and then the landmarks'.
+  Paths output_files(const std::filesystem::path& image) const;
   Scene scene(const Volume& ct) const;
   Wanted wanted() const;
   /// Beside `image`, and named after it.

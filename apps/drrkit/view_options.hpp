@@ -13,6 +13,7 @@ namespace drrkit::app {
 class ViewOptions {
  public:
   void add_to(CLI::App& command);
+  const std::string& file() const { return file_; }
   /// Reads the camera file, if there is one. Call it before the slow work.
   void read_file();
   /// What the flags leave open is chosen so that the whole grid shows.

@@ -1,7 +1,7 @@
 # Installs the build, and builds and runs the examples against that, as a user's project would.
 set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
-add_test(NAME installed_program COMMAND ${prefix}/${CMAKE_INSTALL_BINDIR}/drrkit phantom --spacing 6 --out phantom)
+add_test(NAME installed_program COMMAND ${prefix}/${CMAKE_INSTALL_BINDIR}/drrkit phantom --spacing 6 --out phantom --force)
 add_test(NAME find_package
          COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR}/apps/examples examples
                  --build-generator ${CMAKE_GENERATOR} --build-noclean

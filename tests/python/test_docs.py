@@ -1,7 +1,8 @@
 """Runs the examples of each page that holds the line `<!-- runnable -->`.
 
 A page's blocks run in order and share their variables, in a folder with the phantom's ct.nii.gz (also as
-chest.nii.gz), labels.nii.gz, labels.csv and landmarks.csv, and an AP camera.json. The fence says how:
+chest.nii.gz), labels.nii.gz, labels.csv and landmarks.csv, and an AP camera.json. A page that runs
+`drrkit phantom` makes those four itself. The fence says how:
 
     ```python          is run
     ```python gpu      is run where there is a GPU, and CuPy if it imports that
@@ -49,6 +50,9 @@ def test_the_examples_run(page, files, program, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     text = page.read_text(encoding="utf-8")
+    if re.search("^drrkit phantom", text, re.MULTILINE):
+        for name in ("ct.nii.gz", "labels.nii.gz", "labels.csv", "landmarks.csv"):
+            (tmp_path / name).unlink()
     variables = {"__name__": "__main__"}
     ran = 0
     for block in BLOCK.finditer(text):

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import subprocess
 
 import numpy as np
 import pytest
@@ -158,3 +159,77 @@ def test_the_phantom_is_written_with_its_labels_and_landmarks(run, tmp_path):
     np.testing.assert_array_equal(drrkit.read_volume(tmp_path / "p/ct.nii.gz").voxels, phantom.ct.voxels)
     assert f"{phantom.label_names.index('heart')},heart\n" in (tmp_path / "p/labels.csv").read_text()
     assert "carina" in (tmp_path / "p/landmarks.csv").read_text()
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["ct.nii.gz", "labels.nii.gz", "labels.csv", "landmarks.csv"])
+def test_the_phantom_replaces_other_files_only_by_force(run, tmp_path, ct, name):
+    command = ("phantom", "--out", "p", "--spacing", 9.7)
+    assert [run(*command).returncode for _ in range(2)] == [0, 0]
+    phantom = files_in(tmp_path / "p")
+    own = (tmp_path / ct).read_bytes() if name.endswith(".gz") else b"name,x,y,z\nmine,1,2,3\n"
+    for path in (tmp_path / "p").iterdir():
+        path.unlink()
+    (tmp_path / "p" / name).write_bytes(own)
+    done = run(*command)
+    assert done.returncode == 1 and name in done.stderr and "--force" in done.stderr
+    assert files_in(tmp_path / "p") == {name: own}
+    assert run(*command, "--force").returncode == 0
+    assert files_in(tmp_path / "p") == phantom
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "render ct.nii --landmarks x.landmarks.json --out x.png",
+        "render ct.nii --out x.png --save-camera ./ct.nii",
+        "render ct.npy --spacing 2 2 2 --out link.npy",
+        "register ct.nii --xray x.npy --camera c.json --out c.json",
+        "register ct.nii --xray r.overlay.png --camera c.json --out r.json",
+        "register ct.nii --xray x.npy --camera c.json --landmarks x.landmarks.json --pixels p.csv"
+        " --out x.landmarks.json",
+        "convert volume ct.nii --out ct.nii",
+        "convert xray r.overlay.png --out r.overlay.png",
+        "convert camera c.json --volume ct.nii --out ct.nii",
+        "convert landmarks marks.csv --out marks.csv",
+    ],
+)
+def test_no_command_replaces_its_input(run, tmp_path, ct, command):
+    volume = drrkit.read_volume(tmp_path / ct)
+    camera = drrkit.CArm(drrkit.Panel(32, 32, 5), isocentre=volume.centre).view("ap")
+    drrkit.write_volume(tmp_path / "ct.nii", volume)
+    drrkit.write_camera(tmp_path / "c.json", camera)
+    np.save(tmp_path / "ct.npy", volume.voxels)
+    (tmp_path / "link.npy").symlink_to("ct.npy")
+    for name in ("x.npy", "r.overlay.png"):
+        drrkit.write_image(tmp_path / name, drrkit.render(volume, camera, "cpu"))
+    points = {"a": (62, 24, -1476), "b": (0, 24, -1476), "c": (62, 60, -1476), "d": (62, 24, -1520)}
+    marks = [{"label": name, "position": point} for name, point in points.items()]
+    (tmp_path / "x.landmarks.json").write_text(json.dumps({"markups": [{"controlPoints": marks}]}))
+    (tmp_path / "marks.csv").write_text("name,x,y,z,note\na,1,2,3,mine\n")
+    pixels = ["{},{},{}\n".format(name, *camera.project(point)) for name, point in points.items()]
+    (tmp_path / "p.csv").write_text("name,column,row\n" + "".join(pixels))
+    before = files_in(tmp_path)
+    done = run(*command.split(), env=NO_GPU)
+    assert done.returncode == 2 and "would replace the input" in done.stderr
+    assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("mode", [0o400, 0o600, 0o664])
+def test_a_file_that_is_replaced_keeps_its_permissions(run, tmp_path, ct, mode):
+    (tmp_path / "copy.nii").touch()
+    (tmp_path / "copy.nii").chmod(mode)
+    assert run("convert", "volume", ct, "--out", "copy.nii").returncode == 0
+    status = (tmp_path / "copy.nii").stat()
+    assert status.st_size > 0 and status.st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("command", [["convert", "camera"], ["info"]])
+def test_a_full_standard_output_is_an_error(program, tmp_path, command):
+    drrkit.write_camera(tmp_path / "c.json", scenes.camera())
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([program, *command, tmp_path / "c.json"], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"standard output" in done.stderr
