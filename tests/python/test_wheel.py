@@ -1,8 +1,10 @@
 """The wheel that scripts/test builds, in a new environment outside the checkout."""
 
+import fnmatch
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +21,26 @@ print(open("/proc/self/maps").read())
 """
 
 
-def test_it_renders_a_ct_with_the_libraries_that_it_carries(tmp_path):
+@pytest.fixture
+def wheel():
     tag = f"cp{sys.version_info.major}{sys.version_info.minor}"
     wheel = next(ROOT.glob(f"dist/drrkit-*-{tag}-*.whl"), None)
     if wheel is None:
         pytest.skip("dist/ holds no wheel; scripts/test builds one")
+    return wheel
+
+
+def test_it_carries_the_notices_of_its_libraries(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        for package in ("libinsighttoolkit5*", "libgdcm3*", "libtiff[0-9]*", "libeigen3-dev"):
+            notices = list(Path("/usr/share/doc").glob(f"{package}/copyright"))
+            if not notices:
+                pytest.skip(f"the system has no notice for {package}")
+            carried = fnmatch.filter(archive.namelist(), f"drrkit/licenses/{package}/copyright")
+            assert carried and archive.read(carried[0]) in [notice.read_bytes() for notice in notices]
+
+
+def test_it_renders_a_ct_with_the_libraries_that_it_carries(wheel, tmp_path):
     home = tmp_path / "environment"
     venv.create(home, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
