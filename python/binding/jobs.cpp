@@ -32,15 +32,27 @@ std::pair<NumpyArray<std::int64_t>, NumpyArray<float>> tables_of(const Draw& dra
   return {to_numpy(std::move(numbers), {count, 2}), to_numpy(std::move(values), {count, each})};
 }
 
+using Progress = std::function<void(BatchSummary)>;
+using Warn = std::function<void(std::string)>;
+
+BatchOptions options_of(std::pair<int, int> shard, std::string_view devices, double patience,
+                        const Progress& progress, const Warn& warn) {
+  return {{shard.first, shard.second},
+          parse_devices(devices),
+          patience,
+          [&progress](const BatchSummary& summary) { return progress(summary), true; },
+          [&warn](const Note& note) { warn(note.text); }};
+}
+
 BatchSummary run(const Job& job, const std::filesystem::path& folder, std::pair<int, int> shard,
-                 std::string_view devices, double patience, const std::function<void(BatchSummary)>& progress,
-                 const std::function<void(std::string)>& warn) {
-  return run_batch(job, folder,
-                   {{shard.first, shard.second},
-                    parse_devices(devices),
-                    patience,
-                    [&](const BatchSummary& summary) { return progress(summary), true; },
-                    [&](const Note& note) { warn(note.text); }});
+                 std::string_view devices, double patience, const Progress& progress, const Warn& warn) {
+  return run_batch(job, folder, options_of(shard, devices, patience, progress, warn));
+}
+
+BatchSummary rehearse(const Job& job, const std::filesystem::path& folder,
+                      const std::optional<std::filesystem::path>& contact_sheet, std::pair<int, int> shard,
+                      std::string_view devices, const Progress& progress, const Warn& warn) {
+  return dry_run(job, folder, contact_sheet.value_or(""), options_of(shard, devices, 0, progress, warn));
 }
 
 void bind_job(nb::module_& module) {
@@ -90,6 +102,8 @@ void bind_jobs(nb::module_& module) {
       .def_prop_ro("complete", &BatchSummary::complete);
   module.def("run_batch", run, "job"_a, "folder"_a, "shard"_a, "devices"_a, "patience"_a, "progress"_a,
              "warn"_a, WithoutGil());
+  module.def("dry_run", rehearse, "job"_a, "folder"_a, "contact_sheet"_a.none(), "shard"_a, "devices"_a,
+             "progress"_a, "warn"_a, WithoutGil());
 
   nb::class_<Draw>(module, "Draw")
       .def_prop_ro("workspace_bytes", &Draw::workspace_bytes)

@@ -1,7 +1,7 @@
 """A fast, differentiable X-ray renderer. Importing it loads neither torch nor CUDA; see `drrkit.torch`."""
 
 from . import _core
-from ._batch import run_batch
+from ._batch import dry_run, run_batch
 from ._cameras import camera_from, camera_to, import_camera, write_camera
 from ._core import (
     WATER_ATTENUATION,
@@ -32,6 +32,7 @@ from ._core import (
     Spectrum,
     Structure,
     Tool,
+    Uncertainty,
     Vector3D,
     Volume,
     fit_landmarks,
@@ -91,11 +92,13 @@ __all__ = [
     "Spectrum",
     "Structure",
     "Tool",
+    "Uncertainty",
     "Vector3D",
     "Volume",
     "Xray",
     "camera_from",
     "camera_to",
+    "dry_run",
     "fit_landmarks",
     "import_camera",
     "make_phantom",

@@ -16,6 +16,14 @@ def warn(text: str) -> None:
     warnings.warn(text, FileWarning, stacklevel=3)
 
 
+def reporter(progress: Callable[[BatchSummary], object] | None) -> Callable[[BatchSummary], None]:
+    def report(summary: BatchSummary) -> None:  # Python looks for Ctrl-C whenever this runs
+        if progress is not None:
+            progress(summary)
+
+    return report
+
+
 def run_batch(
     job: Job | PathLike,
     folder: PathLike,
@@ -32,9 +40,23 @@ def run_batch(
         patience: the seconds to wait for another run of these samples to end, before refusing.
         progress: called ten times a second. An exception in it, or Ctrl-C, stops the run cleanly.
     """
+    return _core.run_batch(job_of(job), folder, shard, device, patience, reporter(progress), warn)
 
-    def report(summary: BatchSummary) -> None:  # Python looks for Ctrl-C whenever this runs
-        if progress is not None:
-            progress(summary)
 
-    return _core.run_batch(job_of(job), folder, shard, device, patience, report, warn)
+def dry_run(
+    job: Job | PathLike,
+    folder: PathLike,
+    *,
+    contact_sheet: PathLike | None = None,
+    shard: tuple[int, int] = (0, 1),
+    device: str = "auto",
+    progress: Callable[[BatchSummary], object] | None = None,
+) -> BatchSummary:
+    """Checks `folder` and every file that the shard needs, as `drrkit batch --dry-run` does.
+
+    The result's `written` and `nbytes` are what `run_batch` would write, the latter as an estimate.
+
+    Args:
+        contact_sheet: a PNG to draw some samples in, with their targets. Nothing else is written.
+    """
+    return _core.dry_run(job_of(job), folder, contact_sheet, shard, device, reporter(progress), warn)

@@ -189,6 +189,17 @@ def test_a_dry_run_estimates_the_size(run, inputs):
     )
 
 
+def test_python_has_the_dry_run_too(inputs):
+    job = jobs.save(inputs, jobs.RICH)
+    (inputs / "b.nii").write_text("not a scan")
+    before = set(inputs.iterdir())
+    summary = drrkit.dry_run(job, inputs / "out", device="cpu")
+    assert (summary.written, summary.skipped, summary.failures[0][0]) == (20, 10, "b.nii")
+    assert summary.nbytes > 20 * 24 * 20 * 4 and set(inputs.iterdir()) == before
+    half = drrkit.dry_run(job, inputs / "out", contact_sheet=inputs / "sheet.png", shard=(0, 2), device="cpu")
+    assert half.total == 15 and Image.open(inputs / "sheet.png").mode == "RGB"
+
+
 def test_a_ray_cluster_that_loses_a_node_writes_the_same_bytes(inputs, fresh):
     pytest.importorskip("ray")
     drrkit.run_batch(jobs.save(inputs, LONG), inputs / "plain", device="cpu")

@@ -97,6 +97,88 @@ def test_a_table_of_matrices(inputs):
     )
 
 
+@pytest.mark.parametrize(("view", "sign"), [(None, 1), (None, -1), ("ap", 1)])
+def test_intrinsics_in_a_table_of_angles_do_not_mirror_it(inputs, view, sign):
+    (inputs / "poses.csv").write_text(f"primary,secondary,fx,fy,cx,cy\n0,0,{sign * 75},60,9,8\n")
+    line = written(inputs, {"views": None, "poses": "poses.csv", "camera": {"view": view}})[0]
+    left_and_up = np.add(line["arm"]["isocentre"], (50, 0, 25))
+    assert jobs.camera_of(line).project(left_and_up) == pytest.approx((9 + 75 * 50 / 750, 8 - 60 * 25 / 750))
+
+
+def test_a_table_may_be_in_inches_and_its_sdd_counts(inputs):
+    (inputs / "poses.csv").write_text("primary in deg,sdd (in)\n10,50\n")
+    line = written(inputs, {"views": None, "poses": "poses.csv", "camera": {"sod": 1100}})[0]
+    assert (line["arm"]["primary"], line["camera"]["sdd"]) == pytest.approx((10, 1270))
+
+
+IDENTITY = "1,0,0,0,0,1,0,0,0,0,1,0\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "camera", "cause"),
+    [
+        (
+            "primary,sod\n0,700\n\n5,1100\n",
+            {},
+            r"poses\.csv: line 4: sod reaches 1100 mm.*detector.sdd at 1020",
+        ),
+        ("primary,sdd\n0,900\n5,700\n", {"sod": [600, 800]}, r"poses\.csv: line 3: camera.sod reaches 800"),
+        ("sod,sdd\n700,900\n950,900\n", {}, r"poses\.csv: line 3: sod reaches 950"),
+        ("fx,fy,cx,cy\n1e-300,1e-300,0,0\n", {}, r"poses\.csv: line 2: K"),
+        (IDENTITY, {"roll": 90}, "camera.roll has no meaning beside a table of matrices"),
+        (IDENTITY, {"shift": 10}, "camera.shift has no meaning"),
+    ],
+)
+def test_a_table_that_does_not_fit_its_job_is_refused_at_once(tmp_path, table, camera, cause):
+    (tmp_path / "poses.csv").write_text(table)
+    job = jobs.SMALLEST | {"views": None, "poses": "poses.csv", "camera": camera}
+    with pytest.raises(drrkit.FileError, match=cause):
+        drrkit.read_job(jobs.save(tmp_path, job))
+
+
+def test_a_deep_pattern_follows_links_and_ends_in_a_circle(tmp_path):
+    for name in ("scans/ct.nii", "disk/b/1/ct.nii", "disk/ct.nii"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "scans/more").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk/b/back").symlink_to(tmp_path / "scans")
+    job = drrkit.Job("volumes: [scans/**/ct.nii]\nviews: 1\n", tmp_path)
+    assert job.volume_names == ["scans/ct.nii", "scans/more/b/1/ct.nii", "scans/more/ct.nii"]
+
+
+OWN_LANDMARKS = {
+    "volumes": [{"ct": "?.nii", "labels": "labels/?.nii", "label_names": "names.csv", "landmarks": "?.csv"}],
+    "views": 1,
+}
+
+
+def write_landmarks(folder, **names):
+    for volume, marks in names.items():
+        (folder / f"{volume}.csv").write_text("name,x,y,z\n" + "".join(f"{mark},1,2,3\n" for mark in marks))
+
+
+def test_a_landmark_that_a_file_lacks_is_not_a_structures_centre(inputs):
+    write_landmarks(inputs, a=["heart", "tip"], b=["tip"], c=["tip"])
+    hearts = {line["volume"]: line["landmarks"]["heart"] for line in written(inputs, OWN_LANDMARKS)}
+    assert hearts["a.nii"]["in_view"]
+    assert hearts["b.nii"] == {"column": None, "row": None, "in_view": False}
+
+
+def test_mending_a_landmark_file_never_strands_a_data_set(inputs):
+    write_landmarks(inputs, a=["tip"], b=[], c=["tip"])
+    with pytest.raises(drrkit.FileError, match=r"b\.csv.*mend it first"):
+        drrkit.read_job(jobs.save(inputs, jobs.SMALLEST | OWN_LANDMARKS))
+    listed = jobs.SMALLEST | OWN_LANDMARKS | {"targets": {"landmarks": ["tip", "heart"]}}
+    with pytest.raises(drrkit.FileError, match=r"'heart' is a landmark or a structure.*b\.csv"):
+        drrkit.read_job(jobs.save(inputs, listed))
+
+    job = jobs.save(inputs, listed | {"targets": {"landmarks": ["tip"]}})
+    assert drrkit.run_batch(job, inputs / "out", device="cpu").skipped == 1
+    write_landmarks(inputs, b=["base", "tip"])
+    summary = drrkit.run_batch(job, inputs / "out", device="cpu")
+    assert (summary.found, summary.written) == (2, 1)
+
+
 def test_targets_belong_to_their_images(inputs):
     job = jobs.RICH | {"materials": {"heart": "iodine@0.1"}, "camera": {"aim": "heart"}}
     job["targets"] = job["targets"] | {"landmarks": ["screw", "heart"], "shares": True}

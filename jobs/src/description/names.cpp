@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "io/src/input.hpp"
 
 namespace drrkit::jobs {
 namespace {
+
+namespace fs = std::filesystem;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -22,10 +25,41 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// What a folder holds, but for hidden files. A folder that is passed over would silently shrink the data
+/// set.
+std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), last; !error && entry != last; entry.increment(error)) {
+    if (!io::is_hidden(entry->path())) entries.push_back(*entry);
+  }
+  if (error) io::throw_unreadable(folder, error.message());
+  return entries;
+}
+
+/// "" and every folder below `root`, as "a/b/". Links may lead to one folder twice, or in a circle, so each
+/// is searched once: under the name with the fewest links, and of those the first.
+std::set<std::string> folders_below(const fs::path& root) {
+  std::set<std::string> names;
+  std::set<fs::path> visited;
+  for (std::set<std::pair<int, std::string>> pending = {{0, ""}}; !pending.empty();) {
+    const auto [links, name] = pending.extract(pending.begin()).value();
+    std::error_code unknown;
+    if (!visited.insert(fs::canonical(root / name, unknown)).second) continue;
+    names.insert(name);
+    for (const fs::directory_entry& entry : entries_of(root / name)) {
+      if (!entry.is_directory(unknown)) continue;
+      const std::string below = name + entry.path().filename().string() + '/';
+      pending.emplace(links + (entry.is_symlink(unknown) ? 1 : 0), below);
+      // A link in the tree itself matches wherever it leads, as it does for *.
+      if (links == 0) names.insert(below);
+    }
+  }
+  return names;
+}
+
 /// Extends `so_far` by the rest of a pattern.
-void walk(const std::filesystem::path& folder, const Match& so_far, std::string_view rest,
-          std::vector<Match>& found) {
-  namespace fs = std::filesystem;
+void walk(const fs::path& folder, const Match& so_far, std::string_view rest, std::vector<Match>& found) {
   std::error_code error;
   const std::size_t wildcard = rest.find_first_of("*?");
   if (wildcard == std::string_view::npos) {
@@ -42,22 +76,15 @@ void walk(const std::filesystem::path& folder, const Match& so_far, std::string_
     walk(folder, {parent + name, std::move(parts)}, after, found);
   };
   if (!fs::is_directory(folder / parent, error)) return;
-  const bool deep = step == "**" && end < rest.size();
-  if (deep) descend("", {""}, rest.substr(end + 1));
-  for (fs::recursive_directory_iterator entry(folder / parent, error), last; !error && entry != last;
-       entry.increment(error)) {
-    const std::string name = entry->path().native().substr((folder / parent / "").native().size());
-    const bool hidden = io::is_hidden(entry->path());
-    if (hidden || !deep) entry.disable_recursion_pending();
-    if (hidden) continue;
-    if (std::error_code unknown; deep && entry->is_directory(unknown)) {
-      descend(name + "/", {name + "/"}, rest.substr(end + 1));
-    } else if (const auto parts = deep ? std::nullopt : match(step, name)) {
-      descend(name, *parts, rest.substr(end));
-    }
+  if (step == "**" && end < rest.size()) {
+    for (const std::string& name : folders_below(folder / parent))
+      descend(name, {name}, rest.substr(end + 1));
+    return;
   }
-  // A folder that is passed over would silently shrink the data set.
-  if (error) io::throw_unreadable(folder / parent, error.message());
+  for (const fs::directory_entry& entry : entries_of(folder / parent)) {
+    const std::string name = entry.path().filename();
+    if (const auto parts = match(step, name)) descend(name, *parts, rest.substr(end));
+  }
 }
 
 }  // namespace

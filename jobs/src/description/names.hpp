@@ -23,7 +23,7 @@ struct Match {
 };
 
 /// The paths that fit, relative to `folder` as the pattern is, in the order of their bytes. ** stands for any
-/// depth of folders. Hidden files match no wildcard.
+/// depth of folders, also through links. Hidden files match no wildcard.
 std::vector<Match> expand(const std::filesystem::path& folder, std::string_view pattern);
 
 /// `pattern` with its wildcards replaced by `parts`, in order, or nothing if those are too few.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "drrkit/io/mesh_file.hpp"
 #include "jobs/src/description/sections.hpp"
@@ -44,6 +45,34 @@ std::optional<Range> read_sweep(const Field& orbit, const Field& camera, const c
   return Range{ends[0].number(-3600, 3600), ends[1].number(-3600, 3600)};
 }
 
+/// Refuses now a row that would stop the run when its turn comes.
+void check_rows(const PoseTable& table, const Description& job) {
+  const char* sod_name = table.has(PoseTable::sod) ? "sod" : "camera.sod";
+  const char* sdd_name = table.has(PoseTable::sdd) ? "sdd" : "detector.sdd";
+  for (std::int64_t row = 0; row < table.rows; ++row) {
+    const double sod = table.value_or(PoseTable::sod, row, job.camera.sod.value_or(Range{}).high);
+    const double sdd = table.value_or(PoseTable::sdd, row, job.panel.sdd.low);
+    try {
+      if (!table.has_matrices() && sod > sdd)
+        io::refuse(sod_name, " reaches ", sod, " mm, beyond ", sdd_name, " at ", sdd);
+      if (table.has(PoseTable::fx)) Camera(job.panel.width, job.panel.height, sdd, table.intrinsics(row), {});
+    } catch (const InvalidArgument& error) {
+      io::throw_unreadable(table.path, message("line ", table.lines[row], ": ", error.what()));
+    }
+  }
+}
+
+void check_tables(const Field& camera, const Description& job) {
+  std::set<const PoseTable*> checked;
+  for (const VolumeEntry& volume : job.volumes) {
+    if (checked.insert(volume.poses.get()).second) check_rows(*volume.poses, job);
+  }
+  if (!std::ranges::all_of(checked, &PoseTable::has_matrices)) return;
+  for (const char* key : {"view", "primary", "secondary", "roll", "sod", "aim", "shift"}) {
+    if (camera[key]) camera[key].fail(" has no meaning beside a table of matrices");
+  }
+}
+
 void read_camera_ranges(const Field& root, Description& job) {
   const Field field = root["camera"].checked("camera"), orbit = root["orbit"].checked("orbit");
   CameraRanges& camera = job.camera;
@@ -64,10 +93,11 @@ void read_camera_ranges(const Field& root, Description& job) {
   camera.aim = read_aim(field, is_planned ? 0 : 20);
   if (const Field sod = field["sod"]) {
     camera.sod = sod.range(1, kFar);
-    if (camera.sod->high > job.panel.sdd.low)
+    if (tables == 0 && camera.sod->high > job.panel.sdd.low)
       sod.fail(" reaches ", camera.sod->high, " mm, beyond detector.sdd");
   }
   if (const Field coverage = field["coverage"]) camera.coverage = coverage.number(0, 1);
+  if (tables > 0) check_tables(field, job);
 }
 
 Mesh read_tool_mesh(const Field& field, Description& job) {

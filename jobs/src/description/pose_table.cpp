@@ -176,6 +176,7 @@ PoseTable parse_poses(const io::Table& table) {
     if (poses.rows == 0) check_columns(has, header.line);
     try {
       add_row(poses, has, values);
+      poses.lines.push_back(row.line);
     } catch (const InvalidArgument& error) {
       refuse("line ", row.line, ": ", error.what());
     }
@@ -187,7 +188,9 @@ PoseTable parse_poses(const io::Table& table) {
 }  // namespace
 
 PoseTable read_pose_table(const std::filesystem::path& path) {
-  return io::reading(path, [&] { return parse_poses(io::Table(io::read_text(path))); });
+  PoseTable poses = io::reading(path, [&] { return parse_poses(io::Table(io::read_text(path))); });
+  poses.path = path;
+  return poses;
 }
 
 }  // namespace drrkit::jobs

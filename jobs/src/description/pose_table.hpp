@@ -2,7 +2,6 @@
 
 #include <array>
 #include <filesystem>
-#include <optional>
 #include <vector>
 
 #include "drrkit/geometry/pose.hpp"
@@ -17,9 +16,18 @@ struct PoseTable {
   std::array<std::vector<double>, kNamed> columns;
   std::vector<Pose> world_from_camera;
   std::int64_t rows = 0;
+  std::filesystem::path path;
+  std::vector<int> lines;  ///< each row's, in that file
 
+  bool has(Column column) const { return !columns[column].empty(); }
+  bool has_matrices() const { return !world_from_camera.empty(); }
   double value_or(Column column, std::int64_t row, double otherwise) const {
-    return columns[column].empty() ? otherwise : columns[column][row];
+    return has(column) ? columns[column][row] : otherwise;
+  }
+  /// Only if it has fx.
+  Eigen::Matrix3d intrinsics(std::int64_t row) const {
+    return Eigen::Matrix3d{
+        {columns[fx][row], 0, columns[cx][row]}, {0, columns[fy][row], columns[cy][row]}, {0, 0, 1}};
   }
 };
 

@@ -46,30 +46,38 @@ void read_structures(const Field& field, Description& job) {
   }
 }
 
-/// In the order in which they first appear.
-std::vector<std::string> names_in_landmark_files(const Description& job) {
-  std::vector<std::string> names;
-  std::set<std::string> seen;
-  for (const VolumeEntry& volume : job.volumes) {
-    try {
-      for (const Landmark& landmark :
-           volume.landmarks.empty() ? std::vector<Landmark>() : read_landmarks(volume.landmarks)) {
-        if (seen.insert(landmark.name).second) names.push_back(landmark.name);
+struct LandmarkFiles {
+  std::vector<std::string> names;  ///< in the order in which they first appear
+  std::string failure;             ///< of the first file that cannot be read
+
+  explicit LandmarkFiles(const Description& job) {
+    std::set<std::string> seen;
+    for (const VolumeEntry& volume : job.volumes) {
+      if (volume.landmarks.empty()) continue;
+      try {
+        for (const Landmark& landmark : read_landmarks(volume.landmarks)) {
+          if (seen.insert(landmark.name).second) names.push_back(landmark.name);
+        }
+      } catch (const FileError& error) {
+        if (failure.empty()) failure = error.what();
       }
-    } catch (const FileError&) {
-      continue;  // its CT fails when it is loaded, and the others go on
     }
   }
-  return names;
-}
+};
 
 void read_landmark_sources(const Field& field, Description& job) {
-  const std::vector<std::string> in_files = names_in_landmark_files(job);
+  // A CT whose file cannot be read is skipped when it is loaded. But the job must not depend on that file,
+  // or mending it would make another job, which could not resume this one.
+  const auto [in_files, failure] = LandmarkFiles(job);
   const bool is_switch = !field || (!field.is_list() &&
                                     std::set<std::string>{"true", "false"}.contains(io::lower(field.text())));
   if (is_switch && (!field || field.flag())) {
-    if (field && in_files.empty())
-      field.fail(" is true, but no volume has a file of landmarks that can be read");
+    if (!failure.empty()) {
+      io::refuse(failure,
+                 "; its names are part of the job, so mend it first, or list the names under "
+                 "targets.landmarks to have its CT skipped");
+    }
+    if (field && in_files.empty()) field.fail(" is true, but no volume has a file of landmarks");
     for (const std::string& name : in_files) job.landmarks.push_back({name});
   }
   for (const Field& item : is_switch ? std::vector<Field>() : field.items()) {
@@ -77,7 +85,12 @@ void read_landmark_sources(const Field& field, Description& job) {
                                 std::ranges::count(in_files, item.text()) > 0};
     if (std::ranges::count(job.landmarks, source.name, &LandmarkSource::name) > 0)
       item.fail(": '", io::printable(source.name), "' stands twice");
-    if (source.tool < 0 && !source.optional) require_labels(item, job);
+    if (source.tool < 0 && !source.optional) {
+      if (!failure.empty())
+        item.fail(": whether '", io::printable(source.name), "' is a landmark or a structure is unknown; ",
+                  failure);
+      require_labels(item, job);
+    }
     job.landmarks.push_back(source);
   }
   std::ranges::stable_sort(job.landmarks, {}, &LandmarkSource::tool);

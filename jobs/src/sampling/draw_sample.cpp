@@ -62,7 +62,7 @@ Sample draw_view(const Description& job, const Subject& subject, const Order::Pl
   arm.isocentre = {value(PoseTable::x, arm.isocentre.x), value(PoseTable::y, arm.isocentre.y),
                    value(PoseTable::z, arm.isocentre.z)};
 
-  const bool has_matrix = !table.world_from_camera.empty();
+  const bool has_matrix = table.has_matrices();
   Camera camera = has_matrix ? Camera(panel, table.world_from_camera[place.view])
                              : CArm{panel, arm.sod, arm.isocentre}.camera(arm.primary, arm.secondary);
   if (!has_matrix) {
@@ -70,10 +70,10 @@ Sample draw_view(const Description& job, const Subject& subject, const Order::Pl
     if (ranges.view != View::pa) camera = camera.mirrored();
     camera = camera.with_pose(camera.world_from_camera() * Pose::from_axis_angle({0, 0, 1}, arm.roll));
   }
-  if (!table.columns[PoseTable::fx].empty()) {
-    const Eigen::Matrix3d k{{value(PoseTable::fx, 0), 0, value(PoseTable::cx, 0)},
-                            {0, value(PoseTable::fy, 0), value(PoseTable::cy, 0)},
-                            {0, 0, 1}};
+  if (table.has(PoseTable::fx)) {
+    Eigen::Matrix3d k = table.intrinsics(place.view);
+    // A calibration gives a positive focal length, which must not turn a C-arm's columns round.
+    if (!has_matrix && ranges.view == View::pa) k(0, 0) = -std::abs(k(0, 0));
     camera = Camera(panel.width, panel.height, panel.sdd, k, camera.world_from_camera());
   }
   return {{camera}, place.volume, place.view, has_matrix ? std::nullopt : std::optional(arm)};

@@ -28,11 +28,11 @@ class Sources {
       structures.push_back({structure->id, name, structure->runs});
   }
 
-  /// A landmark, or else a structure's centroid. A name that may not be absent has to be known.
-  std::optional<Point3D> place(const std::string& name, bool may_be_absent) const {
+  /// A landmark, or else a structure's centroid. The name has to be known, unless it is `only_landmark`.
+  std::optional<Point3D> place(const std::string& name, bool only_landmark) const {
     const auto found = std::ranges::find(landmarks_, name, &Landmark::name);
     if (found != landmarks_.end()) return found->position;
-    if (may_be_absent && !(labels_ && labels_->has(name))) return std::nullopt;
+    if (only_landmark) return std::nullopt;
     if (!labels_) io::refuse("it has no landmark or structure '", io::printable(name), "'");
     return labels_->centroid(name);
   }
