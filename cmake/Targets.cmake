@@ -46,8 +46,12 @@ function(drrkit_library name)
   set_target_properties(drrkit_${name} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(drrkit_${name} PUBLIC cxx_std_20)
   target_include_directories(drrkit_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/support/include>
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(drrkit_${name} PRIVATE $<BUILD_INTERFACE:drrkit_support>)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(drrkit_${name} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(drrkit_${name} PROPERTIES LINK_DEPENDS ${exports})
   install(TARGETS drrkit_${name} EXPORT drrkit LIBRARY COMPONENT runtime)
   install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
 endfunction()

@@ -9,11 +9,18 @@ drrkit_require(PNG libpng-dev)
 drrkit_require(TIFF libtiff-dev)
 drrkit_require(ZLIB zlib1g-dev)
 
+# What jobs needs too. Each of the two links a hidden copy, so that neither exports it.
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
+add_library(drrkit_io_common STATIC ${common_sources})
+set_target_properties(drrkit_io_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(drrkit_io_common PRIVATE ${PROJECT_SOURCE_DIR}/geometry/include)
+target_link_libraries(drrkit_io_common PRIVATE drrkit_support PNG::PNG TIFF::TIFF ZLIB::ZLIB)
+
 # ITK carries an Eigen of its own, which clashes with the real one: its include path stays in this target.
 add_library(drrkit_io_itk OBJECT src/itk/codecs.cpp src/itk/nrrd.cpp)
 set_target_properties(drrkit_io_itk PROPERTIES UNITY_BUILD ON)
 target_include_directories(drrkit_io_itk SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
-target_include_directories(drrkit_io_itk PRIVATE include ${PROJECT_SOURCE_DIR}/geometry/include)
+target_include_directories(drrkit_io_itk PRIVATE include)
 target_link_libraries(drrkit_io_itk PRIVATE drrkit_support ${ITK_LIBRARIES})
 
 # Two units, because Eigen and the standard library take longer to parse than these files do.
@@ -24,5 +31,6 @@ set_target_properties(drrkit_io PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
 set_source_files_properties(${voxel_sources} PROPERTIES UNITY_GROUP voxels)
 set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP text)
 target_link_libraries(drrkit_io PUBLIC drrkit::geometry
-                                PRIVATE $<BUILD_INTERFACE:drrkit_io_itk> nlohmann_json::nlohmann_json
-                                        Deflate::Deflate OpenJP2::OpenJP2 PNG::PNG TIFF::TIFF ZLIB::ZLIB)
+                                PRIVATE $<BUILD_INTERFACE:drrkit_io_itk> $<BUILD_INTERFACE:drrkit_io_common>
+                                        nlohmann_json::nlohmann_json Deflate::Deflate OpenJP2::OpenJP2
+                                        PNG::PNG TIFF::TIFF ZLIB::ZLIB)

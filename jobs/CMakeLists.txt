@@ -2,7 +2,7 @@ drrkit_require(nlohmann_json nlohmann-json3-dev CONFIG)
 drrkit_require(yaml-cpp libyaml-cpp-dev CONFIG)
 
 # Two units at -O1: the time goes into the renderer and the encoders, and JSON is slow to compile.
-file(GLOB text CONFIGURE_DEPENDS src/description/*.cpp )
+file(GLOB text CONFIGURE_DEPENDS src/description/*.cpp)
 file(GLOB work CONFIGURE_DEPENDS src/sampling/*.cpp src/output/*.cpp)
 drrkit_library(jobs ${text} ${work})
 set_target_properties(drrkit_jobs PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -12,4 +12,5 @@ set_source_files_properties(${work} PROPERTIES UNITY_GROUP work)
 target_compile_options(drrkit_jobs PRIVATE -O1 -ffp-contract=off)
 target_compile_definitions(drrkit_jobs PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(drrkit_jobs PUBLIC drrkit::io drrkit::renderer
-                                  PRIVATE nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES})
+                                  PRIVATE $<BUILD_INTERFACE:drrkit_io_common> nlohmann_json::nlohmann_json
+                                          ${YAML_CPP_LIBRARIES})

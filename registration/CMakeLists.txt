@@ -5,6 +5,8 @@ target_sources(drrkit_renderer PRIVATE ${sources})
 set_source_files_properties(${sources} TARGET_DIRECTORY drrkit_renderer PROPERTIES
                             UNITY_GROUP registration)
 target_include_directories(drrkit_renderer PRIVATE include)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.hpp)
+set_property(TARGET drrkit_renderer APPEND PROPERTY KERNEL_HEADERS ${kernels})
 
 add_library(drrkit_registration INTERFACE)
 add_library(drrkit::registration ALIAS drrkit_registration)

@@ -23,31 +23,32 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-[[noreturn]] void fail(const fs::path& path, const std::string& cause) {
+}  // namespace
+
+void throw_unwritable(const fs::path& path, std::string_view cause) {
   throw FileError(message("cannot write ", path.string(), ": ", cause));
 }
 
-[[noreturn]] void fail_with_errno(const fs::path& path) {
-  fail(path, std::generic_category().message(errno));
+void throw_unwritable(const fs::path& path, int error) {
+  throw_unwritable(path, std::generic_category().message(error));
 }
-
-}  // namespace
 
 void write_atomically(const fs::path& path, const std::function<void(const fs::path&)>& write) {
   std::error_code ignored;
   // Write through a symbolic link, as a plain write would, instead of replacing the link.
   const fs::path target = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path, ignored) : path;
-  if (fs::is_directory(target, ignored)) fail(path, "it is a folder");
-  if (fs::is_other(target, ignored)) fail(path, "it is not a regular file");
+  if (fs::is_directory(target, ignored)) throw_unwritable(path, "it is a folder");
+  if (fs::is_other(target, ignored)) throw_unwritable(path, "it is not a regular file");
   const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
-  if (!fs::exists(folder, ignored)) fail(path, message("the folder ", folder.string(), " does not exist"));
+  if (!fs::exists(folder, ignored))
+    throw_unwritable(path, message("the folder ", folder.string(), " does not exist"));
 
   const std::string name = path.filename().string();
   constexpr std::size_t kLongestEnding = 64;
   const std::string ending = name.substr(name.size() - std::min(name.size(), kLongestEnding));
   const fs::path temporary = folder / message(".part-", getpid(), "-", std::random_device()(), "-", ending);
   const File file(std::fopen(temporary.c_str(), "wxe"));
-  if (!file) fail_with_errno(path);
+  if (!file) throw_unwritable(path, errno);
   try {
     // Its owner may always write the temporary. A file system without modes refuses these calls, harmlessly.
     struct stat old {};
@@ -55,8 +56,8 @@ void write_atomically(const fs::path& path, const std::function<void(const fs::p
     if (replaces) fchmod(fileno(file.get()), (old.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
     write(temporary);
     if (replaces) fchmod(fileno(file.get()), old.st_mode & ACCESSPERMS);
-    if (fsync(fileno(file.get())) != 0 && errno != EINVAL) fail_with_errno(path);
-    if (std::rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno(path);
+    if (fsync(fileno(file.get())) != 0 && errno != EINVAL) throw_unwritable(path, errno);
+    if (std::rename(temporary.c_str(), target.c_str()) != 0) throw_unwritable(path, errno);
   } catch (...) {
     fs::remove(temporary, ignored);
     throw;
@@ -68,7 +69,7 @@ void write_atomically(const fs::path& path, std::string_view bytes) {
     const File file(std::fopen(temporary.c_str(), "we"));
     if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
         std::fflush(file.get()) != 0) {
-      fail_with_errno(path);
+      throw_unwritable(path, errno);
     }
   });
 }

@@ -6,11 +6,11 @@
 
 namespace drrkit::app {
 
-/// The commands that read and convert files.
-void add_file_commands(CLI::App& program);
 void add_render_command(CLI::App& program);
 void add_batch_command(CLI::App& program);
 void add_register_command(CLI::App& program);
+void add_info_command(CLI::App& program);
+void add_convert_command(CLI::App& program);
 void add_phantom_command(CLI::App& program);
 void add_doctor_command(CLI::App& program);
 

@@ -1,6 +1,7 @@
 #include <iostream>
 #include <memory>
 
+#include "apps/drrkit/commands.hpp"
 #include "apps/drrkit/file_arguments.hpp"
 #include "apps/drrkit/output_check.hpp"
 #include "drrkit/io/landmark_file.hpp"

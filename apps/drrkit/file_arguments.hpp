@@ -24,6 +24,4 @@ struct FileArguments {
   }
 };
 
-void add_convert_command(CLI::App& program);
-
 }  // namespace drrkit::app

@@ -164,7 +164,7 @@ void run_info(InfoArguments arguments) {
 
 }  // namespace
 
-void add_file_commands(CLI::App& program) {
+void add_info_command(CLI::App& program) {
   const auto arguments = std::make_shared<InfoArguments>();
   CLI::App& command = *program.add_subcommand(
       "info", "Describe a CT, an X-ray, a camera, labels or landmarks, in LPS and mm");
@@ -180,7 +180,6 @@ void add_file_commands(CLI::App& program) {
   add_xray_options(command, arguments->xray);
   add_camera_options(command, arguments->camera);
   command.callback([arguments] { run_info(*arguments); });
-  add_convert_command(program);
 }
 
 }  // namespace drrkit::app

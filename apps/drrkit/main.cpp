@@ -17,7 +17,8 @@ int run(int argc, char** argv) {
   drrkit::app::add_render_command(program);
   drrkit::app::add_batch_command(program);
   drrkit::app::add_register_command(program);
-  drrkit::app::add_file_commands(program);
+  drrkit::app::add_info_command(program);
+  drrkit::app::add_convert_command(program);
   drrkit::app::add_phantom_command(program);
   drrkit::app::add_doctor_command(program);
   try {

@@ -83,7 +83,7 @@ void write_phantom(const PhantomCall& call) {
     }
   }
   create_directories(folder, error);
-  if (error) throw FileError(message("cannot make the folder ", call.folder, ": ", error.message()));
+  if (error) throw_unwritable(folder, error.message());
   for (const PhantomFile& file : files) file.write(file.path);
 }
 

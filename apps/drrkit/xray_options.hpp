@@ -19,6 +19,6 @@ void add_camera_options(CLI::App& command, CameraOptions& options);
 CLI::Validator camera_format_names();
 
 /// Reads a camera in any format, or from a DICOM X-ray, for the CT on `volume`, and prints its warnings.
-Camera load_camera(const std::filesystem::path& path, const Grid& volume, CameraOptions options = {});
+Camera load_camera(const std::filesystem::path& path, const Grid& volume, CameraOptions options);
 
 }  // namespace drrkit::app

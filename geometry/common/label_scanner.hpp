@@ -6,18 +6,10 @@
 
 #include "drrkit/error.hpp"
 #include "drrkit/geometry/labels.hpp"
+#include "geometry/common/runs.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
-
-/// Appends voxels to runs, joining them to the last run where they touch it.
-inline void extend_runs(std::vector<Structure::Run>& runs, std::size_t start, std::size_t length) {
-  if (!runs.empty() && runs.back().start + runs.back().length == start) {
-    runs.back().length += length;
-  } else {
-    runs.push_back({start, length});
-  }
-}
 
 /// Turns a label map into structures piece by piece, so that a reader never holds the map itself.
 class LabelScanner {

@@ -32,8 +32,7 @@ View parse_view(std::string_view name) {
 CArm CArm::around(const Grid& grid) {
   CArm arm;
   arm.isocentre = grid.centre();
-  double radius = 0;
-  for (const Point3D& corner : grid.corners()) radius = std::max(radius, (corner - arm.isocentre).norm());
+  const double radius = grid.radius();
   const double clearance = std::max(arm.panel.sdd - arm.sod, std::ceil(radius));
   arm.sod = std::max(arm.sod, std::ceil(2 * radius));
   arm.panel.sdd = arm.sod + clearance;

@@ -1,6 +1,7 @@
 #include "drrkit/geometry/grid.hpp"
 
 #include <Eigen/LU>
+#include <algorithm>
 #include <cmath>
 
 #include "drrkit/error.hpp"
@@ -78,6 +79,12 @@ std::array<Point3D, 8> Grid::corners() const {
     corners[c] = to_world({edge(0), edge(1), edge(2)});
   }
   return corners;
+}
+
+double Grid::radius() const {
+  double farthest = 0;
+  for (const Point3D& corner : corners()) farthest = std::max(farthest, (corner - centre()).norm());
+  return farthest;
 }
 
 Grid Grid::moved(const Pose& new_from_old) const {

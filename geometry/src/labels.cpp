@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "geometry/src/label_scanner.hpp"
+#include "geometry/common/label_scanner.hpp"
+#include "geometry/common/runs.hpp"
 #include "support/parallel.hpp"
 
 namespace drrkit {
@@ -16,30 +17,20 @@ using Runs = std::vector<Structure::Run>;
 /// The voxels of `to` whose nearest voxel of `from` is in `runs`. Only their bounding box is visited.
 Runs resample_runs(const Runs& runs, const Grid& from, const Grid& to) {
   if (runs.empty()) return {};
-  const auto for_each_row = [&](const auto& visit) {
-    const auto [ni, nj, nk] = from.size();
-    for (const auto& [start, length] : runs) {
-      for (std::size_t at = start, count = 0; at < start + length; at += count) {
-        count = std::min(start + length - at, ni - at % ni);
-        visit(Eigen::Array3i(static_cast<int>(at % ni), static_cast<int>(at / ni % nj),
-                             static_cast<int>(at / ni / nj)),
-              static_cast<int>(count));
-      }
-    }
-  };
   Eigen::Array3i low = Eigen::Array3i::Constant(Grid::kMaxSide);
   Eigen::Array3i high = Eigen::Array3i::Zero();
-  for_each_row([&](const Eigen::Array3i& first, int count) {
-    low = low.min(first);
-    high = high.max(first + Eigen::Array3i(count, 1, 1));
+  for_each_row(runs, from, [&](int i, int j, int k, int count) {
+    low = low.min(Eigen::Array3i(i, j, k));
+    high = high.max(Eigen::Array3i(i + count, j + 1, k + 1));
   });
   const Eigen::Array3i box = high - low;
   const auto in_box = [&](const Eigen::Array3i& p) {
     return (static_cast<std::size_t>(p.z()) * box.y() + p.y()) * box.x() + p.x();
   };
   std::vector<std::uint8_t> inside(in_box({0, 0, box.z()}));
-  for_each_row(
-      [&](const Eigen::Array3i& first, int count) { std::fill_n(&inside[in_box(first - low)], count, 1); });
+  for_each_row(runs, from, [&](int i, int j, int k, int count) {
+    std::fill_n(&inside[in_box(Eigen::Array3i(i, j, k) - low)], count, 1);
+  });
 
   const Eigen::Array3d size(to.size()[0], to.size()[1], to.size()[2]);
   Eigen::Array3d least = size;
@@ -140,16 +131,11 @@ std::vector<const Structure*> Labels::select(std::string_view name) const {
 }
 
 std::optional<Point3D> Labels::centroid(std::string_view name) const {
-  const std::size_t width = grid_.size()[0], height = grid_.size()[1];
   Eigen::Vector<std::size_t, 4> sums = Eigen::Vector<std::size_t, 4>::Zero();
   for (const Structure* structure : select(name)) {
-    for (const auto& [start, length] : structure->runs) {
-      for (std::size_t at = start, count = 0; at < start + length; at += count) {
-        count = std::min(start + length - at, width - at % width);
-        sums += count * Eigen::Vector<std::size_t, 4>(2 * (at % width) + count - 1, 2 * (at / width % height),
-                                                      2 * (at / width / height), 2);
-      }
-    }
+    for_each_row(structure->runs, grid_, [&](std::size_t i, std::size_t j, std::size_t k, std::size_t count) {
+      sums += count * Eigen::Vector<std::size_t, 4>(2 * i + count - 1, 2 * j, 2 * k, 2);
+    });
   }
   if (sums[3] == 0) return std::nullopt;
   return grid_.to_world(Point3D::from(sums.head<3>().cast<double>() / static_cast<double>(sums[3])));

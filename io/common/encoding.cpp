@@ -1,11 +1,12 @@
-#include "io/src/text/encoding.hpp"
+#include "io/common/encoding.hpp"
 
 #include <iconv.h>
 
 #include <cstdint>
 #include <utility>
 
-#include "io/src/input.hpp"
+#include "io/common/input.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

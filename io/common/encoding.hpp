@@ -4,8 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "drrkit/api.hpp"
-
 namespace drrkit::io {
 
 /// The bytes in the first character of `text`, or 0 if that is not UTF-8.
@@ -13,9 +11,9 @@ std::size_t utf8_length(std::string_view text);
 
 /// UTF-8 with plain line feeds, spaces and minus signs, from UTF-8, UTF-16 or Windows-1252 with any line
 /// ends.
-DRRKIT_API std::string decode_text(std::string_view bytes);
+std::string decode_text(std::string_view bytes);
 
 /// A text file, decoded. Refuses one that is empty, binary or too large.
-DRRKIT_API std::string read_text(const std::filesystem::path& path);
+std::string read_text(const std::filesystem::path& path);
 
 }  // namespace drrkit::io

@@ -1,4 +1,4 @@
-#include "io/src/input.hpp"
+#include "io/common/input.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "io/src/text/encoding.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -30,21 +30,6 @@ std::string natural_key(const fs::path& path) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text, std::size_t longest) {
-  std::string clean;
-  while (!text.empty() && clean.size() < longest) {
-    const std::size_t length = utf8_length(text);
-    const bool control = static_cast<unsigned char>(text[0]) < ' ' || text[0] == '\x7f';
-    clean += length == 0 || control ? "?" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return text.empty() ? clean : clean + "...";
-}
-
-void throw_unreadable(const fs::path& path, std::string_view cause) {
-  throw FileError(printable(message("cannot read ", path.string(), ": ", cause), 8000));
-}
 
 InputFile::InputFile(const fs::path& path)
     // Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -124,26 +109,6 @@ std::vector<fs::path> list_files(const fs::path& folder, bool recursive) {
 bool is_hidden(const fs::path& path) {
   const std::string name = lower(path.filename().native());
   return name.starts_with('.') || name == "thumbs.db" || name == "desktop.ini" || name == "__macosx";
-}
-
-std::string list_names(const std::vector<std::string>& names, std::size_t most) {
-  std::string list;
-  for (std::size_t i = 0; i < std::min(most, names.size()); ++i) {
-    list += (i > 0 ? ", " : "") + printable(names[i], 200);
-  }
-  return names.size() > most ? message(list, " and ", names.size() - most, " more") : list;
-}
-
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return result;
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlank(" \t\r\n\0", 5);
-  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
 }
 
 bool has_ending(const fs::path& path, std::string_view ending) {

@@ -1,11 +1,11 @@
-#include "io/src/text/numbers.hpp"
+#include "io/common/numbers.hpp"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 
-#include "io/src/input.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 

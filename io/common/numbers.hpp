@@ -6,12 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "drrkit/api.hpp"
-
 namespace drrkit::io {
 
 /// The finite number that is all of `text`, but for blanks around it.
-DRRKIT_API std::optional<double> parse_number(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
 
 /// The numbers between separators, or nothing if one piece is no number. A space stands for any blanks.
 std::optional<std::vector<double>> parse_numbers(std::string_view text, char separator);
@@ -20,6 +18,6 @@ std::optional<std::vector<double>> parse_numbers(std::string_view text, char sep
 std::string format_number(double value);
 
 /// The length of "mm", "cm", "m", "um", "inch" and their long names.
-DRRKIT_API std::optional<double> millimetres_in(std::string_view unit);
+std::optional<double> millimetres_in(std::string_view unit);
 
 }  // namespace drrkit::io

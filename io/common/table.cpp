@@ -1,9 +1,10 @@
-#include "io/src/text/table.hpp"
+#include "io/common/table.hpp"
 
 #include <algorithm>
 
-#include "io/src/input.hpp"
-#include "io/src/text/numbers.hpp"
+#include "io/common/numbers.hpp"
+#include "io/common/refusal.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -138,6 +139,21 @@ std::optional<std::size_t> Row::find(std::initializer_list<std::string_view> nam
     }
   }
   return std::nullopt;
+}
+
+void Row::require_fits(const Row& header, std::string_view remedy) const {
+  if (cells.size() > header.cells.size())
+    refuse("line ", line, " has ", cells.size(), " cells for ", header.cells.size(), " columns; ", remedy);
+}
+
+Row header_in(std::string_view comment) {
+  const char* marks = comment.find_first_of(",;\t") == kNowhere ? " " : ",;\t";
+  Row header;
+  for (std::size_t at = 0, end = 0; at < comment.size(); at = end + 1) {
+    end = std::min(comment.find_first_of(marks, at), comment.size());
+    header.cells.emplace_back(comment.substr(at, end - at));
+  }
+  return header;
 }
 
 Table::Table(std::string_view text) : delimiter_(find_delimiter(text)) {

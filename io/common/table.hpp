@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "drrkit/api.hpp"
-
 namespace drrkit::io {
 
 struct Row {
@@ -20,13 +18,19 @@ struct Row {
   }
   /// The column whose heading is one of `names`, the earlier name first. See heading_words.
   std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const;
+  /// Refuses a row with more cells than `header`, and names the remedy.
+  void require_fits(const Row& header,
+                    std::string_view remedy = "with decimal commas, separate the cells by semicolons") const;
 };
+
+/// A header that stands in a comment, as numpy.savetxt writes it. Its line is 0.
+Row header_in(std::string_view comment);
 
 /// A heading's words in lower case: "Position_X [mm]" and "positionX (mm)" give position, x, mm. An "in" that
 /// leads to no other word, as in "x (in)", becomes "inch".
-DRRKIT_API std::vector<std::string> heading_words(std::string_view heading);
+std::vector<std::string> heading_words(std::string_view heading);
 
-class DRRKIT_API Table {
+class Table {
  public:
   /// Splits decoded text at tabs, semicolons, commas, bars or blanks, whichever the rows use.
   explicit Table(std::string_view text);

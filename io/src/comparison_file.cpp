@@ -1,11 +1,11 @@
-#include "drrkit/io/result_file.hpp"
-
+// The picture that shows a registration's X-rays beside their DRRs.
 #include <algorithm>
 #include <cmath>
 
-#include "io/src/arrays/writers.hpp"
-#include "io/src/input.hpp"
-#include "io/src/text/numbers.hpp"
+#include "drrkit/io/result_file.hpp"
+#include "io/common/encoders.hpp"
+#include "io/common/input.hpp"
+#include "io/common/window.hpp"
 #include "support/atomic_file.hpp"
 
 namespace drrkit {
@@ -112,25 +112,8 @@ void append_row(const Comparison& view, std::vector<std::uint8_t>& rgb) {
 }  // namespace
 }  // namespace io
 
-void write_transform(const std::filesystem::path& path, const Pose& motion) {
-  if (!io::has_ending(path, ".tfm") && !io::has_ending(path, ".txt")) {
-    throw FileError(message("cannot write ", path.string(), ": an ITK transform must end in .tfm or .txt"));
-  }
-  const Pose back = motion.inverse();
-  std::string numbers;
-  for (int at = 0; at < 12; ++at)
-    numbers += ' ' + io::format_number(at < 9 ? back.rotation()(at / 3, at % 3)
-                                              : back.translation().eigen()[at - 9]);
-  write_atomically(
-      path,
-      message(
-          "#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\nParameters:",
-          numbers, "\nFixedParameters: 0 0 0\n"));
-}
-
 void write_comparison(const std::filesystem::path& path, std::span<const Comparison> views) {
-  if (!io::has_ending(path, ".png"))
-    throw FileError(message("cannot write ", path.string(), ": a comparison must end in .png"));
+  if (!io::has_ending(path, ".png")) throw_unwritable(path, "a comparison must end in .png");
   if (views.empty()) throw InvalidArgument("there is no view to compare");
   std::vector<std::uint8_t> rgb;
   for (const Comparison& view : views) {

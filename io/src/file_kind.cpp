@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "io/common/encoding.hpp"
 #include "io/src/arrays/stored_array.hpp"
 #include "io/src/dicom/file.hpp"
-#include "io/src/text/encoding.hpp"
 
 namespace drrkit {
 

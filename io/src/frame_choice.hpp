@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "io/src/input.hpp"
+#include "io/common/refusal.hpp"
+#include "io/src/notes.hpp"
 
 namespace drrkit::io {
 

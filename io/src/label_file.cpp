@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include "geometry/src/label_scanner.hpp"
+#include "geometry/common/label_scanner.hpp"
+#include "io/common/numbers.hpp"
 #include "io/src/placement.hpp"
 #include "io/src/text/label_names.hpp"
-#include "io/src/text/numbers.hpp"
 #include "support/parallel.hpp"
 
 namespace drrkit::io {

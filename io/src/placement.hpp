@@ -4,6 +4,7 @@
 
 #include "drrkit/geometry/grid.hpp"
 #include "io/src/arrays/stored_array.hpp"
+#include "io/src/notes.hpp"
 
 namespace drrkit::io {
 

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "io/src/arrays/writers.hpp"
+#include "io/common/input.hpp"
+#include "io/src/arrays/nifti_writer.hpp"
 #include "io/src/dicom/series.hpp"
 #include "io/src/placement.hpp"
 #include "support/atomic_file.hpp"
@@ -117,7 +118,7 @@ LoadedVolume read_volume(const std::filesystem::path& path, const VolumeOptions&
 
 void write_volume(const std::filesystem::path& path, const Volume& volume) {
   if (!io::has_ending(path, ".nii") && !io::has_ending(path, ".nii.gz")) {
-    throw FileError(message("cannot write ", path.string(), ": a volume's name must end in .nii or .nii.gz"));
+    throw_unwritable(path, "a volume's name must end in .nii or .nii.gz");
   }
   write_atomically(path,
                    [&](const std::filesystem::path& temporary) { io::write_nifti(temporary, path, volume); });

@@ -4,8 +4,8 @@
 
 #include "drrkit/geometry/camera.hpp"
 #include "drrkit/io/image_file.hpp"
+#include "io/common/encoders.hpp"
 #include "io/src/arrays/stored_array.hpp"
-#include "io/src/arrays/writers.hpp"
 #include "io/src/dicom/pixels.hpp"
 #include "io/src/frame_choice.hpp"
 

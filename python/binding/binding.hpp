@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "drrkit/error.hpp"
+#include "drrkit/geometry/grid.hpp"
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/point.hpp"
 #include "drrkit/renderer/material.hpp"
@@ -76,6 +77,12 @@ NumpyArray<T> to_numpy(std::vector<T> values, std::initializer_list<std::size_t>
 inline NumpyArray<float> to_numpy(Image image) {
   return to_numpy(std::move(image.pixels),
                   {static_cast<std::size_t>(image.height), static_cast<std::size_t>(image.width)});
+}
+
+/// [k, j, i]
+inline std::array<std::size_t, 3> array_shape(const Grid& grid) {
+  const auto [i, j, k] = grid.size();
+  return {static_cast<std::size_t>(k), static_cast<std::size_t>(j), static_cast<std::size_t>(i)};
 }
 
 /// Anything that NumPy can make a dense array of. It is copied only if it has to be.

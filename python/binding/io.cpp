@@ -22,15 +22,18 @@ std::vector<std::pair<bool, std::string>> as_pairs(const std::vector<Note>& note
   return pairs;
 }
 
-/// The first or second enumerator of `Enum`, by name.
 template <typename Enum>
-optional<Enum> either(const char* argument, const optional<std::string>& name, const char* first,
-                      const char* second) {
+using Named = std::pair<const char*, Enum>;
+
+template <typename Enum>
+optional<Enum> either(const char* argument, const optional<std::string>& name, Named<Enum> first,
+                      Named<Enum> second) {
   if (!name) return std::nullopt;
-  if (*name != first && *name != second) {
-    throw InvalidArgument(message(argument, " is '", *name, "'; it must be '", first, "' or '", second, "'"));
+  for (const auto& [word, value] : {first, second}) {
+    if (*name == word) return value;
   }
-  return static_cast<Enum>(*name == second);
+  throw InvalidArgument(
+      message(argument, " is '", *name, "'; it must be '", first.first, "' or '", second.first, "'"));
 }
 
 void bind_volume_files(nb::module_& module) {
@@ -70,9 +73,12 @@ void bind_image_files(nb::module_& module) {
       "read_xray",
       [](const path& file, const optional<std::string>& bone, const optional<std::string>& response,
          optional<double> air, optional<double> log_scale, optional<int> frame) {
-        const XrayOptions options{either<XrayOptions::Bone>("bone", bone, "bright", "dark"),
-                                  either<XrayOptions::Response>("response", response, "linear", "log"), air,
-                                  log_scale, frame};
+        using Bone = XrayOptions::Bone;
+        using Response = XrayOptions::Response;
+        const XrayOptions options{
+            either<Bone>("bone", bone, {"bright", Bone::bright}, {"dark", Bone::dark}),
+            either<Response>("response", response, {"linear", Response::linear}, {"log", Response::log}), air,
+            log_scale, frame};
         LoadedXray loaded = (nb::gil_scoped_release(), read_xray(file, options));
         return std::tuple(to_numpy(std::move(loaded.image)), loaded.frame_count, as_pairs(loaded.notes));
       },

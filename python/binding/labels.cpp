@@ -63,8 +63,8 @@ void bind_labels(nb::module_& module) {
       .def(
           "mask",
           [](const Labels& l, std::string_view name) {
-            const auto side = [&](int axis) { return static_cast<std::size_t>(l.grid().size()[axis]); };
-            return nb::cast(to_numpy(l.mask(name), {side(2), side(1), side(0)})).attr("view")("bool");
+            const auto [k, j, i] = array_shape(l.grid());
+            return nb::cast(to_numpy(l.mask(name), {k, j, i})).attr("view")("bool");
           },
           "name"_a, nb::sig("def mask(self, name: str) -> numpy.typing.NDArray[numpy.bool_]"),
           "[k, j, i]: true inside the structures of that name.")

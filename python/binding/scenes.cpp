@@ -160,8 +160,8 @@ void bind_scenes(nb::module_& module) {
   module.def(
       "tissue_fractions",
       [](const Volume& volume) {
-        const auto side = [&](int axis) { return static_cast<std::size_t>(volume.grid().size()[axis]); };
-        return to_numpy(tissue_fractions(volume), {2, side(2), side(1), side(0)});
+        const auto [k, j, i] = array_shape(volume.grid());
+        return to_numpy(tissue_fractions(volume), {2, k, j, i});
       },
       "volume"_a,
       "[2, k, j, i]: the mixture that a volume stands for, as a LiveBody of ['water', 'bone'] takes it.");

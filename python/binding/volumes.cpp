@@ -20,8 +20,8 @@ Volume make_volume(const ArrayLike<float>& voxels, const Eigen::Matrix4d& world_
 }
 
 NumpyArray<const float> voxels_of(const Volume& volume) {
-  const auto side = [&](int axis) { return static_cast<std::size_t>(volume.grid().size()[axis]); };
-  return {volume.voxels().data(), {side(2), side(1), side(0)}, nb::cast(volume, nb::rv_policy::copy)};
+  const auto [k, j, i] = array_shape(volume.grid());
+  return {volume.voxels().data(), {k, j, i}, nb::cast(volume, nb::rv_policy::copy)};
 }
 
 }  // namespace

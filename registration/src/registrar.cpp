@@ -9,6 +9,7 @@
 #include "drrkit/error.hpp"
 #include "registration/src/verdict.hpp"
 #include "renderer/scene/region.hpp"
+#include "support/limits.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -32,14 +33,10 @@ namespace registration {
 namespace {
 
 void check_options(const RegistrationOptions& options) {
-  const auto within = [](const char* name, double value, double least, double most) {
-    if (!(value >= least && value <= most))
-      throw InvalidArgument(message(name, " is ", value, "; it must be from ", least, " to ", most));
-  };
-  within("the search's range in degrees", options.search_degrees, 0, 180);
-  within("the search's range in mm", options.search_mm, 0, 1000);
-  within("the number of starts", options.starts.value_or(1), 1, 100000);
-  within("the resolution", options.resolution, 32, 2048);
+  require_within("the search's range in degrees", options.search_degrees, 0, 180);
+  require_within("the search's range in mm", options.search_mm, 0, 1000);
+  require_within("the number of starts", options.starts.value_or(1), 1, 100000);
+  require_within("the resolution", options.resolution, 32, 2048);
 }
 
 std::vector<Pose> motions_for(std::size_t bodies, std::span<const Pose> given) {

@@ -1,9 +1,9 @@
 #include "renderer/physics/catalogue.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "renderer/physics/elements.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::catalogue {
 namespace {
@@ -16,10 +16,8 @@ struct Entry {
 
 /// In lower case, without separators, and in one spelling.
 std::string key_of(std::string_view name) {
-  std::string key;
-  for (const char c : name) {
-    if (c != ' ' && c != '_' && c != '-') key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
+  std::string key = lower(name);
+  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
   using Spelling = std::pair<std::string_view, std::string_view>;
   for (const auto& [other, ours] :
        {Spelling{"aluminum", "aluminium"}, {"cesium", "caesium"}, {"sulph", "sulf"}}) {
@@ -50,19 +48,6 @@ const std::vector<Entry>& entries() {
     return read;
   }();
   return all;
-}
-
-/// The insertions, deletions and changes that turn one into the other.
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c != b[j - 1])}));
-    }
-  }
-  return row.back();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "renderer/physics/elements.hpp"
 #include "renderer/physics/notation.hpp"
 #include "support/message.hpp"
+#include "support/text.hpp"
 
 namespace drrkit {
 namespace {
@@ -55,7 +56,7 @@ Material::Material(std::string name, Composition composition, double density)
 }
 
 Material Material::parse(std::string_view text) {
-  text = trimmed(text);
+  text = trim(text);
   // A plus sign after a digit and an e is an exponent's.
   for (size_t plus = text.find('+'); plus != std::string_view::npos; plus = text.find('+', plus + 1)) {
     if (plus > 1 && (text[plus - 1] | 32) == 'e' && text[plus - 2] >= '0' && text[plus - 2] <= '9') continue;
@@ -66,7 +67,7 @@ Material Material::parse(std::string_view text) {
     return {std::string(text), sum.composition_, sum.density_};
   }
   const size_t at = text.find('@');
-  const std::string_view name = trimmed(text.substr(0, at));
+  const std::string_view name = trim(text.substr(0, at));
   std::optional<double> density;
   if (at != std::string_view::npos) {
     density = parse_quantity(text.substr(at + 1), "g/cm^3");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "renderer/physics/elements.hpp"
+#include "support/text.hpp"
 
 namespace drrkit {
 namespace {
@@ -30,16 +31,11 @@ std::optional<int> take_element(std::string_view& text) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
 std::optional<double> parse_quantity(std::string_view text, std::string_view unit) {
-  text = trimmed(text);
+  text = trim(text);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const std::string_view rest = trimmed(text.substr(end - text.data()));
+  const std::string_view rest = trim(text.substr(end - text.data()));
   if (error != std::errc{} || !(rest.empty() || rest == unit)) return std::nullopt;
   return value;
 }

@@ -8,8 +8,6 @@
 
 namespace drrkit {
 
-std::string_view trimmed(std::string_view text);
-
 /// A number, which `unit` may follow.
 std::optional<double> parse_quantity(std::string_view text, std::string_view unit);
 

@@ -4,25 +4,18 @@
 
 #include "drrkit/error.hpp"
 #include "renderer/physics/exposure.hpp"
+#include "support/limits.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
-namespace {
-
-void require_within(const char* name, double value, double low, double high) {
-  if (!(value >= low && value <= high)) {
-    throw InvalidArgument(message(name, " must be from ", low, " to ", high, ", not ", value));
-  }
-}
-
-}  // namespace
 
 void check_physics(const Physics& physics) {
   if (physics.spectra.empty()) throw InvalidArgument("the physics needs at least one spectrum");
-  if (physics.photons) require_within("photons", *physics.photons, 1e-3, 1e15);
+  if (physics.photons)
+    require_within("the number of photons", *physics.photons, kFewestPhotons, kMostPhotons);
   const Detector& detector = physics.detector;
   if (detector.csi) require_within("the caesium iodide's thickness in mm", *detector.csi, 1e-3, 100);
-  require_within("electronic noise", detector.electronic_noise, 0, 1e15);
+  require_within("electronic noise", detector.electronic_noise, 0, kMostPhotons);
   require_within("blur", detector.blur, 0, 100);
   require_within("supersampling", detector.supersampling, 1, 16);
   require_within("the grid factor", physics.grid_factor, 0, 1);
@@ -30,7 +23,7 @@ void check_physics(const Physics& physics) {
   for (const double blade : detector.collimation) require_within("a collimator blade's reach", blade, 0, 1);
   if (left + right >= 1 || top + bottom >= 1)
     throw InvalidArgument("the collimator's blades close the whole field");
-  to_string(physics.signal);
+  to_string(physics.signal);  // throws for a value that is no enumerator
 }
 
 void check_exposure(const Physics& physics, int view, std::int64_t spectrum, std::optional<double> photons) {

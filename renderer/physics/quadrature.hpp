@@ -22,8 +22,7 @@ constexpr int kMaxEnergyNodes = 64;
 
 /// As few nodes as keep -ln T within 0.2% of the full spectrum's, for any mix of the materials:
 /// up to 600 mm of each, while -ln T is under 30. Throws InvalidArgument if kMaxEnergyNodes are too few.
-/// It is exported for the tests alone.
-DRRKIT_API std::vector<EnergyNode> reduce_spectrum(const Spectrum& spectrum, const Detector& detector,
-                                                   std::span<const Material> materials);
+std::vector<EnergyNode> reduce_spectrum(const Spectrum& spectrum, const Detector& detector,
+                                        std::span<const Material> materials);
 
 }  // namespace drrkit

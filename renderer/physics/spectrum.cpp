@@ -7,6 +7,7 @@
 #include "drrkit/error.hpp"
 #include "renderer/physics/elements.hpp"
 #include "renderer/physics/notation.hpp"
+#include "support/limits.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -49,12 +50,12 @@ Spectrum::Spectrum(std::vector<double> energies, std::vector<double> photons)
     }
     total += count;
     // Tables often start at 0 keV.
-    if (count == 0 && (kev < tables::kLowestEnergy || kev > tables::kHighestEnergy)) continue;
+    if (count == 0 && (kev < kLowestEnergy || kev > kHighestEnergy)) continue;
     lines.emplace_back(kev, count);
   }
   if (!(total > 0 && std::isfinite(total))) throw InvalidArgument("the spectrum has no photons");
   std::erase_if(lines, [&](const auto& line) {
-    return line.first >= 0 && line.first < tables::kLowestEnergy && line.second < 1e-12 * total;
+    return line.first >= 0 && line.first < kLowestEnergy && line.second < 1e-12 * total;
   });
   for (const auto& line : lines) tables::check_energy(line.first);
   std::sort(lines.begin(), lines.end());

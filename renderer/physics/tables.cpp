@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "drrkit/error.hpp"
+#include "support/limits.hpp"
 #include "support/message.hpp"
 
 namespace drrkit::tables {

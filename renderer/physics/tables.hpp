@@ -18,9 +18,7 @@ std::vector<std::string_view> rows(std::string_view table);
 std::string_view take_word(std::string_view& row);
 std::vector<double> numbers(std::string_view row);
 
-/// The range of every table, in keV.
-constexpr double kLowestEnergy = 1, kHighestEnergy = 500;
-/// Throws InvalidArgument outside it.
+/// Throws InvalidArgument outside the range of the tables.
 void check_energy(double kev);
 
 /// A coefficient by energy: points joined on log-log axes.

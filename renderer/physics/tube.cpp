@@ -3,10 +3,9 @@
 #include <array>
 #include <cmath>
 
-#include "drrkit/error.hpp"
 #include "drrkit/renderer/spectrum.hpp"
 #include "renderer/physics/tables.hpp"
-#include "support/message.hpp"
+#include "support/limits.hpp"
 
 namespace drrkit {
 namespace {
@@ -99,14 +98,8 @@ Spectrum unfiltered_tube(double kvp, double anode_angle) {
 
 Spectrum Spectrum::tube(double kvp, std::span<const Filter> filters, double anode_angle) {
   const TubeTable& table = tube_table();
-  if (!(kvp >= table.voltages.front() && kvp <= table.voltages.back())) {
-    throw InvalidArgument(message("the tube's voltage must be from ", table.voltages.front(), " to ",
-                                  table.voltages.back(), " kVp, not ", kvp));
-  }
-  if (!(anode_angle >= table.angles.front() && anode_angle <= table.angles.back())) {
-    throw InvalidArgument(message("the anode angle must be from ", table.angles.front(), " to ",
-                                  table.angles.back(), " degrees, not ", anode_angle));
-  }
+  require_within("the tube's voltage in kVp", kvp, kLowestKvp, kHighestKvp);
+  require_within("the anode angle in degrees", anode_angle, table.angles.front(), table.angles.back());
   Spectrum spectrum = unfiltered_tube(kvp, anode_angle);
   for (const Filter& filter : filters) spectrum = spectrum.filtered(filter);
   return spectrum;

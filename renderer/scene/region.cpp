@@ -5,10 +5,6 @@
 
 namespace drrkit {
 
-float air_value(Unit unit) {
-  return unit == Unit::hounsfield ? -1000 : 0;
-}
-
 Body with_matched_labels(const Body& body) {
   Body matched = body;
   if (body.labels && body.labels->grid() != body.volume.grid())

@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "drrkit/renderer/scene.hpp"
+#include "geometry/common/runs.hpp"
 
 namespace drrkit {
-
-/// The value of a voxel that attenuates nothing.
-float air_value(Unit unit);
 
 /// The same body, with its labels on its volume's grid.
 Body with_matched_labels(const Body& body);
@@ -41,16 +39,7 @@ class Region {
  private:
   template <typename Visit>
   void for_rows(const Visit& visit) const {
-    const std::size_t width = grid_.size()[0], height = grid_.size()[1];
-    for (const Structure* structure : structures_) {
-      for (const Structure::Run& run : structure->runs) {
-        for (std::size_t at = run.start, count = 0; at < run.start + run.length; at += count) {
-          count = std::min(run.start + run.length - at, width - at % width);
-          visit(static_cast<int>(at % width), static_cast<int>(at / width % height),
-                static_cast<int>(at / width / height), static_cast<int>(count));
-        }
-      }
-    }
+    for (const Structure* structure : structures_) for_each_row(structure->runs, grid_, visit);
   }
 
   Grid grid_;

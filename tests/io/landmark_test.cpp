@@ -64,6 +64,15 @@ TEST_F(LandmarkFiles, WhatCouldBeMisreadIsRefusedByLine) {
   EXPECT_THAT(cause("PK\3\4"), HasSubstr("save it as CSV"));
 }
 
+TEST_F(LandmarkFiles, PixelsNeedRowsWithNames) {
+  const auto cause = [&](const std::string& text) {
+    return refusal([&] { read_image_landmarks(put("a.csv", text)); });
+  };
+  EXPECT_THAT(cause("name,column,row\n"), HasSubstr("a.csv: it holds no landmark"));
+  EXPECT_THAT(cause("name,column,row\na,1,2\n,3,4\n"), HasSubstr("line 3 has no name"));
+  EXPECT_THAT(cause("name,column,row\na,1,5,2,5\n"), HasSubstr("line 2 has 5 cells for 3 columns"));
+}
+
 TEST_F(LandmarkFiles, AnyNamesAndNumbersReadBack) {
   Random random(3);
   const std::string letters = "ab1 ,;\"#\t|\n.";

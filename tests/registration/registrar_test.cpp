@@ -47,6 +47,7 @@ TEST_P(Registering, TwoBodiesAreFoundInTwoViews) {
   }
   const std::vector<Volume> volumes{beads[0].volume(centres[0]), beads[1].volume(centres[1])};
   const Registrar registrar(volumes, device());
+  EXPECT_EQ(registrar.body_count(), 2);
   const Registration result = registrar.solve(xrays, {.starts = 3});
   EXPECT_TRUE(result.converged) << result.reason;
   for (int b = 0; b < 2; ++b) {

@@ -1,3 +1,4 @@
 find_package(hwy CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-drrkit_test(renderer SOURCES ${sources} LIBRARIES drrkit::renderer drrkit::io drrkit_cuda_headers hwy::hwy ${CMAKE_DL_LIBS})
+drrkit_test(renderer SOURCES ${sources}
+            LIBRARIES drrkit::renderer drrkit::io drrkit_physics drrkit_cuda_headers hwy::hwy ${CMAKE_DL_LIBS})

@@ -5,12 +5,12 @@
 #include <cmath>
 #include <utility>
 
+#include "drrkit/geometry/volume.hpp"
 #include "support/parallel.hpp"
 
 namespace drrkit::phantom {
 namespace {
 
-constexpr float kAir = -1000;
 /// The side of the largest block that one distance may decide, in mm. Estimates worsen with range.
 constexpr double kLargestBlock = 16;
 /// The factor by which a shape may overstate a distance within that range.
@@ -94,7 +94,7 @@ void Canvas::fill(const Stroke& stroke, const Block& block, Voxels& voxels) cons
 }
 
 Phantom Canvas::finish() const {
-  Voxels voxels{grid_.to_world({}), std::vector<float>(grid_.voxel_count(), kAir),
+  Voxels voxels{grid_.to_world({}), std::vector<float>(grid_.voxel_count(), air_value(Unit::hounsfield)),
                 std::vector<float>(grid_.voxel_count())};
   const int side = std::max(2, static_cast<int>(kLargestBlock / spacing_) / 2 * 2);
   const std::array<int, 3>& size = grid_.size();

@@ -9,7 +9,7 @@ constexpr Tissue kLung{-870};
 constexpr Tissue kLiver{60};
 constexpr Tissue kSpleen{48};
 constexpr Tissue kStomach{20};
-constexpr Tissue kGas{-1000};
+constexpr Tissue kGas{air_value(Unit::hounsfield)};
 
 constexpr double kFatThickness = 8;
 

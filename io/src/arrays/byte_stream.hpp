@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "io/src/input.hpp"
+#include "io/common/input.hpp"
 
 struct z_stream_s;
 

@@ -7,8 +7,11 @@
 #include <memory>
 #include <system_error>
 
+#include "io/common/input.hpp"
+#include "io/src/arrays/nifti_writer.hpp"
 #include "io/src/arrays/stored_array.hpp"
-#include "io/src/arrays/writers.hpp"
+#include "support/atomic_file.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -230,8 +233,7 @@ void write_nifti(const fs::path& temporary, const fs::path& path, const Volume& 
       volume.min() >= INT16_MIN && volume.max() <= INT16_MAX &&
       std::ranges::all_of(voxels, [](float v) { return v == static_cast<std::int16_t>(v); });
   const auto check = [&](bool good) {
-    if (good) return;
-    throw FileError(message("cannot write ", path.string(), ": ", std::generic_category().message(errno)));
+    if (!good) throw_unwritable(path, errno);
   };
   // The fastest level, or T for no compression: CT noise gains little from more effort.
   std::unique_ptr<gzFile_s, decltype(&gzclose)> file(

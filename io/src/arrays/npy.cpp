@@ -1,13 +1,12 @@
 // NumPy's .npy: a Python dictionary as text, then the values.
 #include <charconv>
 
+#include "io/common/encoders.hpp"
 #include "io/src/arrays/stored_array.hpp"
-#include "io/src/arrays/writers.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
-
-constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 /// What follows a key's colon, up to the end of the header.
 std::string_view npy_entry(std::string_view header, std::string_view key) {
@@ -85,16 +84,6 @@ StoredArray open_npy(const fs::path& path) {
   if (npy_entry(header, "fortran_order").starts_with("True"))
     array.stream = stream_fortran_order(array, block);
   return array;
-}
-
-std::string encode_npy(std::span<const float> values, std::initializer_list<int> shape) {
-  std::string sides;
-  for (const int side : shape) sides += message(sides.empty() ? "" : ", ", side);
-  std::string header = message("{'descr': '<f4', 'fortran_order': False, 'shape': (", sides, "), }");
-  constexpr char kLength = 118;  // puts the values at a multiple of 64 bytes
-  header.resize(kLength - 1, ' ');
-  std::string bytes = message(kNpyMagic, '\1', '\0', kLength, '\0', header, '\n');
-  return bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
 }
 
 }  // namespace drrkit::io

@@ -1,30 +1,14 @@
 // PNG through libpng itself, with no gamma correction and nothing printed.
 #include <png.h>
-#include <zlib.h>
 
-#include <csetjmp>
 #include <memory>
 #include <new>
 
+#include "io/common/png_errors.hpp"
 #include "io/src/arrays/stored_array.hpp"
-#include "io/src/arrays/writers.hpp"
 
 namespace drrkit::io {
 namespace {
-
-void png_failed(png_structp png, png_const_charp /*text*/) {
-  png_longjmp(png, 1);
-}
-
-void png_warned(png_structp /*png*/, png_const_charp /*text*/) {}
-
-/// Whether libpng got through `calls`. It reports errors by longjmp, so they must own nothing.
-template <typename Calls>
-bool png_succeeds(png_structp png, const Calls& calls) {
-  if (setjmp(png_jmpbuf(png)) != 0) return false;
-  calls();
-  return true;
-}
 
 struct PngReader {
   png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, png_failed, png_warned);
@@ -56,13 +40,6 @@ struct PngReader {
       png_read_update_info(png, info);
     });
   }
-};
-
-struct PngWriter {
-  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, png_failed, png_warned);
-  png_infop info = png_create_info_struct(png);
-
-  ~PngWriter() { png_destroy_write_struct(&png, &info); }
 };
 
 }  // namespace
@@ -107,40 +84,6 @@ StoredArray open_png(const fs::path& path) {
     }
   };
   return array;
-}
-
-std::string encode_png(int width, int height, std::span<const std::uint8_t> rows, const PngStyle& style) {
-  // With room for the worst case, appending cannot throw through libpng's frames.
-  std::string bytes;
-  bytes.reserve(rows.size() + rows.size() / 64 + 2 * static_cast<std::size_t>(height) + 1024);
-  std::string key = kBoneKey;
-  std::string bright = "bright";
-  png_text text{};
-  text.compression = PNG_TEXT_COMPRESSION_NONE;
-  text.key = key.data();
-  text.text = bright.data();
-  PngWriter writer;
-  const auto append = [](png_structp png, png_bytep data, std::size_t count) {
-    static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(data), count);
-  };
-  const auto write = [&] {
-    png_set_write_fn(writer.png, &bytes, append, [](png_structp) {});
-    png_set_IHDR(writer.png, writer.info, width, height, style.bits,
-                 style.rgb ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (style.fast) {
-      png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
-      png_set_compression_strategy(writer.png, Z_RLE);
-    }
-    if (style.bone_is_bright) png_set_text(writer.png, writer.info, &text, 1);
-    png_write_info(writer.png, writer.info);
-    for (std::size_t start = 0; start < rows.size(); start += rows.size() / height) {
-      png_write_row(writer.png, &rows[start]);
-    }
-    png_write_end(writer.png, nullptr);
-  };
-  if (writer.info == nullptr || !png_succeeds(writer.png, write)) throw std::bad_alloc();
-  return bytes;
 }
 
 }  // namespace drrkit::io

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "drrkit/geometry/grid.hpp"
-#include "io/src/input.hpp"
+#include "io/common/refusal.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -8,9 +8,10 @@
 #include <span>
 #include <string>
 
+#include "io/common/input.hpp"
 #include "io/src/arrays/byte_stream.hpp"
 #include "io/src/arrays/samples.hpp"
-#include "io/src/input.hpp"
+#include "io/src/notes.hpp"
 
 namespace drrkit::io {
 

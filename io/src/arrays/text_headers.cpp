@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/common/numbers.hpp"
 #include "io/src/arrays/stored_array.hpp"
 #include "io/src/itk/nrrd.hpp"
-#include "io/src/text/numbers.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

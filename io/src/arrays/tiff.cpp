@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "io/src/arrays/stored_array.hpp"
-#include "io/src/arrays/writers.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -194,39 +193,6 @@ StoredArray open_tiff(const fs::path& path) {
     }
   };
   return array;
-}
-
-std::string encode_tiff(const Image& image) {
-  // One uncompressed strip after one directory: all that the format asks for, with nothing that can fail.
-  constexpr std::uint32_t kEntries = 10;
-  constexpr std::uint32_t kStart = 8 + 2 + kEntries * 12 + 4 + 2;
-  const auto width = static_cast<std::uint32_t>(image.width);
-  const auto height = static_cast<std::uint32_t>(image.height);
-  const std::uint32_t length = sizeof(float) * width * height;
-  const std::array<std::uint32_t, 3> entries[kEntries] = {
-      {TIFFTAG_IMAGEWIDTH, TIFF_LONG, width},
-      {TIFFTAG_IMAGELENGTH, TIFF_LONG, height},
-      {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 32},
-      {TIFFTAG_COMPRESSION, TIFF_SHORT, COMPRESSION_NONE},
-      {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, PHOTOMETRIC_MINISBLACK},
-      {TIFFTAG_STRIPOFFSETS, TIFF_LONG, kStart},
-      {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1},
-      {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, height},
-      {TIFFTAG_STRIPBYTECOUNTS, TIFF_LONG, length},
-      {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, SAMPLEFORMAT_IEEEFP}};
-  std::string bytes("II*\0\x08\0\0\0", 8);
-  const auto put = [&](std::uint32_t value, std::size_t size) {
-    bytes.append(reinterpret_cast<const char*>(&value), size);
-  };
-  put(kEntries, 2);
-  for (const auto& [tag, type, value] : entries) {
-    put(tag, 2);
-    put(type, 2);
-    put(1, 4);
-    put(value, 4);
-  }
-  bytes.resize(kStart);
-  return bytes.append(reinterpret_cast<const char*>(image.pixels.data()), length);
 }
 
 }  // namespace drrkit::io

@@ -3,10 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "io/common/encoding.hpp"
 #include "io/src/arrays/stored_array.hpp"
 #include "io/src/cameras/pinhole.hpp"
-#include "io/src/text/encoding.hpp"
 #include "support/atomic_file.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -82,7 +83,7 @@ std::string_view to_string(CameraFormat format) {
 
 CameraFormat parse_camera_format(std::string_view name) {
   const auto& names = io::kFormatNames;
-  const auto* found = std::ranges::find(names, io::lower(name) == "deepfluoro" ? "xreg" : io::lower(name));
+  const auto* found = std::ranges::find(names, lower(name) == "deepfluoro" ? "xreg" : lower(name));
   if (found == names.end()) {
     io::refuse("unknown camera format '", io::printable(name), "'; choose among ",
                io::list_names({names.begin(), names.end()}, names.size()));

@@ -2,8 +2,8 @@
 #include <Eigen/LU>
 #include <cmath>
 
+#include "io/common/numbers.hpp"
 #include "io/src/cameras/pinhole.hpp"
-#include "io/src/text/numbers.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -8,6 +8,7 @@
 #include "io/src/cameras/pinhole.hpp"
 #include "io/src/dicom/pixels.hpp"
 #include "io/src/frame_choice.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "io/src/cameras/pinhole.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

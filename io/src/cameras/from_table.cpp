@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/common/table.hpp"
 #include "io/src/cameras/pinhole.hpp"
-#include "io/src/text/table.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -22,10 +22,8 @@ double choose_sdd(const Pinhole& pinhole, const CameraOptions& options, Notes& n
   }
   // Far enough that the volume may still turn and move.
   const Point3D centre = options.volume->centre();
-  double radius = 0;
-  for (const Point3D& corner : options.volume->corners()) radius = std::max(radius, (corner - centre).norm());
   const double distance = (centre.eigen() - pinhole.source).norm();
-  const double sdd = std::ceil(distance + std::max(2 * radius, distance / 2));
+  const double sdd = std::ceil(distance + std::max(2 * options.volume->radius(), distance / 2));
   warn(notes, "it gives no distance to the detector, which was put beyond the volume, at ", sdd,
        " mm; the picture is the same, but for a true pixel size give --sdd or --pixel");
   return sdd;

@@ -5,7 +5,8 @@
 #include <string>
 
 #include "drrkit/io/camera_file.hpp"
-#include "io/src/input.hpp"
+#include "io/common/input.hpp"
+#include "io/src/notes.hpp"
 #include "io/src/text/json.hpp"
 
 namespace drrkit::io {

@@ -5,8 +5,9 @@
 #include <iomanip>
 #include <utility>
 
+#include "io/common/numbers.hpp"
 #include "io/src/arrays/samples.hpp"
-#include "io/src/text/numbers.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

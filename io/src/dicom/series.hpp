@@ -4,6 +4,7 @@
 
 #include "drrkit/io/volume_file.hpp"
 #include "io/src/dicom/slice.hpp"
+#include "io/src/notes.hpp"
 #include "io/src/placement.hpp"
 
 namespace drrkit::io {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "drrkit/geometry/volume.hpp"
+
 namespace drrkit::io {
 namespace {
-
-constexpr float kAir = -1000;
 
 std::vector<double> required(const DicomFile& file, const Tag& key, std::size_t frame, std::size_t count) {
   std::vector<double> values = file.numbers(key, frame);
@@ -34,7 +34,8 @@ bool Slice::stacks_with(const Slice& other) const {
 }
 
 bool Slice::has_dense_padding() const {
-  return padding && std::max((*padding)[0] * slope, (*padding)[1] * slope) + intercept > kAir;
+  return padding &&
+         std::max((*padding)[0] * slope, (*padding)[1] * slope) + intercept > air_value(Unit::hounsfield);
 }
 
 void Slice::read(std::span<float> values) const {
@@ -55,7 +56,7 @@ void Slice::read(std::span<float> values) const {
   }
   for (float& value : values) value = static_cast<float>(value * slope + intercept);
   for (std::size_t at = 0; at < outside.size(); ++at) {
-    if (outside[at]) values[at] = kAir;
+    if (outside[at]) values[at] = air_value(Unit::hounsfield);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <utility>
 
+#include "drrkit/geometry/volume.hpp"
 #include "io/src/dicom/series.hpp"
 #include "support/parallel.hpp"
 
@@ -87,7 +88,7 @@ std::vector<float> shifted(const std::vector<float>& plane, int width, int heigh
   std::vector<float> result(plane.size());
   const auto at = [&](double i, double j) -> double {
     const bool inside = i >= 0 && i < width && j >= 0 && j < height;
-    return inside ? plane[static_cast<std::size_t>(j * width + i)] : -1000;
+    return inside ? plane[static_cast<std::size_t>(j * width + i)] : air_value(Unit::hounsfield);
   };
   const double whole_i = std::floor(-di);
   const double whole_j = std::floor(-dj);

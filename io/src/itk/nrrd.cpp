@@ -18,6 +18,8 @@
 #include <memory>
 #include <mutex>
 
+#include "support/text.hpp"
+
 namespace drrkit::io {
 namespace {
 

@@ -4,8 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "io/src/input.hpp"
-#include "io/src/text/numbers.hpp"
+#include "io/common/numbers.hpp"
+#include "io/common/refusal.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "io/src/input.hpp"
-#include "io/src/text/encoding.hpp"
+#include "io/common/encoding.hpp"
+#include "io/common/input.hpp"
+#include "io/common/numbers.hpp"
+#include "io/common/table.hpp"
 #include "io/src/text/json.hpp"
-#include "io/src/text/numbers.hpp"
-#include "io/src/text/table.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -57,10 +57,7 @@ Names names_from_table(const Table& table) {
     if (!id || !name || id == name) continue;
     for (auto row = header + 1; row != rows.end(); ++row) {
       if (row->cells == header->cells) continue;
-      if (row->cells.size() > header->cells.size()) {
-        refuse("line ", row->line,
-               " has more cells than the header; put quotes round a name that has a separator");
-      }
+      row->require_fits(*header, "put quotes round a name that has a separator");
       add_name(names, table.number(*row, *id, "id"), row->cell(*name), message("line ", row->line));
     }
     return names;

@@ -4,12 +4,13 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "io/src/input.hpp"
-#include "io/src/text/encoding.hpp"
+#include "io/common/encoding.hpp"
+#include "io/common/input.hpp"
+#include "io/common/numbers.hpp"
+#include "io/common/table.hpp"
 #include "io/src/text/json.hpp"
-#include "io/src/text/numbers.hpp"
-#include "io/src/text/table.hpp"
 #include "support/atomic_file.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -97,14 +98,8 @@ std::vector<Landmark> parse_landmark_table(const Table& table, bool fcsv) {
     const std::string value = comment.substr(equals + 1);
     fcsv |= key.starts_with("markups fiducial file");
     if (key == "coordinatesystem") stated = is_ras(value.substr(0, value.find_first_of(",;")));
-    // numpy.savetxt writes the header as a comment, and Slicer after "columns =".
-    Row row{1, {}};
-    for (std::size_t at = key == "columns" ? equals + 1 : 0, end = 0; at < comment.size(); at = end + 1) {
-      end = std::min(
-          comment.find_first_of(comment.find_first_of(",;\t") == std::string::npos ? " " : ",;\t", at),
-          comment.size());
-      row.cells.push_back(comment.substr(at, end - at));
-    }
+    Row row = header_in(key == "columns" ? value : comment);  // Slicer writes it after "columns ="
+    row.line = 1;
     if ((key == "columns" || row.cells.size() <= 4) && landmark_header(row, false)) header = row;
   }
   const bool ras = stated.value_or(fcsv);  // before Slicer named the system, it was RAS
@@ -127,10 +122,7 @@ std::vector<Landmark> parse_landmark_table(const Table& table, bool fcsv) {
   std::vector<Landmark> landmarks;
   for (auto row = first; row != rows.end(); ++row) {
     if (row->cells == header->cells || (columns.defined && row->cell(*columns.defined) == "0")) continue;
-    if (!fcsv && row->cells.size() > header->cells.size()) {
-      refuse("line ", row->line, " has ", row->cells.size(), " cells for ", header->cells.size(),
-             " columns; with decimal commas, separate the cells by semicolons");
-    }
+    if (!fcsv) row->require_fits(*header);
     const auto at = [&](int axis) {
       return columns.factors[axis] *
              table.number(*row, columns.axes[axis], header->cells[columns.axes[axis]]);
@@ -169,14 +161,12 @@ std::vector<std::pair<std::string, Pixel>> read_image_landmarks(const std::files
       std::vector<std::pair<std::string, Pixel>> marks;
       for (auto row = header + 1; row != table.rows().end(); ++row) {
         if (row->cells == header->cells) continue;
-        if (row->cells.size() > header->cells.size()) {
-          io::refuse(
-              "line ", row->line,
-              " has more cells than the header; with decimal commas, separate the cells by semicolons");
-        }
+        row->require_fits(*header);
+        if (row->cell(*name).empty()) io::refuse("line ", row->line, " has no name");
         marks.emplace_back(row->cell(*name),
                            Pixel{table.number(*row, *column, "column"), table.number(*row, *line, "row")});
       }
+      if (marks.empty()) io::refuse("it holds no landmark");
       return marks;
     }
     io::refuse("it has no header that names its columns; start it with name,column,row");
@@ -185,8 +175,7 @@ std::vector<std::pair<std::string, Pixel>> read_image_landmarks(const std::files
 
 void write_landmarks(const std::filesystem::path& path, std::span<const Landmark> landmarks) {
   if (io::has_ending(path, ".fcsv") || io::has_ending(path, ".json")) {
-    throw FileError(
-        message("cannot write ", path.string(), ": landmarks are written as plain CSV; use .csv"));
+    throw_unwritable(path, "landmarks are written as plain CSV; use .csv");
   }
   std::string text = "name,x,y,z\n";
   for (const auto& [name, p] : landmarks) {

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "io/src/input.hpp"
-#include "io/src/text/encoding.hpp"
-#include "io/src/text/numbers.hpp"
+#include "io/common/encoding.hpp"
+#include "io/common/input.hpp"
+#include "io/common/numbers.hpp"
+#include "support/text.hpp"
 
 namespace drrkit {
 namespace io {

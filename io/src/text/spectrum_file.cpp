@@ -4,9 +4,11 @@
 #include <map>
 #include <optional>
 
-#include "io/src/input.hpp"
-#include "io/src/text/encoding.hpp"
-#include "io/src/text/table.hpp"
+#include "io/common/encoding.hpp"
+#include "io/common/refusal.hpp"
+#include "io/common/table.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace drrkit {
 namespace io {
@@ -66,9 +68,9 @@ SpectrumTable parse_spectrum(const Table& table) {
     const double energy = columns.kev_per_unit * table.number(*row, columns.energy, "energy");
     const double photons = table.number(*row, columns.photons, "number of photons");
     if (photons < 0) refuse("line ", row->line, ": the number of photons is negative");
-    if (photons > 0 && (energy < 1 || energy > 500)) {
-      refuse("line ", row->line, ": ", energy,
-             " keV is not from 1 to 500; if the unit is eV or MeV, say so in the heading");
+    if (photons > 0 && (energy < kLowestEnergy || energy > kHighestEnergy)) {
+      refuse("line ", row->line, ": ", energy, " keV is not from ", kLowestEnergy, " to ", kHighestEnergy,
+             "; if the unit is eV or MeV, say so in the heading");
     }
     if (!bins.emplace(energy, photons).second) refuse("line ", row->line, ": ", energy, " keV stands twice");
   }

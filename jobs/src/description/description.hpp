@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
-
 #include <memory>
 #include <optional>
 #include <string>
@@ -93,6 +92,7 @@ enum class Encoding { tiff, png, npy };
 
 struct Output {
   Encoding encoding = Encoding::tiff;
+  std::string ending = "tiff";  ///< of an image's name
   Range png_range;
   std::int64_t samples_per_tar = 0;  ///< 0 for plain files
 };
@@ -100,7 +100,8 @@ struct Output {
 struct Description {
   std::string text;
   fs::path folder;
-  /// The values as JSON, in one spelling, with a checksum of the CTs' names, the tables and the meshes.
+  /// The values as JSON, in one spelling, with a checksum of the CTs' and landmarks' names, the tables, the
+  /// spectrum and the meshes.
   std::string canonical;
   Checksum contents;
 

@@ -10,10 +10,11 @@
 #include <set>
 #include <sstream>
 
-#include "io/src/text/numbers.hpp"
-#include "io/src/text/table.hpp"
+#include "io/common/numbers.hpp"
+#include "io/common/table.hpp"
 #include "jobs/src/description/names.hpp"
 #include "jobs/src/description/schema.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 constexpr std::string_view kUsePoint = "write numbers with a decimal point, and no thousands separator";
 
 std::string plain_key(std::string_view key) {
-  std::string plain = io::lower(io::trim(key));
+  std::string plain = lower(trim(key));
   std::ranges::replace_if(
       plain, [](char c) { return c == '-' || c == ' '; }, '_');
   return plain;
@@ -72,7 +73,7 @@ void refuse_second_document(const std::string& text) {
   std::string line;
   std::string first;
   for (int i = 0; i <= error.mark.line && std::getline(lines, line); ++i) {
-    if (first.empty() && !io::trim(line).starts_with('#') && !line.starts_with("---")) first = io::trim(line);
+    if (first.empty() && !trim(line).starts_with('#') && !line.starts_with("---")) first = trim(line);
   }
   std::string remedy = "check the indentation, brackets and quotes there and just above";
   if (first.find_first_of(":{") == std::string::npos) {
@@ -156,7 +157,7 @@ std::vector<Field> Field::items() const {
 }
 
 std::string Field::text() const {
-  if (!*this || (node_.IsScalar() && io::trim(node_.Scalar()).empty())) fail(" is missing");
+  if (!*this || (node_.IsScalar() && trim(node_.Scalar()).empty())) fail(" is missing");
   if (!node_.IsScalar()) fail(" must be one value, not ", is_list() ? "a list" : "keys with values");
   if (node_.Scalar().find('\0') != std::string::npos) fail(" holds a null character");
   return node_.Scalar();
@@ -176,7 +177,7 @@ bool Field::is_number() const {
 
 bool Field::flag() const {
   if (!*this) return false;
-  const std::string word = io::lower(text());
+  const std::string word = lower(text());
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
   fail(" is '", io::printable(text()), "'; it must be true or false");
@@ -237,12 +238,8 @@ Box Field::box() const {
   return sides;
 }
 
-std::size_t Field::choice(std::initializer_list<std::string_view> words) const {
-  const auto* found = std::ranges::find(words, plain_key(text()));
-  if (found == words.end()) {
-    fail(" is '", io::printable(text()), "'; choose among ", io::list_names({words.begin(), words.end()}));
-  }
-  return found - words.begin();
+std::string Field::word() const {
+  return plain_key(text());
 }
 
 nlohmann::json Field::canonical() const {
@@ -256,7 +253,7 @@ nlohmann::json Field::canonical() const {
   } else if (const std::optional<double> real = typed_number(node_.Scalar())) {
     const bool is_whole = std::abs(*real) <= 0x1p53 && *real == std::floor(*real);
     value = is_whole ? nlohmann::json(static_cast<std::int64_t>(*real)) : nlohmann::json(*real);
-  } else if (const std::string word = io::lower(node_.Scalar()); word == "true" || word == "false") {
+  } else if (const std::string word = lower(node_.Scalar()); word == "true" || word == "false") {
     value = word == "true";
   } else {
     value = node_.Scalar();

@@ -4,12 +4,11 @@
 
 #include <initializer_list>
 #include <nlohmann/json_fwd.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "io/src/input.hpp"
+#include "io/common/refusal.hpp"
 #include "jobs/src/description/description.hpp"
 
 namespace drrkit::jobs {
@@ -45,8 +44,24 @@ class Field {
   Range range(double least, double most) const;
   /// One range for all three axes, or the keys x, y and z.
   Box box() const;
-  /// The index of the word, in any letter case.
-  std::size_t choice(std::initializer_list<std::string_view> words) const;
+  /// In lower case, with underscores for hyphens and blanks.
+  std::string word() const;
+  /// The value that stands beside its word.
+  template <typename Value>
+  Value choice(std::initializer_list<std::pair<std::string_view, Value>> choices) const {
+    std::vector<std::string> words;
+    for (const auto& [name, value] : choices) {
+      if (name == word()) return value;
+      words.emplace_back(name);
+    }
+    fail(" is '", io::printable(text()), "'; choose among ", io::list_names(words));
+  }
+  /// What a function such as parse_quality makes of its word.
+  template <typename Value>
+  Value parsed(Value (*parse_word)(std::string_view)) const {
+    const std::string name = io::printable(word());
+    return with_line([&] { return parse_word(name); });
+  }
 
   /// The value in one spelling, for comparing jobs. Only for a field that has been read, which bounds its
   /// size.

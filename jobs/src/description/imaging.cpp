@@ -2,6 +2,7 @@
 
 #include "drrkit/io/spectrum_file.hpp"
 #include "jobs/src/description/sections.hpp"
+#include "support/limits.hpp"
 
 namespace drrkit::jobs {
 namespace {
@@ -54,7 +55,7 @@ std::vector<Filter> read_filters(const Field& field) {
 }
 
 void read_tube(const Field& physics, const std::vector<Filter>& filters, Description& job) {
-  const Range kvp = physics["kvp"].range(40, 150);
+  const Range kvp = physics["kvp"].range(kLowestKvp, kHighestKvp);
   const double angle = physics["anode_angle"] ? physics["anode_angle"].number(0, 90) : Spectrum::kAnodeAngle;
   const int steps = static_cast<int>(std::ceil(kvp.high - kvp.low));
   job.physics.spectra.clear();
@@ -83,7 +84,7 @@ void read_beam(const Field& physics, Description& job) {
     first = Spectrum(table.energies, table.photons);
     for (const Filter& filter : filters) first = physics.with_line([&] { return first.filtered(filter); });
   } else {
-    if (energy) first = Spectrum::monochromatic(energy.number(1, 500));
+    if (energy) first = Spectrum::monochromatic(energy.number(kLowestEnergy, kHighestEnergy));
     job.energy = first.energies()[0];
   }
 }
@@ -95,14 +96,13 @@ void read_imaging(const Field& root, Description& job) {
   read_panel(detector, job.panel);
   job.physics.detector = read_detector(detector);
   read_beam(physics, job);
-  if (const Field photons = physics["photons"]) job.photons = photons.range(1e-3, 1e15);
+  if (const Field photons = physics["photons"]) job.photons = photons.range(kFewestPhotons, kMostPhotons);
   job.physics.scatter = physics["scatter"].flag();
   if (const Field grid = physics["grid_factor"]) {
     if (!physics["scatter"]) grid.fail(" needs 'scatter: true'");
     job.physics.grid_factor = grid.number(0, 1);
   }
-  if (const Field signal = physics["signal"])
-    job.physics.signal = static_cast<Signal>(signal.choice({"line_integral", "transmission", "counts"}));
+  if (const Field signal = physics["signal"]) job.physics.signal = signal.parsed(parse_signal);
   if (!job.photons && job.physics.signal == Signal::counts)
     physics["signal"].fail(": counts need physics.photons");
   if (!job.photons && job.physics.detector.electronic_noise > 0)

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "io/src/text/encoding.hpp"
+#include "io/common/encoding.hpp"
 #include "jobs/src/description/sections.hpp"
 
 namespace drrkit {
@@ -27,8 +27,7 @@ Job::Job(std::string_view text, const std::filesystem::path& folder) {
   }
   root.checked("");
   if (const Field seed = root["seed"]) job->seed = seed.whole(0, ~std::uint64_t{0});
-  if (const Field quality = root["quality"])
-    job->quality = static_cast<Quality>(quality.choice({"exact", "standard", "fast"}));
+  if (const Field quality = root["quality"]) job->quality = quality.parsed(parse_quality);
   read_volumes(root, *job);
   read_imaging(root, *job);
   read_placements(root, *job);

@@ -1,29 +1,15 @@
 #include "jobs/src/description/names.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
-#include "io/src/input.hpp"
+#include "io/common/input.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t above = row[j + 1];
-      row[j + 1] = std::min({above + 1, row[j] + 1, diagonal + (letter == b[j] ? 0 : 1)});
-      diagonal = above;
-    }
-  }
-  return row.back();
-}
 
 /// What a folder holds, but for hidden files. A folder that is passed over would silently shrink the data
 /// set.
@@ -90,9 +76,9 @@ void walk(const fs::path& folder, const Match& so_far, std::string_view rest, st
 }  // namespace
 
 std::string suggest(std::string_view name, const std::vector<std::string>& valid) {
-  const std::string typed = io::lower(name.substr(0, 200));
+  const std::string typed = lower(name.substr(0, 200));
   const auto remoteness = [&](const std::string& other) {
-    const std::string plain = io::lower(other);
+    const std::string plain = lower(other);
     const bool contained = std::min(plain.size(), typed.size()) > 2 &&
                            (plain.find(typed) != std::string::npos || typed.find(plain) != std::string::npos);
     return static_cast<double>(edit_distance(typed, plain)) /

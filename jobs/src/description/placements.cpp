@@ -3,6 +3,7 @@
 
 #include "drrkit/io/mesh_file.hpp"
 #include "jobs/src/description/sections.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
@@ -86,9 +87,7 @@ void read_camera_ranges(const Field& root, Description& job) {
 
   const bool is_planned = tables > 0 || camera.orbits();
   const bool has_angles = is_planned || field["primary"] || field["secondary"];
-  camera.view = field["view"] ? static_cast<View>(field["view"].choice({"ap", "pa", "lateral"}))
-                : has_angles  ? View::pa
-                              : View::ap;
+  camera.view = field["view"] ? field["view"].parsed(parse_view) : has_angles ? View::pa : View::ap;
   camera.angles = read_angles(field, has_angles ? Angles{} : Angles{{-30, 30}, {-15, 15}, {}});
   camera.aim = read_aim(field, is_planned ? 0 : 20);
   if (const Field sod = field["sod"]) {
@@ -101,7 +100,7 @@ void read_camera_ranges(const Field& root, Description& job) {
 }
 
 Mesh read_tool_mesh(const Field& field, Description& job) {
-  const std::string kind = io::lower(field["mesh"].text());
+  const std::string kind = lower(field["mesh"].text());
   const bool is_wire = kind == "wire";
   if (is_wire || kind == "screw") {
     const double length = field["length"] ? field["length"].number(0, kFar)

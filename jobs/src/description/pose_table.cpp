@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <numbers>
 
-#include "io/src/input.hpp"
-#include "io/src/text/encoding.hpp"
-#include "io/src/text/numbers.hpp"
-#include "io/src/text/table.hpp"
+#include "io/common/encoding.hpp"
+#include "io/common/numbers.hpp"
+#include "io/common/refusal.hpp"
+#include "io/common/table.hpp"
 #include "jobs/src/description/names.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
@@ -79,13 +80,8 @@ Row find_header(const io::Table& table) {
     if (known > most || (known > 0 && known == most && row.cells != header.cells)) header = row;
     most = std::max(most, known);
   };
-  for (const std::string& comment : table.comments()) {  // as numpy.savetxt writes it
-    Row row;
-    const char* marks = comment.find_first_of(",;\t") == std::string::npos ? " " : ",;\t";
-    for (std::size_t at = 0, end = 0; at < comment.size(); at = end + 1) {
-      end = std::min(comment.find_first_of(marks, at), comment.size());
-      row.cells.push_back(comment.substr(at, end - at));
-    }
+  for (const std::string& comment : table.comments()) {
+    const Row row = io::header_in(comment);
     if (!table.rows().empty() && row.cells.size() == table.rows()[0].cells.size()) consider(row);
   }
   for (const Row& row : table.rows()) {
@@ -155,10 +151,7 @@ PoseTable parse_poses(const io::Table& table) {
   PoseTable poses;
   for (const Row& row : table.rows()) {
     if (row.line <= header.line || row.cells == header.cells) continue;
-    if (row.cells.size() > headings.size()) {
-      refuse("line ", row.line, " has ", row.cells.size(), " cells for ", headings.size(),
-             " columns; with decimal commas, separate the cells by semicolons");
-    }
+    row.require_fits(header);
     std::array<double, kSlots> values{};
     values.back() = 1;
     for (std::size_t column = 0; column < headings.size(); ++column) {
@@ -166,7 +159,7 @@ PoseTable parse_poses(const io::Table& table) {
       const std::string& heading = header.cells[column];
       if (slot >= 0) {
         values[slot] = factor * table.number(row, column, io::printable(heading));
-      } else if (is_among(io::lower(row.cell(column)), {"total", "sum", "mean", "average"})) {
+      } else if (is_among(lower(row.cell(column)), {"total", "sum", "mean", "average"})) {
         refuse("line ", row.line, " looks like a spreadsheet's total; remove it");
       } else if (!is_name && io::Table::is_number(row.cell(column))) {
         refuse("line ", row.line, " has a number in the unknown column '", io::printable(heading), "'",

@@ -3,6 +3,7 @@
 
 #include "drrkit/io/landmark_file.hpp"
 #include "jobs/src/description/sections.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
@@ -69,8 +70,8 @@ void read_landmark_sources(const Field& field, Description& job) {
   // A CT whose file cannot be read is skipped when it is loaded. But the job must not depend on that file,
   // or mending it would make another job, which could not resume this one.
   const auto [in_files, failure] = LandmarkFiles(job);
-  const bool is_switch = !field || (!field.is_list() &&
-                                    std::set<std::string>{"true", "false"}.contains(io::lower(field.text())));
+  const bool is_switch =
+      !field || (!field.is_list() && std::set<std::string>{"true", "false"}.contains(lower(field.text())));
   if (is_switch && (!field || field.flag())) {
     if (!failure.empty()) {
       io::refuse(failure,
@@ -100,10 +101,13 @@ void read_landmark_sources(const Field& field, Description& job) {
 
 void read_output(const Field& field, Description& job) {
   Output& output = job.output;
-  if (const Field images = field["images"])
-    output.encoding = static_cast<Encoding>(images.choice({"tiff", "png", "npy"}));
+  if (const Field images = field["images"]) {
+    output.encoding =
+        images.choice<Encoding>({{"tiff", Encoding::tiff}, {"png", Encoding::png}, {"npy", Encoding::npy}});
+    output.ending = images.word();
+  }
   const Field per_tar = field["samples_per_tar"], range = field["png_range"];
-  if (field["format"] && field["format"].choice({"files", "webdataset"}) == 1) {
+  if (field["format"] && field["format"].choice<bool>({{"files", false}, {"webdataset", true}})) {
     output.samples_per_tar = per_tar ? static_cast<std::int64_t>(per_tar.whole(1, 1'000'000)) : 1000;
   } else if (per_tar) {
     per_tar.fail(" needs 'format: webdataset'");

@@ -24,8 +24,7 @@ VolumeOptions volume_options(const Field& entry) {
   options.allow_duplicates = entry["allow_duplicates"].flag();
   if (const Field spacing = entry["spacing"])
     options.spacing = Vector3D::from(Eigen::Vector3d(fixed_numbers<3>(spacing).data()));
-  if (const Field unit = entry["unit"])
-    options.unit = static_cast<Unit>(unit.choice({"hu", "attenuation", "density"}));
+  if (const Field unit = entry["unit"]) options.unit = unit.parsed(parse_unit);
   if (const Field rescale = entry["rescale"]) options.rescale = fixed_numbers<2>(rescale);
   if (const Field value = entry["replace_nan"])
     options.replace_nan = static_cast<float>(value.number(-kFar, kFar));

@@ -4,7 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "io/src/arrays/writers.hpp"
+#include "io/common/encoders.hpp"
+#include "io/common/window.hpp"
 
 namespace drrkit::jobs {
 namespace {

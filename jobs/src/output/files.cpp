@@ -7,16 +7,10 @@
 #include <utility>
 
 #include "drrkit/error.hpp"
+#include "support/atomic_file.hpp"
 #include "support/message.hpp"
 
 namespace drrkit::jobs {
-namespace {
-
-[[noreturn]] void fail_to_write(const std::filesystem::path& path, const std::error_code& error) {
-  throw FileError(message("cannot write ", path.string(), ": ", error.message()));
-}
-
-}  // namespace
 
 OpenFile::OpenFile(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
@@ -32,7 +26,7 @@ OpenFile::~OpenFile() {
 }
 
 void OpenFile::fail(int error) const {
-  fail_to_write(path_, {error, std::generic_category()});
+  throw_unwritable(path_, error);
 }
 
 void OpenFile::append(std::string_view bytes) {
@@ -81,14 +75,14 @@ void PendingFile::commit() {
   file_.close();
   std::error_code error;
   std::filesystem::rename(temporary_, path_, error);
-  if (error) fail_to_write(path_, error);
+  if (error) throw_unwritable(path_, error.message());
   temporary_.clear();
 }
 
 void make_folders(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) fail_to_write(folder, error);
+  if (error) throw_unwritable(folder, error.message());
 }
 
 }  // namespace drrkit::jobs

@@ -8,9 +8,11 @@
 #include <random>
 #include <thread>
 
-#include "io/src/input.hpp"
+#include "io/common/input.hpp"
+#include "jobs/src/output/identity.hpp"
 #include "jobs/src/output/record.hpp"
 #include "support/atomic_file.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
@@ -100,7 +102,7 @@ Contents::Contents(const Job& job, const fs::path& folder, const Span& samples) 
     if (!file) io::throw_unreadable(path, "it cannot be opened");
     std::string line;
     for (std::int64_t number = 1; std::getline(file, line) && !file.eof(); ++number) {
-      if (io::trim(line).empty()) continue;
+      if (trim(line).empty()) continue;
       try {
         const auto [sample, files, geometry] = read_line(line);
         if (sample < samples.first || sample >= samples.end) continue;

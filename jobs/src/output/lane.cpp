@@ -1,6 +1,7 @@
 #include "jobs/src/output/lane.hpp"
 
 #include "drrkit/error.hpp"
+#include "jobs/src/output/tar.hpp"
 #include "support/message.hpp"
 
 namespace drrkit::jobs {
@@ -109,7 +110,7 @@ void Lane::finish_grain(const Span& run) {
                            " stays as it is, since it has samples of a CT that cannot be read now"}});
   } else {
     if (tar_) {
-      tar_->append(std::string(1024, '\0'));
+      tar_->append(end_of_tar());
       tar_->commit();
     }
     claim_.list(lines_);

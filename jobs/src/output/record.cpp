@@ -2,27 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "drrkit/io/camera_file.hpp"
-#include "io/src/arrays/writers.hpp"
-#include "io/src/input.hpp"
+#include "io/common/encoders.hpp"
+#include "io/common/refusal.hpp"
+#include "jobs/src/output/json.hpp"
+#include "jobs/src/output/tar.hpp"
 
 namespace drrkit::jobs {
 namespace {
 
-using Json = nlohmann::ordered_json;
 constexpr std::int64_t kSamplesPerFolder = 1000;
 
 std::string padded(std::int64_t number, std::size_t width) {
   const std::string digits = std::to_string(number);
   return std::string(width - std::min(width, digits.size()), '0') + digits;
-}
-
-std::string dump(const Json& value, int indent = -1) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 template <typename T>
@@ -96,8 +90,7 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
 
   Json line{{"id", record.id}};
   if (is_tar) line["tar"] = tar_name(job, record.id);
-  line["image"] = add(std::array{"tiff", "png", "npy"}[static_cast<int>(job.output.encoding)],
-                      encode_image(job, share_of(rendered.images, rendered, view)));
+  line["image"] = add(job.output.ending, encode_image(job, share_of(rendered.images, rendered, view)));
   if (job.output.encoding == Encoding::png)
     line["png_range"] = {job.output.png_range.low, job.output.png_range.high};
   const int targets = static_cast<int>(job.targets.size()), width = rendered.width, height = rendered.height;
@@ -137,32 +130,9 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
 }
 
 std::string tar_members(const Record& record) {
-  constexpr std::size_t kBlock = 512;
   std::string tar;
-  const auto add = [&](const std::string& name, const std::string& bytes) {
-    // A ustar header, without an owner or a time, so that every run writes the same bytes.
-    std::string header(kBlock, '\0');
-    const auto put = [&](std::size_t offset, std::string_view text) {
-      header.replace(offset, text.size(), text);
-    };
-    const auto put_octal = [&](std::size_t offset, std::size_t digits, std::size_t value) {
-      for (; digits > 0; value /= 8) header[offset + --digits] = static_cast<char>('0' + value % 8);
-    };
-    put(0, name);
-    put_octal(100, 7, 0644);
-    put_octal(108, 7, 0);
-    put_octal(116, 7, 0);
-    put_octal(124, 11, bytes.size());
-    put_octal(136, 11, 0);
-    put(148, "        0");
-    put(257, "ustar");
-    put(263, "00");
-    put_octal(148, 6, std::accumulate(header.begin(), header.end(), std::size_t{0}));
-    header[154] = '\0';
-    tar.append(header).append(bytes).append((kBlock - bytes.size() % kBlock) % kBlock, '\0');
-  };
-  for (const Record::File& file : record.files) add(file.name, file.bytes);
-  add(padded(record.id, 9) + ".json", record.line);
+  for (const Record::File& file : record.files) append_to_tar(tar, file.name, file.bytes);
+  append_to_tar(tar, padded(record.id, 9) + ".json", record.line);
   return tar;
 }
 
@@ -184,32 +154,6 @@ Listing read_line(const std::string& line) {
   } catch (const Json::exception&) {
     io::refuse("it is not a sample's line");
   }
-}
-
-std::string describe_job(const Job& job) {
-  return dump({{"version", kFormatVersion},
-               {"drrkit", DRRKIT_VERSION},
-               {"fingerprint", job.fingerprint()},
-               {"samples", job.size()},
-               {"targets", job.target_names()},
-               {"landmarks", job.landmark_names()},
-               {"volumes", job.volume_names()},
-               {"job", Json::parse(Description::of(job)->canonical)}},
-              1);
-}
-
-std::string difference_from(const Job& job, const std::string& described) {
-  const Json stored = Json::parse(described, nullptr, false);
-  if (!stored.is_object() || !stored.contains("job") || !stored.contains("fingerprint"))
-    return "its description is damaged";
-  if (stored.value("version", Json()) != kFormatVersion) return "another version of drrkit wrote it";
-  if (stored["fingerprint"] == job.fingerprint()) return {};
-  for (const Json& change : Json::diff(stored["job"], Json::parse(Description::of(job)->canonical))) {
-    std::string key = change["path"].get<std::string>();
-    std::ranges::replace(key, '/', '.');
-    if (key.size() > 1 && key != ".files") return io::printable(key.substr(1)) + " differs";
-  }
-  return "its list of CTs, its landmarks, a table or a mesh differs";
 }
 
 }  // namespace drrkit::jobs

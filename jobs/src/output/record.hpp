@@ -36,9 +36,4 @@ struct Listing {
 /// Throws InvalidArgument.
 Listing read_line(const std::string& line);
 
-/// What stands in a data set's folder to say which job it holds.
-std::string describe_job(const Job& job);
-/// Why the text of such a file is not `job`'s; empty if it is.
-std::string difference_from(const Job& job, const std::string& described);
-
 }  // namespace drrkit::jobs

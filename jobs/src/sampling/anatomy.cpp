@@ -14,7 +14,7 @@ constexpr std::size_t kMostPoints = 64;
 
 /// Half of water's attenuation, or of the densest voxel's if that is less.
 float threshold_of(const Volume& volume) {
-  const float air = volume.unit() == Unit::hounsfield ? -1000 : 0;
+  const float air = air_value(volume.unit());
   const double water = volume.unit() == Unit::hounsfield ? 0
                        : volume.unit() == Unit::density  ? 1
                                                          : kWaterAttenuation;

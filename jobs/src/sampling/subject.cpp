@@ -5,7 +5,7 @@
 
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
-#include "io/src/input.hpp"
+#include "io/common/refusal.hpp"
 
 namespace drrkit::jobs {
 namespace {

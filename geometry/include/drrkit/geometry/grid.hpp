@@ -40,6 +40,8 @@ class DRRKIT_API Grid {
   Point3D centre() const;
   /// The outer corners of the outermost voxels.
   std::array<Point3D, 8> corners() const;
+  /// The distance from the centre to the farthest corner.
+  double radius() const;
   Grid moved(const Pose& new_from_old) const;
 
   bool operator==(const Grid&) const = default;

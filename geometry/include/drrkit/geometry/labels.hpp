@@ -46,7 +46,7 @@ class DRRKIT_API Labels {
   const Grid& grid() const { return grid_; }
   const std::vector<Structure>& structures() const { return structures_; }
 
-  /// Whether a structure has that name, in which * and ? are wildcards.
+  /// Whether a structure has that name, in which *, ? and [...] are wildcards, as in a shell.
   bool has(std::string_view name) const;
   /// Those structures. Throws InvalidArgument if there is none, naming some that there are.
   std::vector<const Structure*> select(std::string_view name) const;

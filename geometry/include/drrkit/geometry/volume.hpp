@@ -21,6 +21,11 @@ enum class Unit {
 DRRKIT_API std::string_view to_string(Unit unit);
 DRRKIT_API Unit parse_unit(std::string_view name);
 
+/// The value of a voxel that attenuates nothing.
+constexpr float air_value(Unit unit) {
+  return unit == Unit::hounsfield ? -1000 : 0;
+}
+
 /// Values on a grid, in host memory. A volume never changes, so its copies share their voxels.
 class DRRKIT_API Volume {
  public:

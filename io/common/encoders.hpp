@@ -1,0 +1,28 @@
+// Images are encoded in memory, so that one checked write is all that touches the disk.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "drrkit/geometry/image.hpp"
+
+namespace drrkit::io {
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+/// The PNG text key by which a picture says that its bone is bright.
+constexpr const char* kBoneKey = "drrkit:bone";
+
+std::string encode_npy(std::span<const float> values, std::initializer_list<int> shape);
+std::string encode_tiff(const Image& image);
+
+struct PngStyle {
+  int bits = 8;  ///< or 16, with the high byte first
+  bool rgb = false;
+  bool bone_is_bright = true;  ///< whether the file says so
+  bool fast = false;           ///< several times faster, and nearly as small for noise and masks
+};
+std::string encode_png(int width, int height, std::span<const std::uint8_t> rows, const PngStyle& style = {});
+
+}  // namespace drrkit::io

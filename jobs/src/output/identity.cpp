@@ -1,0 +1,37 @@
+#include "jobs/src/output/identity.hpp"
+
+#include <algorithm>
+
+#include "io/common/refusal.hpp"
+#include "jobs/src/description/description.hpp"
+#include "jobs/src/output/json.hpp"
+
+namespace drrkit::jobs {
+
+std::string describe_job(const Job& job) {
+  return dump({{"version", kFormatVersion},
+               {"drrkit", DRRKIT_VERSION},
+               {"fingerprint", job.fingerprint()},
+               {"samples", job.size()},
+               {"targets", job.target_names()},
+               {"landmarks", job.landmark_names()},
+               {"volumes", job.volume_names()},
+               {"job", Json::parse(Description::of(job)->canonical)}},
+              1);
+}
+
+std::string difference_from(const Job& job, const std::string& described) {
+  const Json stored = Json::parse(described, nullptr, false);
+  if (!stored.is_object() || !stored.contains("job") || !stored.contains("fingerprint"))
+    return "its description is damaged";
+  if (stored.value("version", Json()) != kFormatVersion) return "another version of drrkit wrote it";
+  if (stored["fingerprint"] == job.fingerprint()) return {};
+  for (const Json& change : Json::diff(stored["job"], Json::parse(Description::of(job)->canonical))) {
+    std::string key = change["path"].get<std::string>();
+    std::ranges::replace(key, '/', '.');
+    if (key.size() > 1 && key != ".files") return io::printable(key.substr(1)) + " differs";
+  }
+  return "its list of CTs, its landmarks, a table, a spectrum or a mesh differs";
+}
+
+}  // namespace drrkit::jobs

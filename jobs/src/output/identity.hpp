@@ -1,0 +1,15 @@
+// Which job a data set holds.
+#pragma once
+
+#include <string>
+
+#include "drrkit/jobs/job.hpp"
+
+namespace drrkit::jobs {
+
+/// What stands in a data set's folder to say which job it holds.
+std::string describe_job(const Job& job);
+/// Why the text of such a file is not `job`'s; empty if it is.
+std::string difference_from(const Job& job, const std::string& described);
+
+}  // namespace drrkit::jobs

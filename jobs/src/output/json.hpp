@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace drrkit::jobs {
+
+using Json = nlohmann::ordered_json;
+
+/// With a line feed at its end. A name that is not UTF-8 does not stop it.
+inline std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace drrkit::jobs

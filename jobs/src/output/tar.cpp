@@ -1,0 +1,39 @@
+#include "jobs/src/output/tar.hpp"
+
+#include <numeric>
+
+namespace drrkit::jobs {
+namespace {
+
+constexpr std::size_t kBlock = 512;
+
+}  // namespace
+
+void append_to_tar(std::string& tar, std::string_view name, std::string_view bytes) {
+  // A ustar header, without an owner or a time, so that every run writes the same bytes.
+  std::string header(kBlock, '\0');
+  const auto put = [&](std::size_t offset, std::string_view text) {
+    header.replace(offset, text.size(), text);
+  };
+  const auto put_octal = [&](std::size_t offset, std::size_t digits, std::size_t value) {
+    for (; digits > 0; value /= 8) header[offset + --digits] = static_cast<char>('0' + value % 8);
+  };
+  put(0, name);
+  put_octal(100, 7, 0644);
+  put_octal(108, 7, 0);
+  put_octal(116, 7, 0);
+  put_octal(124, 11, bytes.size());
+  put_octal(136, 11, 0);
+  put(148, "        0");
+  put(257, "ustar");
+  put(263, "00");
+  put_octal(148, 6, std::accumulate(header.begin(), header.end(), std::size_t{0}));
+  header[154] = '\0';
+  tar.append(header).append(bytes).append((kBlock - bytes.size() % kBlock) % kBlock, '\0');
+}
+
+std::string end_of_tar() {
+  return std::string(2 * kBlock, '\0');
+}
+
+}  // namespace drrkit::jobs
