@@ -258,6 +258,7 @@ def test_a_spectrum_per_kev_counts_its_bins(tmp_path):
         ("40000,1\n", "eV or MeV"),
         ("40,-1\n", "negative"),
         ("keV,photons\nn/a,1\n50,1\n", "line 2"),
+        ("keV,photons\n40,\n50,1\n", "line 2 has no number of photons"),
         ("40,1\n40,2\n", "twice"),
         ("a,b\n", "no row"),
         ("40,1,2\n", "two columns"),

@@ -52,8 +52,10 @@ struct SpectrumColumns {
 
 SpectrumTable parse_spectrum(const Table& table) {
   const std::vector<Row>& rows = table.rows();
-  const auto first = std::ranges::find_if(rows, [](const Row& row) {
-    return row.cells.size() > 1 && std::ranges::any_of(row.cells, Table::is_number);
+  // A lone number is a title or a count, unless it stands under a header: there it lacks its other cell.
+  const auto first = std::ranges::find_if(rows, [&](const Row& row) {
+    return (row.cells.size() > 1 || (&row != rows.data() && (&row - 1)->cells.size() > 1)) &&
+           std::ranges::any_of(row.cells, Table::is_number);
   });
   if (first == rows.end()) refuse("it has no row of an energy in keV and a number of photons");
   const bool has_header = first != rows.begin() && (first - 1)->cells.size() > 1;
