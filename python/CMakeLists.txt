@@ -21,3 +21,5 @@ install(TARGETS drrkit drrkit_geometry drrkit_io drrkit_renderer drrkit_jobs
         LIBRARY DESTINATION drrkit/lib COMPONENT wheel EXCLUDE_FROM_ALL)
 install(CODE "set(program $<TARGET_FILE:drrkit>)" COMPONENT wheel EXCLUDE_FROM_ALL)
 install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/CarryLibraries.cmake COMPONENT wheel EXCLUDE_FROM_ALL)
+file(GLOB nanobind_notice ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_notice} DESTINATION drrkit/licenses/nanobind COMPONENT wheel EXCLUDE_FROM_ALL)

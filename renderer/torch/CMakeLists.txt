@@ -1,4 +1,5 @@
 include(ImportTorch)
+# Without exports.map: libtorch's inline functions hold state, which must stay shared with it.
 add_library(drrkit_torch SHARED projector.cpp)
 add_library(drrkit::torch ALIAS drrkit_torch)
 set_target_properties(drrkit_torch PROPERTIES EXPORT_NAME torch INSTALL_RPATH_USE_LINK_PATH ON)
