@@ -106,12 +106,18 @@ struct Tissue {
     const Planes<const float> planes(voxels, stretch.ray);
     const auto sample = [&](int plane, T u, T v, Sample<T>(&out)[kMaxChannels]) {
       const Cell<T> cu(u, planes.u_size), cv(v, planes.v_size);
-      T f[kMaxChannels][4] = {};
-      planes.for_corners(plane, cu.index, cv.index, [&](int corner, float voxel) {
-        for (int c = 0; c < kMaxChannels; ++c) f[c][corner] = transfer(voxel, c) * transfer.units[c];
+      // All four are read before one is used, or a GPU would wait for each in turn.
+      float voxel[4] = {}, exists[4] = {};
+      planes.for_corners(plane, cu.index, cv.index, [&](int corner, float value) {
+        voxel[corner] = value;
+        exists[corner] = 1;
       });
-      for (int c = 0; c < kMaxChannels; ++c)
-        out[c] = interpolate(f[c][0], f[c][1], f[c][2], f[c][3], cu.fraction, cv.fraction);
+      for (int c = 0; c < kMaxChannels; ++c) {
+        const auto f = [&](int corner) -> T {
+          return transfer(voxel[corner], c) * transfer.units[c] * exists[corner];
+        };
+        out[c] = interpolate(f(0), f(1), f(2), f(3), cu.fraction, cv.fraction);
+      }
     };
     march<kDerivatives>(stretch.ray, stretch.walk, sample, stretch.sums);
     return stretch;
