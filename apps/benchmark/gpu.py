@@ -19,6 +19,7 @@ from .workload import SDD, Data, Reference, Row, cameras
 
 Render = Callable[[Tensor], Tensor]
 Views = Sequence[drrkit.Camera]
+ALL_PEERS = (Nanodrr, Flashdrr, Diffdrr)
 
 
 def forward_time(render: Render, poses: Tensor) -> float:
@@ -61,6 +62,22 @@ def compare(
                     target if isinstance(peer, Nanodrr) else None,
                 )
                 yield Row(label, time, error, str(peer), timer(peer, poses), peer_error, target=wanted)
+
+
+def one_view(ct: drrkit.Volume) -> Iterator[Row]:
+    """The host bounds these, and much of its time goes to waking autograd's thread for the GPU."""
+    view = cameras(ct, 1, 200)
+
+    def floor(name: str) -> Row:
+        time = backward_time(lambda p: 2 * p, camera_tensors(view, "cuda")[0])
+        return Row(name, time, note="(what torch itself costs)")
+
+    yield from compare("one 200x200 view", ct, view, (6, 10), peers=ALL_PEERS)
+    yield floor("2 * x, backward")
+    with torch.autograd.set_multithreading_enabled(False):
+        _, backward = compare("one view, on one thread", ct, view, (None, None), peers=(Nanodrr,))
+        rows = backward, floor("2 * x, on one thread, backward")
+    yield from rows
 
 
 def live(ct: drrkit.Volume, views: Views) -> Iterator[Row]:
@@ -110,13 +127,11 @@ def run(data: Data) -> Iterator[Row]:
     time = 1e6 * statistics.median(timeit.timeit(projector._prepared, number=1) for projector in unused)
     del unused
     yield Row("prepare", time, note=f"{each:.1f} bytes a voxel (targets 30 ms and 12)")
-    near_ap, all_peers = cameras(ct), (Nanodrr, Flashdrr, Diffdrr)
-    yield from compare("64 views about AP", ct, near_ap, (7, 15), peers=all_peers)
+    near_ap = cameras(ct)
+    yield from compare("64 views about AP", ct, near_ap, (7, 15), peers=ALL_PEERS)
     yield fetch_share(ct, near_ap)
     yield from compare("64 views all round", ct, cameras(ct, turn=180), (4,))
-    yield from compare("one 200x200 view", ct, cameras(ct, 1, 200), (6, 10), peers=all_peers)
-    floor = backward_time(lambda p: 2 * p, camera_tensors(near_ap, "cuda")[0])
-    yield Row("torch's own backward of 2 * x", floor, note="(what no renderer can go under)")
+    yield from one_view(ct)
     yield from live(ct, near_ap)
     yield from compare("64 steep views", ct, cameras(ct, turn=180, tilt=60))
     yield from compare("64 views about AP, fast", ct, near_ap, quality="fast")
