@@ -1,6 +1,7 @@
 #include "renderer/cpu/lanes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 // Highway compiles this file once for each instruction set, by including it again.
@@ -141,7 +142,10 @@ void march_all(const Layers& layers, Lanes& lanes, bool derivatives) {
       const int first = std::max(from, begins[at]);
       const int stop = std::min(from + kLayersAtOnce, ends[at]);
       if (first >= stop) continue;
-      const auto moved = [](float slope) { return static_cast<std::ptrdiff_t>(kLayersAtOnce * slope); };
+      // The slope of a ray that misses may be anything.
+      const auto moved = [](float slope) {
+        return std::abs(slope) < 1e4F ? static_cast<std::ptrdiff_t>(kLayersAtOnce * slope) : 0;
+      };
       const std::ptrdiff_t ahead = kLayersAtOnce * layers.plane_texels() * layers.channels +
                                    moved(lanes.dv[at]) * layers.row_texels() + moved(lanes.du[at]);
       place_samples(layers, lanes, at, first, stop, samples);
