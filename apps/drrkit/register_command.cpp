@@ -62,9 +62,9 @@ void print_result(const Registration& result, const std::string& frame) {
   double uncertainty = 0;
   for (const BodyFit& body : result.bodies) uncertainty = std::max(uncertainty, body.uncertainty.mm);
   std::cerr << "drrkit: " << (result.converged ? "" : "warning: ") << frame << std::setprecision(2)
-            << (result.converged ? "converged" : "not converged: " + result.reason) << "; score "
-            << result.score << ", uncertainty " << uncertainty << " mm, " << result.iterations
-            << " iterations in " << result.seconds << " s\n";
+            << (result.converged ? "converged" : "not converged") << "; score " << result.score
+            << ", uncertainty " << uncertainty << " mm, " << result.iterations << " iterations in "
+            << result.seconds << " s" << (result.converged ? "" : ": " + result.reason) << '\n';
 }
 
 void register_xrays(RegisterCall& call) {

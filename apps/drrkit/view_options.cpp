@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iostream>
 
 #include "drrkit/geometry/carm.hpp"
 #include "drrkit/io/camera_file.hpp"
@@ -16,10 +17,10 @@ void ViewOptions::add_to(CLI::App& command) {
   const auto add = [&](const char* name, auto& value, const char* text, const char* help) {
     return command.add_option(name, value, help)->option_text(text)->group("View")->excludes(file);
   };
-  CLI::Option* view = add("--view", view_, "ap|pa|lateral", "A named view; the default is ap");
-  view->check(CLI::IsMember({"ap", "pa", "lateral"}));
-  add("--primary", primary_, "DEG", "The C-arm's angle towards the patient's left (LAO)")->excludes(view);
-  add("--secondary", secondary_, "DEG", "The C-arm's angle towards the head (cranial)")->excludes(view);
+  add("--view", view_, "ap|pa|lateral", "Where the angles count from; ap, or with an angle DICOM's zero, pa")
+      ->check(CLI::IsMember({"ap", "pa", "lateral"}));
+  add("--primary", primary_, "DEG", "The C-arm's angle towards the patient's left (LAO)");
+  add("--secondary", secondary_, "DEG", "The C-arm's angle towards the head (cranial)");
   add("--size", size_, "W[xH]", "The image's size; the default is 512 along the longer side")
       ->delimiter('x')
       ->expected(1, 2);
@@ -43,15 +44,17 @@ Camera ViewOptions::camera(const Grid& grid) const {
   if (sdd_) arm.sod = std::max(*sdd_ - clearance, *sdd_ / 2);
   arm.sod = sod_.value_or(arm.sod);
   arm.panel.sdd = sdd_.value_or(arm.sod + clearance);
+  if (!sdd_ && !sod_ && arm.panel.sdd != Panel{}.sdd) {
+    std::cerr << "drrkit: using --sdd " << arm.panel.sdd << " and --sod " << arm.sod << ", in place of "
+              << Panel{}.sdd << " and " << CArm{}.sod << ", to keep clear of this volume\n";
+  }
   if (!isocentre_.empty()) arm.isocentre = {isocentre_[0], isocentre_[1], isocentre_[2]};
   if (!size_.empty()) {
     arm.panel.width = size_.front();
     arm.panel.height = size_.back();
   }
-  const auto aim = [&] {
-    return primary_ || secondary_ ? arm.camera(primary_.value_or(0), secondary_.value_or(0))
-                                  : arm.camera(parse_view(view_));
-  };
+  const View view = !view_.empty() ? parse_view(view_) : primary_ || secondary_ ? View::pa : View::ap;
+  const auto aim = [&] { return arm.camera(view, primary_.value_or(0), secondary_.value_or(0)); };
   if (pixel_ && !size_.empty()) {
     arm.panel.pixel_width = arm.panel.pixel_height = *pixel_;
     return aim();

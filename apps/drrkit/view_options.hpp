@@ -22,7 +22,7 @@ class ViewOptions {
  private:
   std::string file_;
   std::optional<Camera> from_file_;
-  std::string view_ = "ap";
+  std::string view_;
   std::optional<double> primary_, secondary_, pixel_, sdd_, sod_;
   std::vector<int> size_;
   std::vector<double> isocentre_;

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "drrkit/error.hpp"
+#include "geometry/common/views.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -53,6 +54,12 @@ Camera CArm::camera(double primary, double secondary) const {
 Camera CArm::camera(View view) const {
   if (view == View::pa) return camera(0, 0);
   return facing(*this, view == View::ap ? Vector3D{0, 1, 0} : Vector3D{1, 0, 0}, {0, 0, 1});
+}
+
+Camera CArm::camera(View view, double primary, double secondary) const {
+  if (primary == 0 && secondary == 0) return camera(view);
+  const Camera on_monitor = camera(primary_of(view) + primary, secondary);
+  return view == View::pa ? on_monitor : on_monitor.mirrored();
 }
 
 Camera frame(const Camera& camera, const Grid& grid, int longer_side) {

@@ -8,6 +8,7 @@
 #include "geometry/common/label_scanner.hpp"
 #include "geometry/common/runs.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace drrkit {
 namespace {
@@ -120,14 +121,19 @@ std::vector<const Structure*> Labels::select(std::string_view name) const {
   std::vector<std::string_view> names;
   names.reserve(structures_.size());
   for (const Structure& structure : structures_) names.emplace_back(structure.name);
+  const std::string typed = lower(name);
   std::ranges::stable_sort(names, std::greater(), [&](std::string_view other) {
-    return std::ranges::mismatch(name, other).in1 - name.begin();
+    return std::ranges::mismatch(typed, lower(other)).in1 - typed.begin();
+  });
+  const bool are_unnamed = !names.empty() && std::ranges::all_of(structures_, [](const Structure& each) {
+    return each.name == message("label_", each.id);
   });
   std::string some;
   for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 5); ++i)
     some += message(i > 0 ? ", " : ": ", names[i]);
   throw InvalidArgument(message("no structure is called '", name, "'; there are ", names.size(), some,
-                                names.size() > 5 ? ", ..." : ""));
+                                names.size() > 5 ? ", ..." : "",
+                                are_unnamed ? "; give a table of label names" : ""));
 }
 
 std::optional<Point3D> Labels::centroid(std::string_view name) const {

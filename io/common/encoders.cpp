@@ -6,6 +6,7 @@
 #include <array>
 #include <new>
 
+#include "io/common/numbers.hpp"
 #include "io/common/png_errors.hpp"
 #include "support/message.hpp"
 
@@ -68,12 +69,10 @@ std::string encode_png(int width, int height, std::span<const std::uint8_t> rows
   // With room for the worst case, appending cannot throw through libpng's frames.
   std::string bytes;
   bytes.reserve(rows.size() + rows.size() / 64 + 2 * static_cast<std::size_t>(height) + 1024);
-  std::string key = kBoneKey;
-  std::string bright = "bright";
-  png_text text{};
-  text.compression = PNG_TEXT_COMPRESSION_NONE;
-  text.key = key.data();
-  text.text = bright.data();
+  std::vector<std::array<std::string, 2>> fields;
+  if (style.bone_is_bright) fields.push_back({kBoneKey, "bright"});
+  if (const auto& range = style.range)
+    fields.push_back({kRangeKey, format_number((*range)[0]) + " " + format_number((*range)[1])});
   PngWriter writer;
   const auto append = [](png_structp png, png_bytep data, std::size_t count) {
     static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(data), count);
@@ -87,7 +86,13 @@ std::string encode_png(int width, int height, std::span<const std::uint8_t> rows
       png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
       png_set_compression_strategy(writer.png, Z_RLE);
     }
-    if (style.bone_is_bright) png_set_text(writer.png, writer.info, &text, 1);
+    for (auto& [key, value] : fields) {
+      png_text text{};
+      text.compression = PNG_TEXT_COMPRESSION_NONE;
+      text.key = key.data();
+      text.text = value.data();
+      png_set_text(writer.png, writer.info, &text, 1);
+    }
     png_write_info(writer.png, writer.info);
     for (std::size_t start = 0; start < rows.size(); start += rows.size() / height) {
       png_write_row(writer.png, &rows[start]);

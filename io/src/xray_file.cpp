@@ -5,6 +5,7 @@
 #include "drrkit/geometry/camera.hpp"
 #include "drrkit/io/image_file.hpp"
 #include "io/common/encoders.hpp"
+#include "io/common/numbers.hpp"
 #include "io/src/arrays/stored_array.hpp"
 #include "io/src/dicom/pixels.hpp"
 #include "io/src/frame_choice.hpp"
@@ -22,6 +23,7 @@ struct Scale {
   bool is_float = false;
   double low = 0, high = 0;  ///< the range that integers can take
   double slope = 1, intercept = 0;
+  std::optional<double> air, step;  ///< of logarithmic values, where the file gives them
   /// If not empty, the intensity for each value from `table_start` on.
   std::vector<double> table;
   double table_start = 0;
@@ -39,6 +41,20 @@ std::string_view describe_bone(Bone bone) {
 std::string_view describe_response(Response response) {
   return response == Response::log ? "the values follow the logarithm of the intensity (--response log)"
                                    : "the values follow the intensity (--response linear)";
+}
+
+/// A data set's PNG says what its greys stand for.
+void read_range(const StoredArray& array, Scale& scale) {
+  const auto range = parse_numbers(array.field(kRangeKey), ' ');
+  if (!range || range->size() != 2 || range->front() >= range->back() || array.type.bytes != 2) return;
+  const double black = range->front(), step = (range->back() - black) / 65535;
+  if (scale.response == Response::linear) {
+    scale.slope = step;
+    scale.intercept = black;
+  } else {
+    scale.step = step;
+    scale.air = -black / step;
+  }
 }
 
 Scale read_picture(const fs::path& path, const XrayOptions& options, LoadedXray& xray) {
@@ -73,6 +89,7 @@ Scale read_picture(const fs::path& path, const XrayOptions& options, LoadedXray&
   const bool like_film = options.response ? options.response == Response::log && known : known;
   scale.bone = options.bone.value_or(like_film ? Bone::bright : Bone::dark);
   scale.response = options.response.value_or(scale.bone == Bone::bright ? Response::log : Response::linear);
+  if (!options.bone && !options.response) read_range(array, scale);
   if (!known && !options.bone) {
     warn(xray.notes, "guessed that ", describe_bone(scale.bone),
          "; if it is white in a viewer, give --bone bright");
@@ -155,8 +172,8 @@ void to_line_integral(LoadedXray& xray, const Scale& scale, const XrayOptions& o
   std::vector<float>& pixels = xray.image.pixels;
   const bool bright = scale.bone == Bone::bright;
   const bool is_log = scale.response == Response::log;
-  double air = options.air.value_or(0);
-  if (!options.air && !(scale.is_float && is_log && bright)) {
+  double air = options.air.value_or(scale.air.value_or(0));
+  if (!options.air && !scale.air && !(scale.is_float && is_log && bright)) {
     // Not the very brightest, which may be a defect or a burnt-in letter.
     std::vector<float> sorted = pixels;
     const auto rank = static_cast<std::ptrdiff_t>(sorted.size() / 1000);
@@ -168,8 +185,9 @@ void to_line_integral(LoadedXray& xray, const Scale& scale, const XrayOptions& o
   if (is_log) {
     // Unless told, suppose that the logarithm of each count from 1 up fills the same range of integers.
     const double levels = scale.high - scale.low + 1;
-    const double step = options.log_scale.value_or(scale.is_float ? 1 : std::log(levels) / levels);
-    if (!options.log_scale && !scale.is_float) {
+    const double step =
+        options.log_scale.value_or(scale.step.value_or(scale.is_float ? 1 : std::log(levels) / levels));
+    if (!options.log_scale && !scale.step && !scale.is_float) {
       inform(xray.notes, "guessed a line integral of ", step, " for each step of the values (--log-scale)");
     }
     for (float& value : pixels) value = static_cast<float>(step * (bright ? value - air : air - value));

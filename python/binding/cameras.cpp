@@ -105,8 +105,12 @@ void bind_cameras(nb::module_& module) {
       .def("camera", nb::overload_cast<double, double>(&CArm::camera, nb::const_), "primary"_a = 0.0,
            "secondary"_a = 0.0, "At DICOM's positioner angles, in degrees.")
       .def(
-          "view", [](const CArm& a, std::string_view name) { return a.camera(parse_view(name)); }, "name"_a,
-          "'ap', 'pa' or 'lateral'.");
+          "view",
+          [](const CArm& a, std::string_view name, double primary, double secondary) {
+            return a.camera(parse_view(name), primary, secondary);
+          },
+          "name"_a, "primary"_a = 0.0, "secondary"_a = 0.0,
+          "'ap', 'pa' or 'lateral', or turned from there by those degrees.");
   pickle_as_call(arm, [](const CArm& a) { return nb::make_tuple(a.panel, a.sod, a.isocentre); });
 }
 

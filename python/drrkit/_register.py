@@ -1,5 +1,6 @@
 """2D/3D registration."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ _SIMILARITY, _DEGREES, _MM, _, _, _RESOLUTION = _core.REGISTRATION_DEFAULTS
 def for_each_camera(name: str, images: Any, cameras: Cameras) -> list[Any]:
     count = 1 if isinstance(cameras, Camera) else len(cameras)
     listed = [images] * count if images is None or isinstance(cameras, Camera) else list(images)
+    if any(isinstance(each, str | os.PathLike) for each in (images, *listed)):
+        raise InvalidArgument(f"the {name} must be images, and not file names; read them with read_xray")
     if len(listed) != count:
         raise InvalidArgument(f"there are {len(listed)} {name} for {count} cameras; give one for each")
     return [each.image if isinstance(each, Xray) else each for each in listed]

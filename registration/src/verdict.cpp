@@ -132,7 +132,8 @@ std::string doubt(const Found& found, const Support& support, const Uncertainty&
     return message(std::fixed, std::setprecision(2),
                    views > 1 ? message("X-ray ", support.view + 1) : "the X-ray", " matches with ",
                    support.worst, ", and a right fit has over ", support.needed,
-                   "; the start may be too far off, or the CT another patient's");
+                   "; the start may be too far off, ", views > 1 ? "an image flipped, " : "",
+                   "or the CT another patient's");
   }
   return uncertainty.mm < kMostUncertainty ? ""
                                            : message(std::setprecision(2), "the images fix the pose only to ",

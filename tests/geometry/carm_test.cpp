@@ -45,6 +45,16 @@ TEST(CArm, NamedViewsAreHeadUpWithTheLeftOnTheRight) {
   EXPECT_ERROR(parse_view("side"), InvalidArgument, "ap, pa or lateral");
 }
 
+TEST(CArm, AnglesCountFromANamedViewAndKeepItsHanging) {
+  const double half = 0.5, root = std::sqrt(0.75);
+  const Camera ap = CArm{}.camera(View::ap, 30, 0), lateral = CArm{}.camera(View::lateral, -30, 0);
+  EXPECT_LT((ap.source() - Point3D{750 * half, -750 * root, 0}).norm(), 1e-9);
+  EXPECT_LT((along_columns(ap) - Vector3D{root, half, 0}).norm(), 1e-9);
+  EXPECT_LT((lateral.source() - Point3D{-750 * root, 750 * half, 0}).norm(), 1e-9);
+  EXPECT_LT((along_columns(lateral) - Vector3D{-half, -root, 0}).norm(), 1e-9);
+  EXPECT_LT((along_columns(CArm{}.camera(View::pa, 30, 10)) - Vector3D{root, half, 0}).norm(), 1e-9);
+}
+
 TEST(CArm, FramesAnyGridTightlyAndKeepsClearOfIt) {
   Random random(6);
   for (int trial = 0; trial < 100; ++trial) {

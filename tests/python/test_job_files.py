@@ -1,6 +1,7 @@
 """What a job file says, and what it must not get away with."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -206,6 +207,43 @@ def test_a_png_is_on_a_fixed_scale(inputs):
     black, white = png["png_range"]
     values = black + np.array(Image.open(inputs / "png" / png["image"])) / 65535 * (white - black)
     np.testing.assert_allclose(values, Image.open(inputs / "out" / exact["image"]), atol=0.51 * 16 / 65535)
+    np.testing.assert_allclose(drrkit.read_xray(inputs / "png" / png["image"]).image, values, atol=1e-6)
+
+
+def test_a_png_of_counts_is_read_on_its_own_scale(inputs):
+    job = {"views": 1, "physics": {"photons": 1e6, "signal": "counts"}}
+    exact = written(inputs, job)[0]
+    png = written(inputs, job | {"output": {"images": "png", "png_range": [-1e5, 2e6]}}, "png")[0]
+    with pytest.warns(drrkit.FileWarning, match="bone has low values"):
+        found = drrkit.read_xray(inputs / "png" / png["image"]).image
+    assert np.ptp(found + np.log(Image.open(inputs / "out" / exact["image"]))) < 0.02
+
+
+def test_a_samples_line_serves_as_a_camera_file(inputs):
+    line = written(inputs, {"views": 1})[0]
+    camera = drrkit.read_camera(jobs.save(inputs, line, "line.json"))
+    np.testing.assert_array_equal(camera.projection_matrix, jobs.camera_of(line).projection_matrix)
+
+
+@pytest.mark.parametrize("detector", [{"pixel": 0.012}, {"sdd": 1.02}, {"pixel": 1.2, "sdd": 102}])
+def test_lengths_in_another_unit_are_doubted(inputs, detector):
+    with pytest.warns(drrkit.FileWarning, match="pixel and sdd are in millimetres"):
+        written(inputs, {"views": 1, "detector": jobs.SMALLEST["detector"] | detector})
+
+
+def test_a_job_that_wrote_nothing_says_how_to_mend_it(run, inputs):
+    def complaint(volume, structure):
+        job = jobs.SMALLEST | {"volumes": [volume], "targets": {"structures": [structure]}}
+        return run("batch", jobs.save(inputs, job), "--out", "out", "--device", "cpu").stderr
+
+    unnamed = {"ct": "a.nii", "labels": "labels/a.nii"}
+    named = unnamed | {"label_names": "names.csv"}
+    assert "give a table of label names" in complaint(unnamed, "heart")
+    assert "so delete out/drrkit-job.json" in complaint(named, "heart")
+    (inputs / "out/drrkit-job.json").unlink()
+    assert re.search(r"called 'Heart'; there are \d+: heart", complaint(named, "Heart"))
+    (inputs / "out/drrkit-job.json").unlink()
+    assert "a key beside ct" in complaint(named | {"ct": "labels/a.nii"}, "heart")
 
 
 def test_no_name_leads_out_of_the_folder_or_breaks_the_manifest(inputs):
@@ -235,6 +273,7 @@ def test_spelling_does_not_change_a_job(tmp_path, text):
     ("text", "cause"),
     [
         (CLEAN.replace("seed", "sead"), "line 4: unknown key 'sead'; did you mean 'seed'"),
+        (CLEAN.replace("width", "size"), "give width and height"),
         (CLEAN + "kvp: 80\n", "line 6.*belongs under physics"),
         (CLEAN.replace("12.5", "12,5"), "decimal comma"),
         (CLEAN + "views: 7\n", "line 6: views stands twice"),

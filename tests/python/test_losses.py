@@ -72,5 +72,6 @@ def test_pose_errors():
         [np.linalg.norm(np.subtract(found.project(p), truth.project(p))) for p in points.tolist()]
     )
     assert dt.mtre(poses.requires_grad_(), poses[1], points).tolist() == pytest.approx([5, 0])
+    assert dt.mtre(poses, poses[1], points.numpy()).tolist() == pytest.approx([5, 0])
     assert dt.reprojection_error(poses, poses[1], K, points).tolist() == pytest.approx([pixels, 0])
     assert torch.autograd.grad(dt.mtre(poses, poses[1], points).sum(), poses)[0].isfinite().all()

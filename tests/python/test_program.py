@@ -29,6 +29,7 @@ def ct(tmp_path):
         ([], True, 12),
         (["--view", "pa"], True, 12),
         (["--view", "lateral"], True, 20),
+        (["--view", "ap", "--primary", "-90"], True, 20),
         (["--primary", "90"], False, 20),
         (["--primary", "-180", "--size", "90x70", "--quality", "exact"], False, 12),
         (["--pixel", "2", "--sdd", "1800"], True, 12),
@@ -66,6 +67,15 @@ def test_auto_says_what_it_chose_and_a_miss_warns(run, tmp_path, ct):
     assert not np.load(tmp_path / "x.npy").any()
 
 
+def test_distances_that_grow_with_the_volume_are_told(run, tmp_path):
+    tall = drrkit.Volume(np.full((9, 4, 4), -1000), np.diag([100, 100, 100, 1]))
+    drrkit.write_volume(tmp_path / "tall.nii", tall)
+    flags = "render", "tall.nii", "--size=8", "--out=x.npy", "--device=cpu", "--save-camera=c.json"
+    told = run(*flags).stderr
+    assert f"--sdd {drrkit.read_camera(tmp_path / 'c.json').sdd:g} " in told and "in place of 1020" in told
+    assert run(*flags, "--sdd", "2000").stderr == ""
+
+
 def camera_text(**changes):
     camera = scenes.camera()
     fields = {
@@ -92,7 +102,8 @@ def camera_text(**changes):
         (["--primary", "nan"], None, 1, "finite"),
         (["--device", "cuda"], None, 1, "no GPU"),
         (["--device", "tpu"], None, 2, "cuda:N"),
-        (["--view", "ap", "--primary", "3"], None, 2, "excludes"),
+        (["--camera", "c.json", "--primary", "3"], None, 2, "excludes"),
+        (["--camera", "manifest.jsonl"], None, 1, "save one line"),
         (["--quality", "best"], None, 2, "standard"),
     ],
 )

@@ -158,6 +158,7 @@ def test_each_body_gets_its_own_motion(fine, phantom, device):
             lambda xray, camera: (xray, moved([camera], Pose.from_translation((0, 0, 2000)))[0]),
             "misses the volume",
         ),
+        (lambda xray, camera: ("xray.tiff", camera), "read_xray"),
         (lambda xray, camera: ([xray], [camera] * 2), "1 X-rays for 2 cameras"),
     ],
 )

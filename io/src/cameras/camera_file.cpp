@@ -26,6 +26,9 @@ Camera own_camera(const Json& json) {
       refuse("it is a result with ", found->size(), " cameras; save each of them as a file of its own");
     return own_camera(found->front());
   }
+  if (const auto found = json.find("camera");
+      found != json.end() && found->contains("width") && json.contains("id") && !found->contains("id"))
+    return own_camera(*found);  // a sample's line in a data set
   return {integer_at(json, "width"), integer_at(json, "height"), number_at(json, "sdd"),
           matrix_at<3, 3>(json, "K"), Pose::from_matrix(matrix_at<4, 4>(json, "world_from_camera"))};
 }
@@ -95,6 +98,7 @@ Camera read_camera(const std::filesystem::path& path) {
   return io::reading(path, [&] {
     constexpr std::string_view kRemedy =
         "; for another tool's camera, use 'drrkit convert camera' or import_camera";
+    if (io::has_ending(path, ".jsonl")) io::refuse("it lists many samples; save one line as a .json file");
     const std::string text = io::format_of(path) == io::Format::unknown ? io::read_text(path) : "";
     if (!io::is_json_object(text)) io::refuse("it is not a JSON object, as a camera file is", kRemedy);
     const io::Json json = io::parse_json(text);

@@ -94,6 +94,7 @@ void refuse_second_document(const std::string& text) {
   if (io::Table::is_number(typed)) io::refuse(start, "; is that a decimal comma? Then ", kUsePoint);
   if (typed.find_first_of(":=") != std::string::npos)
     io::refuse(start, "; put a colon and a space after a key");
+  if (section.name == "detector" && plain_key(typed) == "size") io::refuse(start, "; give width and height");
   for (const Section& other : schema()) {
     if (std::ranges::count(other.keys, plain_key(typed)) == 0) continue;
     io::refuse(start, "; it belongs ", other.name.empty() ? "at the top level" : "under ", other.name,

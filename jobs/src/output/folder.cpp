@@ -52,9 +52,12 @@ bool is_claimed_by(const Job& job, const fs::path& folder) {
                                               })
                             : has_samples ? message("it has samples or a manifest, but no ", kDescriptionName)
                                           : "";
-  if (!cause.empty())
+  if (!cause.empty()) {
     throw FileError(
-        message(folder.string(), " holds a different job: ", cause, "; write this one to another folder"));
+        message(folder.string(), " holds a different job: ", cause, "; ",
+                has_samples ? "" : message("that has no samples, so delete ", path.string(), ", or "),
+                "write this one to another folder"));
+  }
   return is_described;
 }
 

@@ -39,9 +39,11 @@ std::string encode_image(const Description& job, std::span<const float> pixels) 
     bytes[2 * at] = grey >> 8;
     bytes[2 * at + 1] = grey & 255;
   }
-  return io::encode_png(
-      width, height, bytes,
-      {.bits = 16, .bone_is_bright = job.physics.signal == Signal::line_integral, .fast = true});
+  return io::encode_png(width, height, bytes,
+                        {.bits = 16,
+                         .bone_is_bright = job.physics.signal == Signal::line_integral,
+                         .fast = true,
+                         .range = std::array{black, white}});
 }
 
 Json describe_physics(const Description& job, const Sample& sample) {

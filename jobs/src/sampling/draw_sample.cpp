@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "drrkit/error.hpp"
+#include "geometry/common/views.hpp"
 #include "support/message.hpp"
 
 namespace drrkit::jobs {
@@ -53,8 +54,8 @@ Sample draw_view(const Description& job, const Subject& subject, const Order::Pl
   const Panel panel{job.panel.width, job.panel.height, pixel, job.panel.pixel_height.value_or(pixel),
                     value(PoseTable::sdd, job.panel.sdd.at(random.unit()))};
   const double usual_sod = CArm{}.sod * panel.sdd / Panel{}.sdd;
-  const double zero = ranges.view == View::pa ? 0 : ranges.view == View::ap ? 180 : 90;
-  Sample::Arm arm{zero + angle(PoseTable::primary, ranges.angles.primary, ranges.orbit_primary),
+  const double turn = angle(PoseTable::primary, ranges.angles.primary, ranges.orbit_primary);
+  Sample::Arm arm{primary_of(ranges.view) + turn,
                   angle(PoseTable::secondary, ranges.angles.secondary, ranges.orbit_secondary),
                   angle(PoseTable::roll, ranges.angles.roll, {}),
                   value(PoseTable::sod, ranges.sod.value_or(Range{usual_sod, usual_sod}).at(random.unit())),
@@ -64,12 +65,9 @@ Sample draw_view(const Description& job, const Subject& subject, const Order::Pl
 
   const bool has_matrix = table.has_matrices();
   Camera camera = has_matrix ? Camera(panel, table.world_from_camera[place.view])
-                             : CArm{panel, arm.sod, arm.isocentre}.camera(arm.primary, arm.secondary);
-  if (!has_matrix) {
-    // The named views but pa are seen from the source.
-    if (ranges.view != View::pa) camera = camera.mirrored();
+                             : CArm{panel, arm.sod, arm.isocentre}.camera(ranges.view, turn, arm.secondary);
+  if (!has_matrix)
     camera = camera.with_pose(camera.world_from_camera() * Pose::from_axis_angle({0, 0, 1}, arm.roll));
-  }
   if (table.has(PoseTable::fx)) {
     Eigen::Matrix3d k = table.intrinsics(place.view);
     // A calibration gives a positive focal length, which must not turn a C-arm's columns round.

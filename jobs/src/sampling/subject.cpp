@@ -10,11 +10,20 @@
 namespace drrkit::jobs {
 namespace {
 
+/// The readers' messages name the program's flags.
+LoadedVolume read_ct(const VolumeEntry& entry) {
+  try {
+    return read_volume(entry.ct, entry.options);
+  } catch (const FileError& error) {
+    if (std::string_view(error.what()).find(" --") == std::string_view::npos) throw;
+    throw FileError(message(error.what(), ". In a job, that is a key beside ct, without the leading dashes"));
+  }
+}
+
 /// A CT's files, as they were read.
 class Sources {
  public:
-  explicit Sources(const VolumeEntry& entry)
-      : volume(keeping_warnings(entry.ct, read_volume(entry.ct, entry.options)).volume) {
+  explicit Sources(const VolumeEntry& entry) : volume(keeping_warnings(entry.ct, read_ct(entry)).volume) {
     if (!entry.labels.empty())
       labels_ = keeping_warnings(entry.labels, read_labels(entry.labels, {entry.label_names, volume.grid()}))
                     .labels;
@@ -91,11 +100,24 @@ void find_places(const Aim& aim, const Sources& sources, std::map<std::string, P
   if (!has_any) io::refuse("it has no voxel of ", io::list_names(aim.names), " to aim at");
 }
 
+/// Metres or centimetres in place of millimetres would give a whole data set of flat images.
+std::optional<Note> doubt_of_unit(const PanelRanges& panel, const VolumeEntry& entry, const Grid& grid) {
+  const Eigen::Array3d spacing = grid.spacing().eigen();
+  const double extent = (spacing * Eigen::Array3i(grid.size().data()).cast<double>()).minCoeff();
+  const double across = panel.pixel.high * std::max(panel.width, panel.height);
+  if (across >= spacing.minCoeff() && panel.sdd.high >= extent / 2) return std::nullopt;
+  return Note{Note::Level::warning,
+              message(entry.ct.string(), ": a detector ", across, " mm across and ", panel.sdd.high,
+                      " mm from the source sees very little of it; pixel and sdd are in millimetres")};
+}
+
 }  // namespace
 
 Subject load_subject(const Description& job, int volume, Device device) {
   const VolumeEntry& entry = job.volumes[volume];
-  const Sources sources(entry);
+  Sources sources(entry);
+  if (const auto doubt = doubt_of_unit(job.panel, entry, sources.volume.grid()))
+    sources.warnings.push_back(*doubt);
   try {
     std::map<std::string, Point3D> places;
     find_places(job.camera.aim, sources, places);

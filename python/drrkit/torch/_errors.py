@@ -1,16 +1,19 @@
 """How far two poses of a camera are apart, judged on points [N, 3] of the world."""
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 
-def _in_camera(world_from_camera: Tensor, points: Tensor) -> Tensor:
+def _in_camera(world_from_camera: Tensor, points: Tensor | ArrayLike) -> Tensor:
+    if not isinstance(points, Tensor):
+        points = world_from_camera.new_tensor(points)
     # Written out, because autocast and TF32 would round a product of matrices.
     apart = points - world_from_camera[..., None, :3, 3]
     return (apart[..., None] * world_from_camera[..., None, :3, :3]).sum(-2)
 
 
-def mtre(world_from_camera: Tensor, truth: Tensor, points: Tensor) -> Tensor:
+def mtre(world_from_camera: Tensor, truth: Tensor, points: Tensor | ArrayLike) -> Tensor:
     """The mean target registration error: the points' mean distance in mm, in the cameras' frames."""
     distances: Tensor = torch.linalg.vector_norm(
         _in_camera(world_from_camera, points) - _in_camera(truth, points), dim=-1
@@ -18,7 +21,9 @@ def mtre(world_from_camera: Tensor, truth: Tensor, points: Tensor) -> Tensor:
     return distances.mean(-1)
 
 
-def reprojection_error(world_from_camera: Tensor, truth: Tensor, K: Tensor, points: Tensor) -> Tensor:
+def reprojection_error(
+    world_from_camera: Tensor, truth: Tensor, K: Tensor, points: Tensor | ArrayLike
+) -> Tensor:
     """The mean distance of the points' shadows, in pixels."""
     seen, true = (_in_camera(pose, points) for pose in (world_from_camera, truth))
     apart = seen[..., :2] / seen[..., 2:] - true[..., :2] / true[..., 2:]

@@ -33,6 +33,9 @@ struct DRRKIT_API CArm {
   /// seen from the detector, as on the machine's monitor.
   Camera camera(double primary, double secondary) const;
   Camera camera(View view) const;
+  /// The angles count from a named view, and the image hangs as that view's does: `ap` and `lateral` are seen
+  /// from the source, and so mirror the monitor's image.
+  Camera camera(View view, double primary, double secondary) const;
 };
 
 /// `camera` with a centred detector of square pixels that just holds the grid's whole shadow, and has
