@@ -87,11 +87,10 @@ def run(data: Data) -> Iterator[Row]:
     image = SimpleITK.GetImageFromArray(slices)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for ending in ("nii", "nii.gz", "nrrd", "mha"):
-            SimpleITK.WriteImage(image, folder / f"ct.{ending}", useCompression=ending != "nii")
-            yield beside_simpleitk(
-                f".{ending}" + ("" if "nii" in ending else ", compressed"), folder / f"ct.{ending}"
-            )
+        for number, ending in enumerate(("nii", "nii.gz", "nrrd", "mha")):
+            path = folder / f"{number}.{ending}"  # asked for a.nii.gz, ITK reads an a.nii that is beside it
+            SimpleITK.WriteImage(image, path, useCompression=ending != "nii")
+            yield beside_simpleitk(f".{ending}" + ("" if "nii" in ending else ", compressed"), path)
         plain = write_dicom(folder / "plain", slices, len(slices))
         yield beside_simpleitk("DICOM", plain)
         few = write_dicom(folder / "few", slices, 32)

@@ -58,11 +58,11 @@ def test_nanodrr(scan):
         k_inv, rt_inv = (torch.as_tensor(p[key]).reshape(1, n, n) for key, n in (("k_inv", 3), ("rt_inv", 4)))
         return DRR(k_inv, torch.tensor([p["sdd"]]), p["height"], p["width"])(subject, rt_inv, 1000).numpy()
 
-    for orientation in ("AP", "PA"):
+    for orientation, side in (("AP", 1), ("PA", -1)):  # its PA turns the beam round, and leaves the source
         theirs = {"sdd": SDD, "height": HEIGHT, "width": WIDTH}
         theirs["k_inv"] = make_k_inv(SDD, DX, DY, X0, Y0, HEIGHT, WIDTH)
         theirs["rt_inv"] = make_rt_inv(
-            torch.tensor([ANGLES]), torch.tensor([SHIFT]), orientation, subject.isocenter
+            torch.tensor([ANGLES]), side * torch.tensor([SHIFT]), orientation, subject.isocenter
         )
         compare(render(theirs), projector, drrkit.camera_from("nanodrr", theirs))
     for camera in (our_camera(projector.volume), our_camera(projector.volume).mirrored()):
