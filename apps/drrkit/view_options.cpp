@@ -17,9 +17,10 @@ void ViewOptions::add_to(CLI::App& command) {
   const auto add = [&](const char* name, auto& value, const char* text, const char* help) {
     return command.add_option(name, value, help)->option_text(text)->group("View")->excludes(file);
   };
-  add("--view", view_, "ap|pa|lateral", "Where the angles count from; ap, or with an angle DICOM's zero, pa")
+  add("--view", view_, "ap|pa|lateral",
+      "A named view, and the angles' zero; by default ap, or pa if there is an angle")
       ->check(CLI::IsMember({"ap", "pa", "lateral"}));
-  add("--primary", primary_, "DEG", "The C-arm's angle towards the patient's left (LAO)");
+  add("--primary", primary_, "DEG", "The C-arm's turn about the patient; from pa, towards the left (LAO)");
   add("--secondary", secondary_, "DEG", "The C-arm's angle towards the head (cranial)");
   add("--size", size_, "W[xH]", "The image's size; the default is 512 along the longer side")
       ->delimiter('x')
