@@ -10,6 +10,20 @@
 namespace drrkit {
 namespace {
 
+/// The attenuation that is bone's in a skeletal tissue, beyond the transfer's own second channel. After
+/// Schneider, Bortfeld and Schlegel (2000), such a tissue begins at 120 HU, and is cortical bone in marrow,
+/// for which water stands here. The transfer mixes bone with the densest soft tissue instead. That gives
+/// spongy bone too little calcium, which matters to scattered photons: they have less energy.
+float spongy_bone(const kernels::Transfer& transfer, float value) {
+  constexpr auto kWater = static_cast<float>(kWaterAttenuation);
+  constexpr float kLeastSkeletal = 1.12F * kWater;
+  static const auto cortical = static_cast<float>(Material::parse("bone").attenuation(kReferenceKev));
+  const float whole = transfer(value, 0) * transfer.units[0];
+  if (whole <= kLeastSkeletal) return 0;
+  return std::min(whole, cortical * (whole - kWater) / (cortical - kWater)) -
+         transfer(value, 1) * transfer.units[1];
+}
+
 /// The voxels along one axis that a cell has a part of, each with its share of the cell.
 using Overlaps = std::vector<std::pair<int, float>>;
 
@@ -113,8 +127,18 @@ std::vector<Matter> Matter::of_volume(int object, const Volume& volume,
   Matter bone = first;
   bone.material = Material::parse("bone");
   bone.shares = {0, transfer.units[1] * per(bone.material)};
+  // `bone_contrast` scales the transfer's bone alone, as it does in the primary beam.
+  Matter spongy = bone;
   bone.is_bone = true;
-  return {first, bone};
+  spongy.shares = {};
+  spongy.spongy_share = per(bone.material);
+  first.spongy_share = -per(first.material);
+  return {first, bone, spongy};
+}
+
+float Matter::density_at(float value) const {
+  return shares[0] * transfer(value, 0) + shares[1] * transfer(value, 1) +
+         (spongy_share == 0 ? 0 : spongy_share * spongy_bone(transfer, value));
 }
 
 Matter Matter::of_mesh(int object, const Mesh& mesh, const Material& material, bool displaces) {

@@ -19,9 +19,7 @@ struct Matter {
   static Matter of_mesh(int object, const Mesh& mesh, const Material& material, bool displaces);
 
   /// Relative to the material's own.
-  float density_at(float value) const {
-    return shares[0] * transfer(value, 0) + shares[1] * transfer(value, 1);
-  }
+  float density_at(float value) const;
   /// In cubic millimetres.
   double box_volume() const;
 
@@ -31,6 +29,7 @@ struct Matter {
   std::optional<Volume> volume = std::nullopt;
   kernels::Transfer transfer{};
   std::array<float, 2> shares{};  ///< of the transfer's channels
+  float spongy_share = 0;         ///< of spongy_bone()
   std::optional<Mesh> mesh = std::nullopt;
   int live_channel = -1;
   int density = -1;

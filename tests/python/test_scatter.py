@@ -130,7 +130,7 @@ def beside_mc_gpu(shared, chest, view, device, **options):
     ("view", "where", "histories"),
     [
         ("ap", "cpu", None),
-        *(pytest.param(view, "cuda", 1e9, marks=pytest.mark.gpu) for view in ("ap", "lateral")),
+        *(pytest.param(view, "cuda", 1e9, marks=pytest.mark.gpu) for view in ("ap", "lateral", "small_field")),
     ],
 )
 def test_the_chest_against_mc_gpu(shared, chest, view, where, histories):
@@ -139,10 +139,24 @@ def test_the_chest_against_mc_gpu(shared, chest, view, where, histories):
     assert rms(ours, theirs) < 0.06
 
 
-@pytest.mark.gpu
-@pytest.mark.xfail(reason="5.4% high: MC-GPU's CT was divided into water and bone, where ours mixes them")
-def test_the_chests_small_field_against_mc_gpu(shared, chest):
-    test_the_chest_against_mc_gpu(shared, chest, "small_field", "cuda", 1e9)
+# ICRU Report 46: the density, and the mass fractions of H, C, N, O, P and Ca.
+SKELETAL_TISSUES = {
+    "spongiosa": (1.18, 0.085, 0.404, 0.028, 0.367, 0.034, 0.074),
+    "vertebra": (1.33, 0.070, 0.287, 0.038, 0.437, 0.051, 0.111),
+}
+
+
+@pytest.mark.parametrize("name", SKELETAL_TISSUES)
+def test_a_cts_bone_scatters_as_the_published_tissue_of_its_value(device, name):
+    density, *fractions = SKELETAL_TISSUES[name]
+    tissue = drrkit.Material.mixture(list(zip([*"HCNOP", "Ca"], fractions, strict=True)), density)
+    hu = 1000 * (tissue.attenuation(70) / drrkit.WATER_ATTENUATION - 1)
+    size, physics = (200, 60, 200), monte_carlo(1e6, Spectrum.monochromatic(50))
+    ours, published = (
+        scatter(body, physics, device, ap()).scatter.mean()
+        for body in (box(size, hu), Scene([made_of(tissue, size)]))
+    )
+    assert ours == pytest.approx(published, rel=0.04)
 
 
 @pytest.mark.gpu
