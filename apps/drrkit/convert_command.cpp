@@ -5,6 +5,9 @@
 #include "apps/drrkit/display_options.hpp"
 #include "apps/drrkit/file_arguments.hpp"
 #include "apps/drrkit/output_check.hpp"
+#include "apps/drrkit/scene_options.hpp"
+#include "drrkit/io/field_file.hpp"
+#include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
 #include "drrkit/registration/registrar.hpp"
 #include "jobs/common/acquisition.hpp"
@@ -13,11 +16,15 @@ namespace drrkit::app {
 namespace {
 
 struct ConvertArguments : FileArguments {
-  std::string out;
+  std::string out, field;
   std::string to = "drrkit";
   DisplayOptions display;
 
-  void check() const { protect_inputs({path, ct}, {out}); }
+  void check() const { protect_inputs({path, ct, field}, {out}); }
+  template <typename T>
+  T deformed(const T& original) const {
+    return field.empty() ? original : deform(original, load_field(field));
+  }
 };
 
 void convert_xray(const ConvertArguments& arguments) {
@@ -48,7 +55,7 @@ void convert_camera(ConvertArguments arguments) {
 
 void add_convert_command(CLI::App& program) {
   const auto arguments = std::make_shared<ConvertArguments>();
-  CLI::App& convert = *program.add_subcommand("convert", "Convert a volume, an X-ray, a camera or landmarks");
+  CLI::App& convert = *program.add_subcommand("convert", "Convert a volume, labels, a field, an X-ray, a camera or landmarks");
   convert.require_subcommand(1);
   const auto add = [&](const char* name, const char* summary, const char* out) -> CLI::App& {
     CLI::App& command = *convert.add_subcommand(name, summary);
@@ -63,7 +70,23 @@ void add_convert_command(CLI::App& program) {
     arguments->check();
     const LoadedVolume loaded = read_volume(arguments->path, arguments->volume);
     print_notes(arguments->path, loaded.notes, true);
-    write_volume(arguments->out, loaded.volume);
+    write_volume(arguments->out, arguments->deformed(loaded.volume));
+  });
+
+  CLI::App& labels = add("labels", "Write any labels as one NIfTI map of their ids", "A .nii or .nii.gz file");
+  labels.add_option("--volume", arguments->ct, "The CT, onto whose grid they go");
+  labels.callback([arguments] {
+    arguments->check();
+    const LoadedLabels loaded = read_labels(arguments->path, {{}, arguments->ct_grid()});
+    print_notes(arguments->path, loaded.notes, true);
+    write_volume(arguments->out, arguments->deformed(loaded.labels).to_map());
+  });
+  for (CLI::App* command : {&volume, &labels})
+    command->add_option("--deform", arguments->field, "A displacement field, as for render")->option_text("FIELD");
+
+  add("field", "Write any displacement field as ITK's NIfTI", "A .nii or .nii.gz file").callback([arguments] {
+    arguments->check();
+    write_field(arguments->out, load_field(arguments->path));
   });
 
   CLI::App& xray = add("xray", "Write an X-ray as its line integral, or as a display shows that",

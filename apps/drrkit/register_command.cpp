@@ -7,6 +7,7 @@
 #include "apps/drrkit/device_option.hpp"
 #include "apps/drrkit/output_check.hpp"
 #include "apps/drrkit/registration_inputs.hpp"
+#include "drrkit/io/field_file.hpp"
 #include "drrkit/io/result_file.hpp"
 #include "support/atomic_file.hpp"
 #include "support/message.hpp"
@@ -29,8 +30,8 @@ struct RegisterCall {
   }
 };
 
-/// Writes each body's transform, whose name starts with `prefix`, and describes the result.
-Report save_result(RegisterCall& call, const Registration& result, const std::string& prefix) {
+/// Writes each body's transform and any field, whose names start with `prefix`, and describes the result.
+Report save_result(RegisterCall& call, const Registrar& registrar, const Registration& result, const std::string& prefix) {
   Report report{{"converged", result.converged},
                 {"reason", result.reason},
                 {"score", result.score},
@@ -57,6 +58,11 @@ Report save_result(RegisterCall& call, const Registration& result, const std::st
                                  {{"mm", typical},
                                   {"translation", {mm.x, mm.y, mm.z}},
                                   {"rotation", {degrees.x, degrees.y, degrees.z}}}}});
+  }
+  if (call.inputs.is_deformable()) {
+    const std::filesystem::path field = call.beside(prefix + "field.nii.gz");
+    write_field(field, registrar.field(result));
+    report["field"] = field.filename().string();
   }
   call.inputs.check_clipping(motions);
   return report;
@@ -89,7 +95,7 @@ void register_xrays(RegisterCall& call) {
   const auto save = [&] {
     write_atomically(call.out, report.dump(1, ' ', false, Report::error_handler_t::replace) + '\n');
   };
-  report.update(save_result(call, result, inputs.is_sequence() ? "frame0." : ""));
+  report.update(save_result(call, registrar, result, inputs.is_sequence() ? "frame0." : ""));
   save();
   std::vector<Comparison> views;
   views.reserve(xrays.size());
@@ -104,7 +110,7 @@ void register_xrays(RegisterCall& call) {
     for (int frame = 0; !xrays.empty(); xrays = inputs.next_frame(), ++frame) {
       if (frame > 0) result = registrar.track(xrays, result, call.options);
       print_result(result, message("frame ", frame, ": "));
-      report["frames"].push_back(save_result(call, result, message("frame", frame, ".")));
+      report["frames"].push_back(save_result(call, registrar, result, message("frame", frame, ".")));
       if (result.converged || !report["converged"]) continue;
       report["converged"] = false;
       report["reason"] = message("frame ", frame, ": ", result.reason);

@@ -28,6 +28,9 @@ void RegistrationInputs::add_to(CLI::App& command) {
                          "Only these structures, as one rigid body; once for each body")
                     ->group(group)
                     ->needs(labels));
+  command.add_flag("--deformable", is_deformable_, "The bodies are bones, and the soft tissue follows them. It also writes RESULT.field.nii.gz")
+      ->group(group)
+      ->needs("--body");
   CLI::Option* landmarks = command.add_option("--landmarks", landmarks_, "In the CT, to start from")
                                ->option_text("FILE")
                                ->group(group);
@@ -65,7 +68,7 @@ Registrar RegistrationInputs::prepare(Device device) const {
   std::vector<std::vector<std::string>> groups;
   groups.reserve(groups_.size());
   for (const std::string& text : groups_) groups.push_back(CLI::detail::split(text, ','));
-  return {{bodies_[0], structures_}, groups, device};
+  return {{bodies_[0], structures_}, groups, device, is_deformable_};
 }
 
 void RegistrationInputs::start_from_landmarks() {

@@ -27,6 +27,7 @@ class RegistrationInputs {
   const std::vector<Pose>& start() const { return start_; }
   /// Warns once if a camera lies within the bodies after these motions, which may be none.
   void check_clipping(const std::vector<Pose>& motions);
+  bool is_deformable() const { return is_deformable_; }
   bool is_sequence() const { return is_sequence_; }
   /// The X-rays of one frame, or none after the last.
   std::vector<Xray> next_frame();
@@ -36,7 +37,7 @@ class RegistrationInputs {
 
   std::vector<std::string> cts_, xrays_, camera_files_, mask_files_, groups_;
   std::string landmarks_, pixels_;
-  bool is_sequence_ = false;
+  bool is_sequence_ = false, is_deformable_ = false;
   LabelsOption labels_;
   VolumeOptions volume_;
   XrayOptions xray_;

@@ -93,7 +93,7 @@ void render(const CLI::App& command, RenderCall& call) {
   if (const auto warning = clipping_warning(camera, ct)) std::cerr << "drrkit: warning: " << *warning << '\n';
   const Simulator simulator(call.scene.scene(ct), physics, call.device.choose(), parse_quality(call.quality));
   for (const std::string& warning : simulator.warnings()) std::cerr << "drrkit: warning: " << warning << '\n';
-  const Shot shot{camera};
+  const Shot shot{.camera = camera, .displacement = call.scene.field()};
   Radiographs result = simulator.render({&shot, 1}, call.seed, call.scene.wanted());
   if (!call.camera_out.empty()) write_camera(call.camera_out, camera);
   call.scene.write_targets(call.out, simulator, result);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/drrkit/volume_options.hpp"
+#include "drrkit/io/field_file.hpp"
 #include "drrkit/io/image_file.hpp"
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
@@ -49,6 +50,14 @@ std::optional<Labels> LabelsOption::read(const Grid& grid) const {
   return loaded.labels;
 }
 
+DisplacementField load_field(const std::string& file) {
+  auto [field, notes] = read_field(file);
+  if (least_jacobian(field) <= 0)
+    notes.push_back({Note::Level::warning, "it folds, so some tissue shows twice, and a landmark there has no single place"});
+  print_notes(file, notes);
+  return field;
+}
+
 void SceneOptions::add_to(CLI::App& command) {
   const std::string group = "Scene";
   const auto add_each = [&](const char* name, auto& values, const char* text, const char* help) {
@@ -61,6 +70,13 @@ void SceneOptions::add_to(CLI::App& command) {
   add_each("--density", density_texts_, "STRUCTURE=F",
            "A factor on its attenuation, such as 'lung*=1.5'. Targets then have no share")
       ->needs(labels);
+  CLI::Option* deform =
+      command.add_option("--deform", field_file_, "A displacement field of ITK, ANTs or 3D Slicer. Tools stay rigid")
+          ->option_text("FIELD")
+          ->group(group);
+  add_each("--keep-mass", keep_mass_, "STRUCTURE", "Such as 'lung*': it thins as the field expands it. Targets then have no share")
+      ->needs(labels)
+      ->needs(deform);
   command.add_option("--extend-ends", extend_ends, "Continue the body this far past each end of the CT")
       ->option_text("MM")
       ->group(group);
@@ -101,11 +117,12 @@ void SceneOptions::read_files() {
     tools_.push_back({std::filesystem::path(file).stem(), mesh, material, displaces_});
   }
   if (!landmark_file_.empty()) landmarks_ = load_landmarks(landmark_file_);
+  if (!field_file_.empty()) field_ = load_field(field_file_);
 }
 
 Paths SceneOptions::input_files() const {
   Paths files = labels_.files();
-  files.emplace_back(landmark_file_);
+  files.insert(files.end(), {landmark_file_, field_file_});
   for (const std::string& text : tool_texts_) files.emplace_back(with_material("--tool", text).first);
   return files;
 }
@@ -127,11 +144,11 @@ Paths SceneOptions::output_files(const std::filesystem::path& image) const {
 }
 
 Scene SceneOptions::scene(const Volume& ct) const {
-  return {{{ct, labels_.read(ct.grid()), materials_, landmarks_, densities_, extend_ends}}, tools_, targets_};
+  return {{{ct, labels_.read(ct.grid()), materials_, landmarks_, densities_, extend_ends, keep_mass_}}, tools_, targets_};
 }
 
 Wanted SceneOptions::wanted() const {
-  return {!targets_.empty(),       !targets_.empty(), !targets_.empty() && density_texts_.empty(),
+  return {!targets_.empty(),       !targets_.empty(), !targets_.empty() && density_texts_.empty() && keep_mass_.empty(),
           !landmark_file_.empty(), marks_cut_,        saves_scatter};
 }
 

@@ -160,6 +160,15 @@ std::vector<std::uint8_t> Labels::mask(std::string_view name) const {
   return voxels;
 }
 
+Volume Labels::to_map() const {
+  std::vector<float> ids(grid_.voxel_count());
+  for (auto structure = structures_.rbegin(); structure != structures_.rend(); ++structure) {
+    for (const auto& [start, length] : structure->runs)
+      std::fill_n(&ids[start], length, static_cast<float>(structure->id));
+  }
+  return {grid_, std::move(ids)};
+}
+
 Labels Labels::resampled(const Grid& grid) const {
   if (grid == grid_) return *this;
   std::vector<Structure> moved(structures_.size());

@@ -23,9 +23,11 @@
 #include "drrkit/geometry/grid.hpp"
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/point.hpp"
+#include "drrkit/io/note.hpp"
 #include "drrkit/renderer/display.hpp"
 #include "drrkit/renderer/material.hpp"
 #include "support/message.hpp"
+#include "support/unicode.hpp"
 
 namespace drrkit::python {
 
@@ -42,6 +44,7 @@ void bind_renderer(nb::module_& module);
 void bind_projection(nb::module_& module);
 void bind_physics(nb::module_& module);
 void bind_scenes(nb::module_& module);
+void bind_deformation(nb::module_& module);
 void bind_simulator(nb::module_& module);
 void bind_imaging(nb::module_& module);
 void bind_jobs(nb::module_& module);
@@ -49,6 +52,15 @@ void bind_registration(nb::module_& module);
 
 /// Raises a drrkit.FileWarning at the caller's line.
 void warn_of_input(const std::string& text);
+
+/// Whether each note is a warning, and its text.
+inline std::vector<std::pair<bool, std::string>> as_pairs(const std::vector<Note>& notes) {
+  std::vector<std::pair<bool, std::string>> pairs;
+  pairs.reserve(notes.size());
+  for (const Note& note : notes)
+    pairs.emplace_back(note.level == Note::Level::warning, printable(note.text, std::string::npos));
+  return pairs;
+}
 
 /// Text is parsed within the call, and not by an implicit conversion, which would lose the message.
 using MaterialLike = std::variant<std::string, Material>;

@@ -17,15 +17,6 @@ namespace {
 using std::optional;
 using std::filesystem::path;
 
-/// Whether each note is a warning, and its text.
-std::vector<std::pair<bool, std::string>> as_pairs(const std::vector<Note>& notes) {
-  std::vector<std::pair<bool, std::string>> pairs;
-  pairs.reserve(notes.size());
-  for (const Note& note : notes)
-    pairs.emplace_back(note.level == Note::Level::warning, printable(note.text, std::string::npos));
-  return pairs;
-}
-
 template <typename Enum>
 using Named = std::pair<const char*, Enum>;
 

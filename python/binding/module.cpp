@@ -20,10 +20,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_labels(module);
   bind_cameras(module);
   bind_io(module);
-  bind_renderer(module);
-  bind_projection(module);
   bind_physics(module);
   bind_scenes(module);
+  bind_deformation(module);
+  bind_renderer(module);
+  bind_projection(module);
   bind_simulator(module);
   bind_imaging(module);
   bind_jobs(module);

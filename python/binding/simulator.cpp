@@ -21,7 +21,8 @@ SceneGradients by_inputs(const NamedArrays& a) {
           named(a, "fractions"),
           named(a, "paths"),
           named(a, "weights"),
-          named(a, "photons")};
+          named(a, "photons"),
+          named(a, "displacement")};
 }
 
 OutputGradients by_outputs(const NamedArrays& a) {
@@ -64,7 +65,8 @@ struct Simulation {
             named(inputs, "photons"),   named(inputs, "samples"),
             named(inputs, "fractions"), seed,
             arrays_of(settings),        named(inputs, "paths"),
-            named(inputs, "weights"),   has_cameras};
+            named(inputs, "weights"),   has_cameras,
+            inputs.contains("displacement") ? std::optional(Deformation{inputs.at("displacement").array(), inputs.at("world_from_field").array()}) : std::nullopt};
   }
 };
 
@@ -73,13 +75,13 @@ nb::dict render_shots(const Simulator& simulator, const std::vector<Camera>& cam
                       const std::vector<std::vector<Pose>>& motions, const std::vector<int>& spectrum,
                       const std::vector<std::optional<double>>& photons,
                       const std::vector<std::int64_t>& samples,
-                      const std::vector<decltype(Shot::settings)>& settings, std::uint64_t seed, bool lengths,
+                      const std::vector<decltype(Shot::settings)>& settings, const std::vector<std::optional<DisplacementField>>& fields, std::uint64_t seed, bool lengths,
                       bool masks, bool shares, bool landmarks, bool cut, bool scatter) {
   std::vector<Shot> shots;
   shots.reserve(cameras.size());
   for (std::size_t n = 0; n < cameras.size(); ++n)
     shots.push_back(
-        {cameras[n], motions.at(n), spectrum.at(n), photons.at(n), samples.at(n), settings.at(n)});
+        {cameras[n], motions.at(n), spectrum.at(n), photons.at(n), samples.at(n), settings.at(n), fields.at(n)});
   Radiographs result;
   {
     const nb::gil_scoped_release unlocked;
@@ -126,7 +128,7 @@ void bind_simulator(nb::module_& module) {
       .def_prop_ro("target_names", &Simulator::target_names)
       .def_prop_ro("landmark_names", &Simulator::landmark_names)
       .def("render", render_shots, "cameras"_a, "motions"_a, "spectrum"_a, "photons"_a, "samples"_a,
-           "settings"_a, "seed"_a, "lengths"_a, "masks"_a, "shares"_a, "landmarks"_a, "cut"_a, "scatter"_a,
+           "settings"_a, "fields"_a, "seed"_a, "lengths"_a, "masks"_a, "shares"_a, "landmarks"_a, "cut"_a, "scatter"_a,
            "Each of the outputs, flat.")
       .def(
           "workspace_bytes",

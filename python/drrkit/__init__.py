@@ -12,6 +12,7 @@ from ._core import (
     CArm,
     Detector,
     DeviceError,
+    DisplacementField,
     Display,
     Error,
     FileError,
@@ -49,12 +50,14 @@ from ._core import (
     remove_table,
     smooth_slices,
     tissue_fractions,
+    write_field,
     write_image,
     write_landmarks,
     write_transform,
     write_volume,
 )
-from ._files import FileWarning, Xray, read_labels, read_landmarks, read_mesh, read_volume, read_xray
+from ._deformation import DeformationModel
+from ._files import FileWarning, Xray, read_field, read_labels, read_landmarks, read_mesh, read_volume, read_xray
 from ._register import Registrar, register
 from ._render import Projector, project, render
 from ._simulator import Radiographs, Simulator
@@ -68,8 +71,10 @@ __all__ = [
     "BodyFit",
     "CArm",
     "Camera",
+    "DeformationModel",
     "Detector",
     "DeviceError",
+    "DisplacementField",
     "Display",
     "Error",
     "FileError",
@@ -113,6 +118,7 @@ __all__ = [
     "make_wire",
     "project",
     "read_camera",
+    "read_field",
     "read_job",
     "read_labels",
     "read_landmarks",
@@ -127,6 +133,7 @@ __all__ = [
     "smooth_slices",
     "tissue_fractions",
     "write_camera",
+    "write_field",
     "write_image",
     "write_landmarks",
     "write_transform",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._core import Grid, Labels, Landmark, Mesh, Volume
+from ._core import DisplacementField, Grid, Labels, Landmark, Mesh, Volume
 
 PathLike = str | os.PathLike[str]
 
@@ -108,6 +108,13 @@ def read_labels(
     labels, notes = _core.read_labels(path, grid_of(volume), names)
     vars(labels)["_notes"] = report(path, notes)
     return labels
+
+
+def read_field(path: PathLike) -> DisplacementField:
+    """Reads a displacement field of ITK, ANTs or 3D Slicer: NIfTI, NRRD or MetaImage."""
+    field, notes = _core.read_field(path)
+    vars(field)["_notes"] = report(path, notes)
+    return field
 
 
 def read_landmarks(path: PathLike) -> list[Landmark]:

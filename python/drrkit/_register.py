@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._core import Body, Camera, InvalidArgument, Pose, Registration, Volume
+from ._core import Body, Camera, DisplacementField, InvalidArgument, Pose, Registration, Volume
 from ._files import PathLike, Xray
 from ._snapshot import warn_of_clipping
 
@@ -38,18 +38,21 @@ class Registrar:
     """Rigid bodies, prepared on one device for finding their poses in X-rays.
 
     With `groups` of structures, such as `["femur_left", ["tibia*", "fibula*"]]`, each group of one labelled
-    Body is a rigid body, and the rest of it only explains the rest of the X-ray.
+    Body is a rigid body, and the rest of it only explains the rest of the X-ray. If it is `deformable`, the
+    groups are bones, and that rest follows them as soft tissue does.
     """
 
-    def __init__(self, bodies: Bodies, device: str = "auto", groups: Groups | None = None):
+    def __init__(self, bodies: Bodies, device: str = "auto", groups: Groups | None = None, deformable: bool = False):
         self._device = _core.device_name(str(device))
-        self._arguments = bodies, self._device, groups
+        self._arguments = bodies, self._device, groups, deformable
         listed = [bodies] if isinstance(bodies, Volume | Body) else bodies
         self._volumes = [each.volume if isinstance(each, Body) else each for each in listed]
+        if groups is None and deformable:
+            raise InvalidArgument("a deformable fit needs groups: the structures of each bone")
         if groups is None:
             self._prepared = _core.PreparedBodies(self._volumes, self._device)
         elif isinstance(bodies, Body):
-            self._prepared = _core.PreparedBodies(bodies, self._device, groups)
+            self._prepared = _core.PreparedBodies(bodies, self._device, groups, deformable)
         else:
             raise InvalidArgument("groups are of one Body's labels; give Body(ct, labels)")
 
@@ -100,6 +103,10 @@ class Registrar:
         """The DRR of the bodies after `motions`, or where they lie."""
         return self._prepared.render(camera, motions)
 
+    def field(self, result: Registration) -> DisplacementField:
+        """Of a deformable fit: the field with which the CT, seen by the given cameras, repeats the X-rays."""
+        return self._prepared.field(result)
+
     def write_comparison(
         self,
         path: PathLike,
@@ -123,4 +130,5 @@ def register(
     bodies: Bodies, xrays: Images, cameras: Cameras, device: str = "auto", **options: Any
 ) -> Registration:
     """Prepares the bodies and calls `Registrar.solve`. For several X-rays of one CT, keep a `Registrar`."""
-    return Registrar(bodies, device, options.pop("groups", None)).solve(xrays, cameras, **options)
+    registrar = Registrar(bodies, device, options.pop("groups", None), options.pop("deformable", False))
+    return registrar.solve(xrays, cameras, **options)

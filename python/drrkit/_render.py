@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import check_array, empty_like_views, lend, library_of
 from ._core import Body, Camera, Physics, Preset, Volume
-from ._simulator import Simulator
+from ._simulator import Fields, Simulator, fields_by_view
 from ._snapshot import Snapshot, warn_of_clipping, warn_of_misses
 from ._volume_batch import channels_of, volume_batch
 
@@ -37,17 +37,41 @@ class Projector(Snapshot[_core.Prepared]):
         """The bilinear samples that this camera's image takes, which its time is proportional to."""
         return self._prepared().sample_count(camera)
 
-    def render(self, camera: Camera | Sequence[Camera]) -> NDArray[np.float32]:
-        """Line integrals at 70 keV: [H, W] for one camera, and [B, H, W] for several of one size."""
+    def render(self, camera: Camera | Sequence[Camera], *, displacement: Fields = None) -> NDArray[np.float32]:
+        """Line integrals at 70 keV: [H, W] for one camera, and [B, H, W] for several of one size.
+
+        `displacement` deforms the volume: one field for all cameras, or one for each.
+        """
         cameras = [camera] if isinstance(camera, Camera) else list(camera)
         warn_of_misses(cameras, [self._volume.grid])
         warn_of_clipping(cameras, [self._volume])
-        images = self._prepared().render(cameras)
+        prepared = self._prepared()
+        if displacement is None:
+            images = prepared.render(cameras)
+        else:
+            pairs = zip(cameras, fields_by_view(displacement, len(cameras)), strict=True)
+            images = np.stack([prepared.render_deformed(each, field) if field else prepared.render([each])[0] for each, field in pairs])
         return images[0] if isinstance(camera, Camera) else images
 
-    def project(self, world_from_camera: ArrayT, K: ArrayT, *, width: int, height: int, sdd: float) -> ArrayT:
-        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W], in NumPy, or in CuPy on its current stream."""
-        images: ArrayT = _forward(self._prepared(), width, height, sdd, None, None, world_from_camera, K)
+    def project(
+        self,
+        world_from_camera: ArrayT,
+        K: ArrayT,
+        *,
+        width: int,
+        height: int,
+        sdd: float,
+        displacement: ArrayT | None = None,
+        world_from_field: ArrayT | None = None,
+    ) -> ArrayT:
+        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W], in NumPy, or in CuPy on its current stream.
+
+        `displacement`, [3, k, j, i] or [B, 3, k, j, i], and `world_from_field` are a DisplacementField's.
+        """
+        if (displacement is None) != (world_from_field is None):
+            raise _core.InvalidArgument("give both a displacement and world_from_field, or neither")
+        field = None if displacement is None else (displacement, world_from_field)
+        images: ArrayT = _forward(self._prepared(), width, height, sdd, None, None, world_from_camera, K, field=field)
         return images
 
     def _sources(self) -> tuple[Any, ...]:
@@ -66,6 +90,7 @@ def render(
     physics: Physics | None = None,
     seed: int = 0,
     preset: str | None = None,
+    displacement: Fields = None,
 ) -> NDArray[np.float32]:
     """Prepares `volume` and renders it. To render it again and again, keep a `Projector` or a `Simulator`.
 
@@ -79,8 +104,8 @@ def render(
     if camera is None:
         raise TypeError("render needs a camera or a preset")
     if physics is None:
-        return Projector(volume, device, quality).render(camera)
-    images = Simulator(body, physics, device, quality).render(camera, seed=seed).images[:, 0]
+        return Projector(volume, device, quality).render(camera, displacement=displacement)
+    images = Simulator(body, physics, device, quality).render(camera, seed=seed, displacement=displacement).images[:, 0]
     return images[0] if isinstance(camera, Camera) else images
 
 
@@ -118,6 +143,7 @@ def _forward(
     poses: Any,
     K: Any,
     quality: str | None = None,
+    field: tuple[Any, Any] | None = None,
 ) -> Any:
     _core.check_detector(width, height, sdd)
     for name, array in ("mu", mu), ("world_from_index", placement), ("world_from_camera", poses), ("K", K):
@@ -129,5 +155,12 @@ def _forward(
     geometry = _core.Geometry(
         prepared, (width, height, sdd), quality, lend(placement), lend(poses), lend(K), stream
     )
-    geometry.project(lend(mu), lend(images))
+    if field is None:
+        geometry.project(lend(mu), lend(images))
+    else:
+        check_array("displacement", field[0])
+        check_array("world_from_field", field[1])
+        scratch, _ = empty_like_views(poses[:1], (_core.deformation_scratch_bytes(len(images), 0),))
+        displacement = library_of(field[0]).ascontiguousarray(field[0])
+        geometry.project_deformed(lend(displacement), lend(field[1]), lend(images), None, lend(scratch))
     return batch.unflat(images) if batch else images

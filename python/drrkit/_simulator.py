@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._core import Body, Camera, InvalidArgument, Material, Physics, Pose, Scene, Volume
+from ._core import Body, Camera, DisplacementField, InvalidArgument, Material, Physics, Pose, Scene, Volume
 from ._snapshot import Snapshot, warn_of_clipping, warn_of_misses
 
 ArrayT = TypeVar("ArrayT")
+Fields = DisplacementField | Sequence[DisplacementField | None] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,13 @@ def for_each_view(name: str, value: ArrayLike | None, count: int) -> list[Any]:
     return list(np.broadcast_to(values, count).tolist())
 
 
+def fields_by_view(displacement: Fields, count: int) -> list[DisplacementField | None]:
+    fields = list(displacement) if isinstance(displacement, Sequence) else [displacement] * count
+    if len(fields) != count or not all(isinstance(each, DisplacementField | None) for each in fields):
+        raise InvalidArgument(f"displacement must be a DisplacementField, or one for each of the {count} cameras")
+    return fields
+
+
 def settings_by_view(settings: Mapping[str, ArrayLike], count: int) -> list[dict[str, list[float]]]:
     views: list[dict[str, list[float]]] = [{} for _ in range(count)]
     for name, value in settings.items():
@@ -166,6 +174,7 @@ class Simulator(Snapshot[_core.PreparedScene]):
         cut: bool = False,
         scatter: bool = False,
         settings: Mapping[str, ArrayLike] | None = None,
+        displacement: Fields = None,
     ) -> Radiographs[NDArray[Any]]:
         """Renders cameras of one image size. The first four keywords are for all views, or for each.
 
@@ -177,6 +186,7 @@ class Simulator(Snapshot[_core.PreparedScene]):
             settings: by name, in place of the physics' own, for all views or for each: exposure, focal_spot,
                 bone_contrast, collimation, blade_angle, round_field, vignetting, and the display's numbers.
                 "densities" has a factor for each of the bodies' densities, in their order.
+            displacement: a field for all views, or one for each. It deforms the bodies; tools stay rigid.
         """
         cameras = [camera] if isinstance(camera, Camera) else list(camera)
         count = len(cameras)
@@ -203,6 +213,7 @@ class Simulator(Snapshot[_core.PreparedScene]):
             photons=for_each_view("photons", photons, count),
             samples=range(count) if samples is None else for_each_view("samples", samples, count),
             settings=settings_by_view(settings or {}, count),
+            fields=fields_by_view(displacement, count),
             seed=seed,
             **wanted,
         )

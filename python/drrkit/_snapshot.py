@@ -10,7 +10,7 @@ from . import _core
 from ._arrays import handle_of
 from ._core import Camera, Grid, Pose, Volume
 
-PreparedT = TypeVar("PreparedT", _core.Prepared, _core.PreparedScene)
+PreparedT = TypeVar("PreparedT", _core.Prepared, _core.PreparedScene, _core.PreparedDeformation)
 
 
 class Snapshot(Generic[PreparedT]):

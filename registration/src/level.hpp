@@ -25,6 +25,7 @@ struct FitInputs {
   Similarity similarity;
   /// The last body is what the chosen ones leave of a CT. It moves as it likes, and is not reported.
   bool has_background = false;
+  std::optional<Deformation> background_field = std::nullopt;  ///< it deforms that body, before its motion
 
   std::size_t chosen() const { return bodies.size() - (has_background ? 1 : 0); }
 };

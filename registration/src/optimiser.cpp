@@ -71,6 +71,7 @@ class CandidateBatch {
     fits_ = arena.take<kernels::PatchFit>(queue, images * patches);
     patch_terms_ = arena.take<float>(queue, images * patches * Compare::kPatchTerms);
     partial_ = arena.take<double>(queue, images * partial);
+    field_scratch_ = arena.take<std::uint8_t>(queue, deformation_scratch_bytes(starts_));
   }
 
   /// Returns the number of iterations.
@@ -174,7 +175,10 @@ class CandidateBatch {
                         .sdd_by_view = member(offsetof(BodyCamera, sdd), {starts})};
     const Outputs outputs{.images = planes(images_, 1),
                           .pose_jacobian = planes(jacobians_, kernels::kMotionParameters)};
-    inputs_.bodies[body]->level_for(settings_.footprint).projector.render(cameras, outputs, queue_.stream());
+    const Projector& projector = inputs_.bodies[body]->level_for(settings_.footprint).projector;
+    if (body + 1 < bodies_ || !inputs_.background_field) return projector.render(cameras, outputs, queue_.stream());
+    projector.render(cameras, *inputs_.background_field, outputs,
+                     Array(field_scratch_, {static_cast<std::int64_t>(deformation_scratch_bytes(starts_))}, queue_.device()), queue_.stream());
   }
 
   void evaluate(int index) const {
@@ -219,6 +223,7 @@ class CandidateBatch {
   float *images_, *jacobians_, *drr_, *features_, *patch_terms_;
   kernels::PatchFit* fits_;
   double* partial_;
+  std::uint8_t* field_scratch_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "drrkit/error.hpp"
 #include "drrkit/renderer/scene.hpp"
+#include "registration/src/deformable.hpp"
 #include "registration/src/verdict.hpp"
 #include "support/limits.hpp"
 #include "support/message.hpp"
@@ -18,6 +19,7 @@ class PreparedBodies {
  public:
   std::vector<registration::RigidBody> bodies;
   std::optional<registration::RigidBody> background;
+  std::optional<DeformationModel> model;
   Device device;
   /// The last search's memory, for the next. A search that runs beside another has its own.
   mutable registration::Arena spare;
@@ -94,14 +96,21 @@ Registrar::Registrar(std::span<const Volume> bodies, Device device) {
   bodies_ = prepared;
 }
 
-Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups, Device device) {
+Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups, Device device, bool deformable) {
   if (groups.empty()) throw InvalidArgument("there is no group of structures to register");
-  const std::vector<Body> parts = split(ct, groups);
   const auto prepared = std::make_shared<PreparedBodies>();
   prepared->device = device;
-  for (const Body& part : std::span(parts).subspan(1)) prepared->bodies.emplace_back(part.volume, device);
-  if (parts[0].volume.max() > air_value(ct.volume.unit()))
-    prepared->background.emplace(parts[0].volume, device);
+  std::vector<Volume> parts;
+  if (deformable) {
+    DeformationOptions options;
+    for (const std::vector<std::string>& group : groups) options.bones.push_back({group});
+    prepared->model.emplace(ct, options, device);
+    parts = registration::lift_bones(ct, groups);
+  } else {
+    for (const Body& part : split(ct, groups)) parts.push_back(part.volume);
+  }
+  for (const Volume& part : std::span(parts).subspan(1)) prepared->bodies.emplace_back(part, device);
+  if (parts[0].max() > air_value(parts[0].unit())) prepared->background.emplace(parts[0], device);
   bodies_ = prepared;
 }
 
@@ -124,7 +133,9 @@ Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOpt
   Arena arena = bodies_->exchange({});
   Optimiser optimiser(queue, arena);
   const auto fit = [&](const FitInputs& given, const Candidate& from) {
-    return assess(given, search(optimiser, given, from, options), options.intrinsics);
+    SearchResult found = search(optimiser, given, from, options);
+    if (bodies_->model && given.has_background) found = follow_bones(optimiser, queue, *bodies_->model, given, found, options);
+    return assess(given, found, options.intrinsics);
   };
   Registration result;
   if (bodies_->background) {
@@ -136,7 +147,7 @@ Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOpt
     result = fit(whole, all);
   }
   // The X-ray may show nothing like the background.
-  if (!result.converged) {
+  if (!result.converged && !(bodies_->model && bodies_->background)) {
     Registration bare = fit(inputs, first);
     if (result.bodies.empty() || bare.score > result.score) result = std::move(bare);
   }
@@ -181,6 +192,14 @@ Image Registrar::render(const Registration& result, int view) const {
   for (const BodyFit& body : result.bodies)
     motions.push_back(result.bodies[0].motion.inverse() * body.motion);
   return render(result.cameras[view], motions);
+}
+
+DisplacementField Registrar::field(const Registration& result) const {
+  if (!bodies_->model) throw InvalidArgument("only a deformable registrar gives a field");
+  std::vector<Pose> motions;
+  motions.reserve(result.bodies.size());
+  for (const BodyFit& body : result.bodies) motions.push_back(body.motion);
+  return registration::whole_field(*bodies_->model, motions, result.rest.value_or(Pose()));
 }
 
 int Registrar::body_count() const {

@@ -256,12 +256,24 @@ bool mirror_fits_better(Optimiser& optimiser, const FitInputs& inputs, const Can
 
 SearchResult search(Optimiser& optimiser, const FitInputs& inputs, const Candidate& start,
                     const RegistrationOptions& options) {
-  const Candidate best = inputs.bodies.size() == 1 ? search_as_one(optimiser, inputs, start, options, false)
-                                                   : search_apart(optimiser, inputs, start, options);
+  return examine(optimiser, inputs,
+                 inputs.bodies.size() == 1 ? search_as_one(optimiser, inputs, start, options, false)
+                                           : search_apart(optimiser, inputs, start, options), options);
+}
+
+Candidate polish(Optimiser& optimiser, const FitInputs& inputs, const Candidate& start,
+                 const RegistrationOptions& options, bool roughly) {
+  const std::vector<double> footprints = pyramid(inputs, start, options.resolution);
+  return refine(optimiser, inputs, {start}, footprints, footprints.size() - 2, footprints.size() - (roughly ? 1 : 0), false, options.intrinsics);
+}
+
+SearchResult examine(Optimiser& optimiser, const FitInputs& inputs, const Candidate& best,
+                     const RegistrationOptions& options) {
   const std::vector<double> footprints = pyramid(inputs, best, options.resolution);
+  FitInputs by_gradients = inputs;
+  by_gradients.similarity = Similarity::gradient_ncc;
   const auto examined = [&](std::size_t level) {
-    return evaluated(optimiser, {inputs.xrays, inputs.bodies, Similarity::gradient_ncc},
-                     settings_for(footprints, level, false, options.intrinsics), best);
+    return evaluated(optimiser, by_gradients, settings_for(footprints, level, false, options.intrinsics), best);
   };
   SearchResult result{examined(footprints.size() - 1), examined(footprints.size() - 2)};
   if (inputs.xrays.size() == 1 &&

@@ -15,4 +15,12 @@ struct SearchResult {
 SearchResult search(Optimiser& optimiser, const FitInputs& inputs, const Candidate& start,
                     const RegistrationOptions& options);
 
+/// Takes a candidate that is nearly right through the last two levels or, `roughly`, the first of those.
+Candidate polish(Optimiser& optimiser, const FitInputs& inputs, const Candidate& start,
+                 const RegistrationOptions& options, bool roughly);
+
+/// The result for a candidate that is not to move any more.
+SearchResult examine(Optimiser& optimiser, const FitInputs& inputs, const Candidate& best,
+                     const RegistrationOptions& options);
+
 }  // namespace drrkit::registration

@@ -120,6 +120,7 @@ Registration assess(const FitInputs& inputs, const SearchResult& found, bool fit
     if (result.reason.empty() && !reason.empty())
       result.reason = (inputs.chosen() > 1 ? message("body ", body, ": ") : "") + reason;
   }
+  if (inputs.has_background) result.rest = best.motions.back();
   result.converged = result.reason.empty();
   return result;
 }

@@ -106,6 +106,15 @@ __global__ void __launch_bounds__(kBlockThreads)
   __syncthreads();
   if (threadIdx.x == 0) task.finish(blockIdx.x, sums);
 }
+
+/// Whether a thread of for_blocks is not one of those that repeat the edge's work.
+DRRKIT_SHARED bool is_own_pixel(int x, int y) {
+  return x % kTileWidth == column_in_block() && y % (blockDim.x / kTileWidth) == row_in_block();
+}
+#else
+inline bool is_own_pixel(int, int) {
+  return true;
+}
 #endif
 
 }  // namespace drrkit::kernels

@@ -24,6 +24,12 @@ namespace drrkit::kernels {
 
 using Index = long long;
 
+#ifdef __CUDACC_RTC__
+constexpr bool kIsGpu = true;
+#else
+constexpr bool kIsGpu = false;
+#endif
+
 // Neither compiler fuses a * b + c by itself (--fmad=false, -ffp-contract=off); only mad() does. So a
 // function gives the same bits in every kernel that inlines it, and a kernel and its transpose agree on
 // each ray's axis even at exactly 45 degrees.
@@ -241,5 +247,11 @@ struct Affine {
     return {linear.template as<U>(), offset.template as<U>()};
   }
 };
+
+template <typename T>
+DRRKIT_SHARED Affine<T> inverse_of(const Affine<T>& m) {
+  const Mat3<T> linear = m.linear.inverse();
+  return {linear, linear * m.offset * T(-1)};
+}
 
 }  // namespace drrkit::kernels

@@ -18,6 +18,11 @@ class Scratch {
     used_ += (count * sizeof(T) + kAlignment - 1) / kAlignment * kAlignment;
     return start_ == nullptr ? nullptr : reinterpret_cast<T*>(start_ + offset);
   }
+  /// What follows the blocks.
+  template <typename T>
+  T* rest() const {
+    return reinterpret_cast<T*>(start_ + used_);
+  }
   std::size_t used() const { return used_; }
 
  private:

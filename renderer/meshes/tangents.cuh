@@ -42,7 +42,7 @@ struct MeshLengthsTangent : CrossingTangents<T> {
   }
 };
 
-template <typename T, bool kByCells>
+template <typename T, bool kFinely>
 struct DisplacedTangent : CrossingTangents<T> {
   DRRKIT_TASK();
   Tissue<T> tissue;
@@ -54,7 +54,7 @@ struct DisplacedTangent : CrossingTangents<T> {
     const MeshView<T> mesh(tool.rays, index);
     const PinholeView<T> view = load_view<T>(tissue.rays, index);
     mesh.for_crossings(tool.facets[item % tool.facet_count], [&](const Crossing<T>& crossing) {
-      const auto segment = tissue.template up_to<true, kByCells>(crossing, tool, mesh, view, index);
+      const auto segment = tissue.template up_to<true, kFinely>(crossing, tool, mesh, view, index);
       const RayTangent<T> sliding = this->ray_in_tool(mesh, index, crossing),
                           moving = in_volume.ray(tissue.rays, view, index, crossing.column, crossing.row);
       for (int c = 0; c < kMaxChannels; ++c) {

@@ -21,10 +21,15 @@ struct Hull {
   /// Where a ray's samples may be other than zero, in layers that take in planes up to `reach` away.
   template <typename T>
   DRRKIT_SHARED Interval<T> span(const AxisRay<T>& ray, int reach) const {
+    // The hundredth keeps the outermost plane in, whichever way the division rounds.
+    return span_within(ray, ray.to_index_order(static_cast<float>(reach) + 0.01F, 1, 1));
+  }
+
+  /// Where a ray is within a margin of it, in voxels along each axis.
+  template <typename T>
+  DRRKIT_SHARED Interval<T> span_within(const AxisRay<T>& ray, const Vec3<T>& margin) const {
     const Vec3<T> start = ray.to_index_order(0, ray.u, ray.v);
     const Vec3<T> slope = ray.to_index_order(1, ray.du, ray.dv);
-    // The hundredth keeps the outermost plane in, whichever way the division rounds.
-    const Vec3<T> margin = ray.to_index_order(static_cast<float>(reach) + 0.01F, 1, 1);
     Interval<T> span{-1e9F, 1e9F};
     DRRKIT_UNROLL(9)
     for (int d = 0; d < kDirections; ++d) {

@@ -85,11 +85,11 @@ struct Planes {
 /// A sampler of planes whose voxels stand for `value(voxel, channel)`.
 template <int kChannels, typename T, typename Value>
 DRRKIT_SHARED auto mapped_sampler(const Planes<const float>& planes, const Value& value) {
-  return [&](int plane, T u, T v, Sample<T>(&out)[kChannels]) {
+  return [&](int plane, T u, T v, Sample<T>(&out)[kChannels], bool wanted = true) {
     const Cell<T> cu(u, planes.u_size), cv(v, planes.v_size);
     // All four are read before one is used, or a GPU would wait for each in turn.
     float voxel[4] = {}, exists[4] = {};
-    planes.for_corners(plane, cu.index, cv.index, [&](int corner, float stored) {
+    if (wanted) planes.for_corners(plane, cu.index, cv.index, [&](int corner, float stored) {
       voxel[corner] = stored;
       exists[corner] = 1;
     });

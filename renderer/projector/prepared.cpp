@@ -28,7 +28,10 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
       device_(queue.device()),
       context_(queue.context()),
       quality_(quality),
-      channels_(transfer.channels) {
+      channels_(transfer.channels),
+      hull_(find_hull(volume, transfer)) {
+  for (int c = 0; c < channels_; ++c)
+    peaks_[c] = transfer.units[c] * std::max(std::abs(transfer(volume.min(), c)), std::abs(transfer(volume.max(), c)));
   if (queue.on_gpu()) cuda::free_after_graphs();
   const StackCost cost = [&](int u, int v, int layers) -> std::optional<std::size_t> {
     if (!queue.on_gpu()) return cpu::stack_bytes(u, v, layers, channels_);
@@ -38,9 +41,8 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
   Buffer<float> uploaded = queue.on_gpu() ? queue.upload(volume.voxels()) : nullptr;
   const kernels::Voxels<const float> voxels =
       dense_voxels(uploaded ? uploaded.get() : volume.voxels().data(), grid_);
-  const kernels::Hull hull = find_hull(volume, transfer);
   sharpness_ =
-      sharpness ? *sharpness : measure_sharpness(queue, volume, voxels, transfer.ramps[0], hull, quality);
+      sharpness ? *sharpness : measure_sharpness(queue, volume, voxels, transfer.ramps[0], hull_, quality);
 
   const std::size_t free = queue.free_bytes();
   const Plan plan = quality == Quality::exact || sharpness_.needs_cells
@@ -54,11 +56,11 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
   }
   if (!plan.table) {
     copy_voxels(queue, voxels.data, uploaded, transfer);
-    if (sharpness_.worst(0) > 1) cells_ = {sharpness_.needs_cells, sharpness_.for_steps, true, hull};
+    if (sharpness_.worst(0) > 1) cells_ = {sharpness_.needs_cells, sharpness_.for_steps, true, hull_};
     return;
   }
   table_ = *plan.table;
-  table_.hull = hull;
+  table_.hull = hull_;
   bytes_ = plan.bytes;
   if (queue.on_gpu()) {
     fill_textures(queue, voxels, transfer);
@@ -128,9 +130,7 @@ void PreparedVolume::render(const Queue& queue, const Kind<T>& rays,
                             const kernels::MarchOutputs<T>& outputs) const {
   queue.require_context(context_);
   if (voxels_) {
-    const kernels::VolumeBatch<const float> volumes{dense_voxels(voxels_.get(), grid_), channels_,
-                                                    static_cast<kernels::Index>(grid_.voxel_count())};
-    project_voxels(queue, rays, volumes, outputs, cells_);
+    project_voxels(queue, rays, voxel_batch(), outputs, cells_);
   } else {
     render_stacks(queue, outputs.wants_derivatives() ? for_derivatives(table_, quality_) : table_, rays,
                   outputs);

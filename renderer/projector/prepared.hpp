@@ -8,6 +8,7 @@
 #include "renderer/device/queue.hpp"
 #include "renderer/device/readers.hpp"
 #include "renderer/device/texture.hpp"
+#include "renderer/projector/bent_ray.cuh"
 #include "renderer/projector/cells.cuh"
 #include "renderer/projector/sharpness.hpp"
 #include "renderer/rays/pinhole.cuh"
@@ -28,6 +29,18 @@ class PreparedVolume : public std::enable_shared_from_this<PreparedVolume> {
   /// Enqueues the line integrals of all channels. Call `keep_for` after it, or keep the volume otherwise.
   template <template <typename> typename Kind, typename T>
   void render(const Queue& queue, const Kind<T>& rays, const kernels::MarchOutputs<T>& outputs) const;
+
+  /// What the next two take. The fields must have been measured.
+  template <typename T>
+  kernels::Bending<T> bending(const kernels::Displacements<T>& fields, bool by_compression = false) const;
+  template <typename T>
+  void render(const Queue& queue, const kernels::PinholeRays<T>& rays, const kernels::Bending<T>& bending,
+              const kernels::MarchOutputs<T>& outputs) const;
+  /// Measures the sums' scale, and adds to them at most one term for each ray.
+  template <typename T>
+  void backward_field(const Queue& queue, const kernels::PinholeRays<T>& rays,
+                      const kernels::Bending<T>& bending, const kernels::ImageGradient<T>& by_images,
+                      const kernels::NodeSums& sums) const;
 
   /// Keeps the volume until the queue's work so far is done.
   void keep_for(const Queue& queue) const;
@@ -54,12 +67,22 @@ class PreparedVolume : public std::enable_shared_from_this<PreparedVolume> {
   void render_stacks(const Queue& queue, const kernels::StackTable& table, const Kind& rays,
                      const kernels::MarchOutputs<T>& outputs) const;
 
+  /// Calls `body` with the BentImages of whatever holds the planes.
+  template <bool kGathers, typename T, typename Body>
+  void with_source(const Queue& queue, const kernels::PinholeRays<T>& rays, const kernels::Bending<T>& bending,
+                   const Body& body) const;
+  kernels::VolumeBatch<const float> voxel_batch() const {
+    return {dense_voxels(voxels_.get(), grid_), channels_, static_cast<kernels::Index>(grid_.voxel_count())};
+  }
+
   Grid grid_;
   Device device_;
   CUcontext context_;
   Quality quality_;
   int channels_;
   std::size_t bytes_ = 0;
+  kernels::Hull hull_;
+  float peaks_[kernels::kMaxChannels] = {};  ///< each channel's largest magnitude
   Sharpness sharpness_;
   std::vector<std::string> warnings_;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "renderer/detector/detector.cuh"
+#include "renderer/displacement/displacement.cuh"
 #include "renderer/physics/view_settings.hpp"
 
 namespace drrkit {
@@ -15,6 +16,7 @@ struct ScatterInputs {
   kernels::PerView<kernels::Index> spectrum;
   const ViewSettings<T>& settings;
   kernels::VolumeBatch<const T> fractions;
+  const kernels::Displacements<T>& fields;
 };
 
 }  // namespace drrkit

@@ -34,6 +34,7 @@ struct Matter {
   int live_channel = -1;
   int density = -1;
   bool is_bone = false, displaces = false;
+  bool by_compression = false;  ///< as in Bending
 };
 
 /// The one that has the largest box.

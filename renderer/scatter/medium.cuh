@@ -2,7 +2,7 @@
 // its pose, so transport costs the same for any scene.
 #pragma once
 
-#include "renderer/device/bilinear.cuh"
+#include "renderer/displacement/displacement.cuh"
 #include "renderer/rays/pinhole.cuh"
 
 namespace drrkit::kernels {
@@ -22,6 +22,7 @@ struct MediumPart {
   int object, material;
   int live_channel, density;  ///< as in Matter
   bool is_bone, displaces;
+  bool deforms, by_compression;
   float attenuation;  ///< at 70 keV
 };
 
@@ -46,20 +47,15 @@ struct Media {
   MediumCell* cells;              ///< [view, kMostCells]
 };
 
-DRRKIT_SHARED Affine<float> inverse_of(const Affine<float>& m) {
-  const Mat3<float> linear = m.linear.inverse();
-  return {linear, linear * m.offset * -1.0F};
-}
-
 /// The least and the greatest coordinates of some points.
 struct Bounds {
   Vec3<float> low{1e30F, 1e30F, 1e30F}, high{-1e30F, -1e30F, -1e30F};
 
-  /// Adds the corners of a block of voxels.
-  DRRKIT_SHARED void add(const Affine<float>& from_index, const Vec3<int>& size) {
+  /// Adds the corners of a block of voxels, with a margin of some more.
+  DRRKIT_SHARED void add(const Affine<float>& from_index, const Vec3<int>& size, const Vec3<float>& margin) {
     for (int corner = 0; corner < 8; ++corner) {
       const auto side = [&](int axis) {
-        return static_cast<float>((corner >> axis & 1) * size[axis]) - 0.5F;
+        return (corner >> axis & 1) != 0 ? static_cast<float>(size[axis]) - 0.5F + margin[axis] : -0.5F - margin[axis];
       };
       const Vec3<float> p = from_index * Vec3<float>{side(0), side(1), side(2)};
       low = {smaller(low.x, p.x), smaller(low.y, p.y), smaller(low.z, p.z)};
@@ -77,6 +73,7 @@ struct PlaceMedium {
   Index object_stride;  ///< among the motions
   int largest_part;
   Affine<float> largest_cells;  ///< its grid, also if it is live and so has a finer one
+  Displacements<T> fields;
 
   DRRKIT_SHARED Affine<float> camera_from_part(const MediumPart& part, int view) const {
     PinholeRays<T> moved = rays;
@@ -94,12 +91,14 @@ struct PlaceMedium {
     Bounds all;
     for (int n = 0; n < media.part_count; ++n) {
       const Affine<float> in_camera = camera_from_part(media.parts[n], view);
+      const Vec3<float> margin = fields.is_on() && media.parts[n].deforms
+          ? fields.reach(view, media.parts[n].object_from_index.linear.inverse()) : Vec3<float>{};
       Bounds own;
-      own.add(in_camera, media.parts[n].densities.size);
+      own.add(in_camera, media.parts[n].densities.size, margin);
       // What is behind the source, beyond the detector or far to the side sends it nothing.
       const float aside = larger(larger(own.low.x, -own.high.x), larger(own.low.y, -own.high.y));
       if (own.high.z > 0 && own.low.z < pinhole.sdd && aside < pinhole.sdd)
-        all.add(largest_from_camera * in_camera, media.parts[n].densities.size);
+        all.add(largest_from_camera * in_camera, media.parts[n].densities.size, margin);
     }
     // A face that lies on a cell's, but for rounding, needs no further cell.
     const Vec3<float> corner{floor(all.low.x + 0.51F), floor(all.low.y + 0.51F), floor(all.low.z + 0.51F)};
@@ -152,6 +151,7 @@ struct FillMedium {
   Varying<T> bone_contrast;
   Matrices<T> densities;  ///< these two are as in ChannelFactors
   const float* common_densities;
+  Displacements<T> fields;
 
   /// From up to 4 samples along each side of the cell.
   template <typename Voxel>
@@ -183,7 +183,17 @@ struct FillMedium {
       factor *=
           (densities.data != nullptr ? densities.at(view, part.density, 0) : common_densities[part.density]) -
           1;
-    return static_cast<float>(factor) * mean_in_cell(part.densities, from_cell, cell);
+    Affine<float> moved = from_cell;
+    float compression = 0;
+    if (fields.is_on() && part.deforms) {
+      // A cell moves as its centre does.
+      const Displacement<float, T> field = fields.template of_view<float>(view);
+      const Vec3<float> centre = part.object_from_index * (from_cell * (cell + Vec3<float>{0.5F, 0.5F, 0.5F}));
+      const Vec3<float> place = field.field_from_world * centre;
+      moved.offset = moved.offset + part.object_from_index.linear.inverse() * field.in_world(centre);
+      if (part.by_compression && field.covers(place)) compression = field.smooth_jacobian(place).determinant() - 1;
+    }
+    return static_cast<float>(factor) * (part.by_compression ? compression : 1) * mean_in_cell(part.densities, moved, cell);
   }
 
   DRRKIT_SHARED void operator()(Index item) const {

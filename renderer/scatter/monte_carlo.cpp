@@ -73,7 +73,7 @@ MonteCarloStage::MonteCarloStage(const Queue& queue, const Physics& physics,
                      dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid),
                      each.object,
                      static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()),
-                     each.live_channel, each.density, each.is_bone, each.displaces,
+                     each.live_channel, each.density, each.is_bone, each.displaces, each.volume.has_value(), each.by_compression,
                      static_cast<float>(each.material.attenuation(kReferenceKev))});
   }
   parts_ = keep(queue, parts);
@@ -109,10 +109,10 @@ void MonteCarloStage::forward(const Queue& queue, const ScatterInputs<T>& inputs
   for (; media.first_view < size.count; media.first_view += kViewsAtOnce) {
     const int views = std::min(kViewsAtOnce, size.count - media.first_view);
     queue.for_items(
-        kernels::PlaceMedium<T>{media, inputs.rays, inputs.object_stride, largest_part_, largest_cells_},
+        kernels::PlaceMedium<T>{media, inputs.rays, inputs.object_stride, largest_part_, largest_cells_, inputs.fields},
         views);
     queue.for_items(kernels::FillMedium<T>{media, inputs.fractions, bone_contrast,
-                                           inputs.settings.table("densities"), densities_},
+                                           inputs.settings.table("densities"), densities_, inputs.fields},
                     kernels::Index{views} * kernels::Media::kMostCells);
     queue.for_items(kernels::FindMajorants{media, envelope_, buffers.majorants},
                     kernels::Index{views} * kernels::kMostBlocks);

@@ -23,6 +23,13 @@ kernels::MeasureTargets<T> measure_targets(const SceneCall<T>& call, const kerne
 }
 
 template <typename T>
+kernels::Landmarks<T> landmarks_of(const SceneCall<T>& call) {
+  const PreparedScene& scene = call.scene;
+  return {call.pixels, call.object_stride, scene.landmarks.get(), static_cast<int>(scene.landmark_names.size()),
+          scene.bodies, call.fields};
+}
+
+template <typename T>
 class Annotations {
  public:
   /// Checks the arrays.
@@ -41,6 +48,8 @@ class Annotations {
     cut_ = arguments.dense<unsigned char>("cut", outputs.cut, {count, 1, height, width});
     require_that(!outputs.shares || scene_.varying.at("densities").is_off,
                  "shares go by the CT's own attenuation, and so exclude a body's densities");
+    require_that(!outputs.shares || !call.fields.is_on() || std::ranges::none_of(scene_.volumes, &VolumePart::by_compression),
+                 "shares go by the CT's own attenuation, and so exclude structures that keep their mass");
     require_that(!call.given || !(outputs.lengths || outputs.masks || outputs.shares),
                  "paths that are given have no targets");
     require_that(!outputs.cut || scene_.cut_ends, "the scene has no body whose ends could be cut");
@@ -56,14 +65,13 @@ class Annotations {
     }
     if (landmarks_ != nullptr || in_view_ != nullptr) {
       queue.for_items(
-          kernels::ProjectLandmarks<T>{pixels, call_.detector.field, call_.object_stride,
-                                       scene_.landmarks.get(), landmark_count_, landmarks_, in_view_},
+          kernels::ProjectLandmarks<T>{landmarks_of(call_), call_.detector.field, landmarks_, in_view_},
           kernels::Index{pixels.count} * landmark_count_);
     }
     if (cut_ != nullptr && scene_.cut_ends) {
       kernels::PinholeRays<T> rays = pixels;
       rays.fixed_world_from_index = placement_of<T>(scene_.cut_ends->grid());
-      queue.for_pixels(kernels::MarkCutRays<T>{rays, scene_.cut_ends->faces(scene_.cut_tissue.get()), cut_},
+      queue.for_pixels(kernels::MarkCutRays<T>{rays, scene_.cut_ends->faces(scene_.cut_tissue.get()), call_.fields, cut_},
                        pixels);
     }
   }

@@ -35,6 +35,8 @@ class BackwardPass {
         .objects = scene_.objects,
         .accumulate = true};
     call_.like_fractions("the gradient of the fractions", gradients.fractions);
+    if (gradients.displacement && call_.deformation)
+      by_field_.emplace(arguments, *call_.deformation, *gradients.displacement, space.scratch.template rest<kernels::FixedPointSum>());
     by_given_paths_ = stages.material_planes("the gradient of the paths", gradients.paths);
     by_weights_ = arguments.dense<T>("the gradient of the weights", gradients.weights,
                                      {count, scene_.primary.given_paths().energy_count()});
@@ -56,7 +58,8 @@ class BackwardPass {
       if (array->has_value()) queue_.zero((*array)->data(), (*array)->count() * sizeof(T));
     }
     const bool moves = gradients_.world_from_camera || gradients_.intrinsics || gradients_.motions;
-    if (moves && by_landmarks_ != nullptr) backward_landmarks();
+    if (by_field_) by_field_->clear(queue_);
+    if ((moves || by_field_) && by_landmarks_ != nullptr) backward_landmarks();
     if (call_.given) {
       return scene_.primary.given_paths().template backward<T>(
           queue_, *call_.given, record_.detector.line_integrals, backward_image(), by_given_paths_,
@@ -73,9 +76,10 @@ class BackwardPass {
     if (by_material_paths_ != nullptr) stages_.mix(space_.trace, by_material_paths_, true);
     if (by_shares_ != nullptr) backward_targets(Factor::whole, space_.trace.paths);
 
-    const TraceBackward<T> trace(queue_, call_, record_.trace, space_.trace, matrices_);
-    if (moves && (by_lengths_ != nullptr || by_shares_ != nullptr)) backward_target_parts(trace);
+    const TraceBackward<T> trace(queue_, call_, record_.trace, space_.trace, matrices_, by_field_);
+    if ((moves || by_field_) && (by_lengths_ != nullptr || by_shares_ != nullptr)) backward_target_parts(trace);
     if (moves) trace.add_geometry();
+    trace.add_field();
     if (gradients_.fractions) trace.write_fractions(*gradients_.fractions);
   }
 
@@ -156,14 +160,18 @@ class BackwardPass {
   }
 
   void backward_landmarks() const {
-    const auto count = static_cast<int>(scene_.landmark_names.size());
+    const kernels::Landmarks<T> landmarks = landmarks_of(call_);
     for (const int object : scene_.objects_with_landmarks) {
-      kernels::LandmarksBackward<T> task{matrices_.of_object(object), object, scene_.landmarks.get(), count,
-                                         by_landmarks_};
-      task.rays = call_.pixels;
-      if (task.rays.has_motions) task.rays.world_from_index.data += object * call_.object_stride;
-      queue_.sum(task, call_.pixels.count, count, space_.trace.partial_sums);
+      kernels::LandmarksBackward<T> task{matrices_.of_object(object), object, landmarks, by_landmarks_};
+      task.rays = landmarks.rays_through(object);
+      queue_.sum(task, call_.pixels.count, landmarks.count, space_.trace.partial_sums);
     }
+    if (!by_field_) return;
+    const kernels::Index count = kernels::Index{call_.pixels.count} * landmarks.count;
+    by_field_->add(queue_, static_cast<double>(count), [&](const kernels::NodeSums& sums) {
+      for (const bool measures : {true, false})
+        queue_.for_items(kernels::LandmarksFieldBackward<T>{landmarks, by_landmarks_, sums, measures}, count);
+    });
   }
 
   const Stages<T>& stages_;
@@ -173,6 +181,7 @@ class BackwardPass {
   const Workspace<T>&record_, &space_;
   const SceneGradients& gradients_;
   kernels::PinholeBackward<T> matrices_{};
+  std::optional<DisplacementGradient<T>> by_field_;
   std::optional<kernels::ImageGradient<T>> by_images_;
   T *by_material_paths_, *by_lengths_, *by_shares_, *by_landmarks_;  ///< given
   T *by_given_paths_, *by_weights_, *by_photons_;                    ///< wanted

@@ -19,7 +19,8 @@ SceneCall<T>::SceneCall(const PreparedScene& prepared, const Arguments& checked,
       arguments(checked),
       pixels(arguments.rays<T>()),
       settings(scene.varying, exposures.settings, arguments.device(), pixels.count),
-      controls_exposure(scene.physics.exposure && !exposures.photons) {
+      controls_exposure(scene.physics.exposure && !exposures.photons),
+      deformation(exposures.deformation) {
   const Physics& physics = scene.physics;
   const int supersampling = physics.detector.supersampling;
   Camera::check_detector(pixels.width * supersampling, pixels.height * supersampling, 1);
@@ -36,6 +37,11 @@ SceneCall<T>::SceneCall(const PreparedScene& prepared, const Arguments& checked,
   if (exposures.motions) take_motions(*exposures.motions);
   require_that(exposures.paths || !exposures.weights, "a spectrum's weights can only be given with paths");
   exposures.paths ? take_paths(exposures) : take_fractions(exposures.fractions);
+  if (deformation) {
+    require_that(!given, "a displacement goes into the paths, and so cannot be given with them");
+    require_that(!scene.live, "a live body takes no displacement; deform its fractions instead");
+    fields = check_displacements<T>(arguments, *deformation);
+  }
   if (!arguments.device().is_cuda()) check_on_host();
 }
 
@@ -109,6 +115,7 @@ void SceneCall<T>::check_derivatives(const SceneGradients& wanted, bool of_image
   }
   require_that(!wanted.motions || pixels.has_motions, "a gradient of the motions needs motions");
   require_that(!wanted.fractions || fractions != nullptr, "a gradient of the fractions needs a live body");
+  require_that(!wanted.displacement || fields.is_on(), "a gradient of the displacement needs a displacement");
   require_that(!wanted.paths || given, "a gradient of the paths needs paths");
   require_that(!wanted.weights || (given && given->weights != nullptr),
                "a gradient of the weights needs weights");

@@ -1,6 +1,7 @@
 // One call's checked arguments, in the forms that the kernels take.
 #pragma once
 
+#include "renderer/displacement/displacements.hpp"
 #include "renderer/rays/arguments.hpp"
 #include "renderer/scene/prepared_scene.hpp"
 
@@ -12,7 +13,7 @@ void check_exposure(const Physics& physics, int view, std::int64_t spectrum, std
 template <typename T>
 class SceneCall {
  public:
-  /// Both must outlive it.
+  /// All three must outlive it.
   SceneCall(const PreparedScene& prepared, const Arguments& checked, const Exposures& exposures);
 
   /// The rays through an object, whose own coordinates are a grid's indices or, without one, the world's.
@@ -33,6 +34,8 @@ class SceneCall {
   kernels::DetectorModel<T> detector{};
   kernels::Index object_stride = 0;  ///< among the motions
   const Array* fractions = nullptr;
+  const std::optional<Deformation>& deformation;
+  kernels::Displacements<T> fields{};
   std::optional<kernels::GivenPaths<T>> given;  ///< if the paths are
 
  private:

@@ -2,6 +2,7 @@
 // go on beyond it, lacks tissue.
 #pragma once
 
+#include "renderer/displacement/displacement.cuh"
 #include "renderer/projector/march.cuh"
 #include "renderer/rays/pinhole.cuh"
 
@@ -41,11 +42,28 @@ struct MarkCutRays {
   DRRKIT_TASK();
   PinholeRays<T> rays;
   CutFaces faces;
+  Displacements<T> fields;
   unsigned char* cut;
 
   DRRKIT_SHARED void operator()(int column, int row, int view) const {
     const Ray<T> ray = load_view<T>(rays, view).ray(column, row);
-    cut[rays.offset(column, row, view)] = faces.cuts(ray.source, ray.direction) ? 1 : 0;
+    cut[rays.offset(column, row, view)] =
+        (fields.is_on() ? cuts_bent(ray, view) : faces.cuts(ray.source, ray.direction)) ? 1 : 0;
+  }
+
+  DRRKIT_SHARED bool cuts_bent(const Ray<T>& ray, int view) const {
+    constexpr int kPieces = 128;
+    const Displacement<T, T> field = fields.template of_view<T>(view);
+    const Affine<T>& grid = rays.fixed_world_from_index;
+    const Mat3<T> index_from_world = grid.linear.inverse();
+    Vec3<T> last{};
+    for (int knot = 0; knot <= kPieces; ++knot) {
+      const Vec3<T> straight = mad(ray.direction, static_cast<T>(knot) / kPieces, ray.source);
+      const Vec3<T> next = straight + index_from_world * field.in_world(grid * straight);
+      if (knot > 0 && faces.cuts(last, next - last)) return true;
+      last = next;
+    }
+    return false;
   }
 };
 

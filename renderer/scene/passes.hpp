@@ -37,7 +37,8 @@ struct Stages {
             call.settings,
             call.fractions != nullptr
                 ? call.arguments.template volumes<const T>("the fractions", *call.fractions)
-                : kernels::VolumeBatch<const T>{}};
+                : kernels::VolumeBatch<const T>{},
+ call.fields};
   }
 
   kernels::Penumbra<T> penumbra(const BlurredPart& part) const {

@@ -42,9 +42,14 @@ class PreparedScene::Builder {
     }
     add_volume(object, volumes.tissue(), std::nullopt);
     sharpness_.push_back(prepared_.volumes.back().volume->sharpness());
-    for (const auto& [inside, material] : volumes.fillings()) add_volume(object, inside, material);
+    std::vector<ScaledVolume> pieces{{-1, volumes.tissue(), std::nullopt}};
+    for (const auto& [inside, material] : volumes.fillings()) pieces.push_back({-1, inside, material});
     for (const ScaledVolume& scaled : volumes.scaled_volumes())
-      add_volume(object, scaled.volume, scaled.material, density_count_ + scaled.density);
+      pieces.push_back({density_count_ + scaled.density, scaled.volume, scaled.material});
+    for (const auto& [density, volume, material] : std::span(pieces).subspan(1)) add_volume(object, volume, material, density);
+    for (const auto& [density, volume, material] : pieces) {
+      if (const std::optional<Volume> kept = volumes.keeping_mass(volume)) add_volume(object, *kept, material, density, true);
+    }
     density_count_ += static_cast<int>(body.densities.size());
     add_landmarks(body.landmarks, object);
   }
@@ -126,10 +131,12 @@ class PreparedScene::Builder {
  private:
   /// A body's values or, with a material, where that is. `density` is as in ChannelScale.
   void add_volume(int object, const Volume& volume, const std::optional<Material>& material,
-                  int density = -1) {
+                  int density = -1, bool by_compression = false) {
     const Physics& physics = prepared_.physics;
-    if (physics.scatter)
-      std::ranges::copy(Matter::of_volume(object, volume, material, density), std::back_inserter(matter_));
+    if (physics.scatter) {
+      for (const Matter& each : Matter::of_volume(object, volume, material, density))
+        matter_.emplace_back(each).by_compression = by_compression;
+    }
     const bool needs_bone =
         physics.bone_contrast || !std::ranges::all_of(physics.spectra, [](const Spectrum& spectrum) {
           return spectrum.energies() == std::vector{kReferenceKev};
@@ -141,9 +148,10 @@ class PreparedScene::Builder {
         {material ? Substance::Kind::length : Substance::Kind::tissue, material, density}};
     if (transfer.channels > 1) substances.push_back({Substance::Kind::bone, std::nullopt, density});
     // Tissue that is counted again takes the same steps as the first time, so that a factor of 0 removes it.
-    const bool repeats = density >= 0 && !material;
+    const bool repeats = (density >= 0 || by_compression) && !material;
     prepared_.volumes.push_back(prepare(attenuating(object, substances), volume, transfer,
                                         repeats ? std::optional(sharpness_[object]) : std::nullopt));
+    prepared_.volumes.back().by_compression = by_compression;
   }
 
   Part next_part(int object, int count) {
@@ -197,6 +205,7 @@ PreparedScene::PreparedScene(const Queue& queue, const Scene& scene, const Physi
       physics(chosen),
       varying(physics, densities_of(scene)),
       objects(static_cast<int>(scene.bodies.size() + scene.tools.size()) + (scene.live ? 1 : 0)),
+      bodies(static_cast<int>(scene.bodies.size())),
       displacing_tools(static_cast<int>(std::ranges::count(scene.tools, true, &Tool::displaces))),
       tools_cover(physics.detector.antialias || physics.focal_spot),
       detector(queue, physics) {

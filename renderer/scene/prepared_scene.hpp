@@ -15,6 +15,7 @@
 #include "renderer/scatter/kernel_stage.hpp"
 #include "renderer/scatter/monte_carlo.hpp"
 #include "renderer/scene/cut_ends.hpp"
+#include "renderer/scene/landmarks.cuh"
 #include "renderer/scene/targets.cuh"
 
 namespace drrkit {
@@ -32,6 +33,7 @@ struct VolumePart : Part {
   std::shared_ptr<const PreparedVolume> volume;
   kernels::Transfer transfer;
   Buffer<float> values;  ///< for tools that displace it; else null
+  bool by_compression = false;  ///< as in Bending: it repeats structures that keep their mass
 };
 
 struct ToolPart : Part {
@@ -62,7 +64,7 @@ class PreparedScene : public std::enable_shared_from_this<PreparedScene> {
   CUcontext context;
   Physics physics;
   VaryingSettings varying;
-  int objects;
+  int objects, bodies;
   std::size_t bytes = 0;
   std::vector<std::string> warnings;
 

@@ -26,6 +26,12 @@ Region::Region(const Body& body, const std::vector<std::string>& patterns) : gri
   });
 }
 
+Volume Region::cut_from(const Volume& volume) const {
+  std::vector<float> values(box().voxel_count(), air_value(volume.unit()));
+  for_voxels([&](std::size_t from, std::size_t to) { values[to] = volume.voxels()[from]; });
+  return {box(), std::move(values), volume.unit()};
+}
+
 Grid Region::box() const {
   Eigen::Matrix4d world_from_index = grid_.world_from_index();
   world_from_index.col(3) = world_from_index * Eigen::Vector4d(low_[0], low_[1], low_[2], 1);

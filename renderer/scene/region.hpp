@@ -23,6 +23,8 @@ class Region {
 
   /// The box, as a grid of its own.
   Grid box() const;
+  /// The box, with the values that a volume on the body's grid has in the structures, and air about them.
+  Volume cut_from(const Volume& volume) const;
 
   /// Calls `visit(offset in the body, offset in the box)` for each voxel of each structure.
   template <typename Visit>

@@ -1,4 +1,5 @@
 // The Simulator's calls that take shots from the host.
+#include "renderer/displacement/displacements.hpp"
 #include "renderer/rays/cameras.hpp"
 #include "renderer/scene/call.hpp"
 #include "support/require.hpp"
@@ -96,8 +97,10 @@ class Result {
 }  // namespace
 
 void Simulator::render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs,
-                       const Array& workspace, Stream stream) const {
+                       const Array& workspace, Stream stream, const std::optional<Deformation>& deformation) const {
   if (shots.empty()) return;
+  require_that(deformation || std::ranges::none_of(shots, [](const Shot& shot) { return shot.displacement.has_value(); }),
+               "a call that does not wait takes no field from the host; give a Deformation");
   const PackedShots packed(*prepared_, shots);
   const auto count = static_cast<std::int64_t>(shots.size());
   const Camera& first = shots[0].camera;
@@ -115,7 +118,8 @@ void Simulator::render(std::span<const Shot> shots, std::uint64_t seed, const Sc
 
   Exposures exposures{.spectrum = Array(numbers, {count}, device()),
                       .samples = Array(numbers + count, {count}, device()),
-                      .seed = seed};
+                      .seed = seed,
+                      .deformation = deformation};
   if (packed.is_noisy) exposures.photons = Array(photons, {count}, device());
   if (packed.moves) exposures.motions = Array(photons + count, {count, prepared_->objects, 4, 4}, device());
   for (const auto& [name, offset] : packed.settings)
@@ -150,13 +154,17 @@ Radiographs Simulator::render(std::span<const Shot> shots, std::uint64_t seed, c
       Result(queue, wanted.scatter, host.scatter, shots.size(), at_once, {1, height, width}),
       Result(queue, wanted.scatter && prepared_->monte_carlo, host.scatter_parts, shots.size(), at_once,
              {kernels::kScatterParts, height, width})};
-  for (std::size_t first = 0; first < shots.size(); first += at_once) {
-    const std::size_t count = std::min(at_once, shots.size() - first);
+  const auto field_of = [&](std::size_t n) { return shots[n].displacement ? shots[n].displacement->values().data() : nullptr; };
+  for (std::size_t first = 0, count = 0; first < shots.size(); first += count) {
+    // The shots of one launch share their field.
+    for (count = 1; count < std::min(at_once, shots.size() - first) && field_of(first + count) == field_of(first);) ++count;
+    std::optional<UploadedField> field;
+    if (const std::optional<DisplacementField>& own = shots[first].displacement) field.emplace(queue, *own);
     std::apply(
         [&](auto& images, auto&... others) {
           render(shots.subspan(first, count), seed,
                  {images.array(first, count).value(), others.array(first, count)...},
-                 Array(workspace.get(), {bytes}, device()), queue.stream());
+                 Array(workspace.get(), {bytes}, device()), queue.stream(), field ? std::optional(field->deformation) : std::nullopt);
           images.fetch(first, count);
           (others.fetch(first, count), ...);
         },

@@ -16,19 +16,22 @@ const Grid& world_grid() {
 Arguments check_call(const PreparedScene& scene, const Views& views, const Exposures& exposures,
                      const Array* gradient) {
   require_that(!views.world_from_index, "a scene's objects are placed by motions, not by world_from_index");
+  const std::optional<Deformation>& deformation = exposures.deformation;
   const Arguments arguments(views, &world_grid(),
                             {{"motions", given(exposures.motions)},
                              {"photons", given(exposures.photons)},
                              {.name = "fractions", .array = given(exposures.fractions), .may_be_half = true},
+                             {"the displacement", deformation ? &deformation->displacement : nullptr},
+                             {"world_from_field", deformation ? &deformation->world_from_field : nullptr},
                              {"the images' gradient", gradient}});
   if (arguments.device() != scene.device) arguments.fail("the simulator is on " + scene.device.name());
   return arguments;
 }
 
 template <typename T>
-Workspace<T> lay_out(const char* name, const Array& memory, const SceneCall<T>& call, Pass pass) {
+Workspace<T> lay_out(const char* name, const Array& memory, const SceneCall<T>& call, Pass pass, std::size_t more = 0) {
   const std::size_t bytes = Workspace<T>(call.scene, call.pixels, pass, nullptr).scratch.used();
-  return {call.scene, call.pixels, pass, check_scratch(name, memory, call.scene.device, bytes)};
+  return {call.scene, call.pixels, pass, check_scratch(name, memory, call.scene.device, bytes + more)};
 }
 
 /// Calls `body` with the stages of a forward pass, whose workspace is `record`.
@@ -37,8 +40,9 @@ void with_stages(const PreparedScene& scene, const Arguments& arguments, const E
                  const char* name, const Array& record, Pass pass, Stream stream, const Body& body) {
   require_that(pass != Pass::backward, "a render is a plain or a recorded pass");
   arguments.with_type([&]<typename T>(T) {
-    const SceneCall<T> call(scene, arguments, exposures);
+    SceneCall<T> call(scene, arguments, exposures);
     const Workspace<T> space = lay_out(name, record, call, pass);
+    call.fields.largest = space.trace.largest_displacements;
     const Queue queue(scene.device, stream, record.data());
     queue.require_context(scene.context);
     body(Stages<T>(queue, call, space));
@@ -78,7 +82,8 @@ void Simulator::backward(const Views& views, const Exposures& exposures, const A
                          const Array& workspace, Stream stream) const {
   with_stages(*prepared_, check_call(*prepared_, views, exposures, given(by_outputs.images)), exposures,
               "the record", record, Pass::recorded, stream, [&]<typename T>(const Stages<T>& stages) {
-                const Workspace<T> space = lay_out("the workspace", workspace, stages.call, Pass::backward);
+                const Workspace<T> space = lay_out("the workspace", workspace, stages.call, Pass::backward,
+                    gradients.displacement ? deformation_scratch_bytes(0, gradients.displacement->count()) : 0);
                 BackwardPass<T>(stages, by_outputs, gradients, space).run();
               });
 }

@@ -78,6 +78,7 @@ std::vector<Body> split(const Body& body, const std::vector<std::vector<std::str
   for (Body& each : bodies) {
     each.materials = whole.materials;
     each.densities = whole.densities;
+    each.keep_mass = whole.keep_mass;
   }
   bodies[0].extend_ends = whole.extend_ends;
   for (const Landmark& landmark : whole.landmarks) {

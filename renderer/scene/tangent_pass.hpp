@@ -15,6 +15,7 @@ void tangent_pass(const Stages<T>& stages, const SceneGradients& tangents, const
     require_that(!is_used, "forward mode does not go through ", what, "; use reverse mode, or turn that off");
   };
   refuse(outputs.lengths || outputs.shares || outputs.landmarks, "the targets' gradients");
+  refuse(tangents.displacement.has_value(), "a displacement");
   refuse(!call.given && scene.tools_cover && !scene.tools.empty(), "tools that cover pixels by area");
   if (outputs.images) {
     refuse(!call.given && scene.physics.focal_spot, "a focal spot");

@@ -1,7 +1,6 @@
-// What a network is to learn from an image: the targets' lengths, masks and shares, and the landmarks.
+// What a network is to learn from an image: the targets' lengths, masks and shares.
 #pragma once
 
-#include "renderer/detector/field.cuh"
 #include "renderer/primary/primary.cuh"
 
 namespace drrkit::kernels {
@@ -59,41 +58,6 @@ struct MeasureTargets {
       if (lengths != nullptr) lengths[at] = length;
       if (masks != nullptr) masks[at] = length > threshold ? 1 : 0;
       if (shares != nullptr) shares[at] = integral * hardening;
-    }
-  }
-};
-
-struct ObjectPoint {
-  Vec3<double> position;
-  Index object;
-};
-
-/// For each landmark of each view.
-template <typename T>
-struct ProjectLandmarks {
-  DRRKIT_TASK();
-  PinholeRays<T> rays;  ///< with a grid that is the world's own
-  OpenBeam<T> field;
-  Index object_stride;  ///< among the motions
-  const ObjectPoint* points;
-  int count;
-  T* pixels;  ///< [view, landmark, 2]; either may be null
-  unsigned char* in_view;
-
-  DRRKIT_SHARED void operator()(Index item) const {
-    const ObjectPoint& point = points[item % count];
-    PinholeRays<T> moved = rays;
-    if (moved.has_motions) moved.world_from_index.data += point.object * object_stride;
-    const PinholeView<double> view = load_view<double>(moved, item / count);
-    const Vec3<double> h = view.index_from_pixel.inverse() * (point.position - view.source);
-    const double scale = view.is_valid() && h.z > 0 ? 1 / h.z : not_a_number();
-    const double column = h.x * scale + view.middle_column, row = h.y * scale + view.middle_row;
-    if (pixels != nullptr) {
-      pixels[2 * item] = static_cast<T>(column);
-      pixels[2 * item + 1] = static_cast<T>(row);
-    }
-    if (in_view != nullptr) {
-      in_view[item] = h.z <= 1 && field.contains(column, row, static_cast<int>(item / count));
     }
   }
 };

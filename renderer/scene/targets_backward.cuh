@@ -1,7 +1,6 @@
-// From a loss's gradients by the targets and the landmarks to those by the paths and the matrices.
+// From a loss's gradients by the targets to those by the paths.
 #pragma once
 
-#include "renderer/rays/pinhole_backward.cuh"
 #include "renderer/scene/targets.cuh"
 
 namespace drrkit::kernels {
@@ -48,33 +47,6 @@ struct TargetsBackward {
     }
     for (int c = 0; c < primary.channel_count; ++c)
       spread(-by_hardening * per_whole * hardening * targets.at_70_kev[c], primary.channels[c]);
-  }
-};
-
-/// A sum over each view's landmarks, for those of one object. Its rays have a grid that is the world's own.
-template <typename T>
-struct LandmarksBackward : PinholeBackward<T> {
-  DRRKIT_TASK();
-  int object;
-  const ObjectPoint* points;
-  int count;
-  const T* by_pixels;  ///< [view, landmark, 2]
-
-  DRRKIT_SHARED void add(int index, int first, int end, int stride,
-                         T (&sums)[PinholeBackward<T>::kTerms]) const {
-    const PinholeView<T> view = load_view<T>(this->rays, index);
-    const Mat3<T> pixel_from_index = view.index_from_pixel.inverse();
-    for (int n = first; n < end; n += stride) {
-      const Vec3<T> h = pixel_from_index * (points[n].position.template as<T>() - view.source);
-      if (points[n].object != object || !(h.z > 0)) continue;
-      // The pixel is the one whose ray meets the point, which it does at h.z of its length.
-      const Vec3<T> pixel = h * (1 / h.z);
-      const T* by_pixel = by_pixels + 2 * (static_cast<Index>(index) * count + n);
-      const Vec3<T> by_direction =
-          pixel_from_index.transposed() *
-          Vec3<T>{-by_pixel[0], -by_pixel[1], by_pixel[0] * pixel.x + by_pixel[1] * pixel.y};
-      this->add_ray(view, pixel, 1, {by_direction * (1 / h.z), by_direction}, 0, sums);
-    }
   }
 };
 

@@ -67,6 +67,15 @@ std::vector<ScaledVolume> BodyVolumes::scaled_volumes() const {
   return volumes;
 }
 
+std::optional<Volume> BodyVolumes::keeping_mass(const Volume& piece) const {
+  if (body_.keep_mass.empty()) return std::nullopt;
+  const Body labelled = with_matched_labels({piece, body_.labels});
+  const Region kept(labelled, body_.keep_mass);
+  if (kept.is_empty()) return std::nullopt;
+  const Volume inside = kept.cut_from(piece);
+  return inside.max() > air_value(piece.unit()) ? std::optional(inside) : std::nullopt;
+}
+
 Volume BodyVolumes::of_region(const Region& region) const {
   const kernels::Transfer transfer = attenuation_transfer(tissue_);
   std::vector<double> filling_mu{0};

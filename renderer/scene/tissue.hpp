@@ -28,6 +28,8 @@ class BodyVolumes {
   const std::vector<std::pair<Volume, Material>>& fillings() const { return fillings_; }
 
   std::vector<ScaledVolume> scaled_volumes() const;
+  /// What any of those volumes has of the structures that keep their mass, if anything.
+  std::optional<Volume> keeping_mass(const Volume& piece) const;
 
   bool has(const std::string& pattern) const { return body_.labels && body_.labels->has(pattern); }
   Region region(const std::string& pattern) const { return {body_, {pattern}}; }

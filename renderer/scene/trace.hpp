@@ -20,6 +20,7 @@ class Tracer {
 
   /// Fills the channels that attenuate.
   kernels::Paths<const T> forward() const {
+    measure_displacements(queue_, call_.fields, call_.pixels.count);
     queue_.zero(buffers_.sums, buffers_.sum_count * sizeof(kernels::FixedPointSum));
     for (const ToolPart& tool : scene_.tools) trace_tool(tool);
     for (const VolumePart& part : scene_.volumes) trace_volume(part, false);
@@ -49,7 +50,23 @@ class Tracer {
 
   kernels::Tissue<T> tissue_of(const VolumePart& part) const {
     const Grid& grid = part.volume->grid();
-    return {call_.rays_through(part.object, &grid), dense_voxels(part.values.get(), grid), part.transfer};
+    return {call_.rays_through(part.object, &grid), dense_voxels(part.values.get(), grid), part.transfer,
+            part.volume->bending(call_.fields, part.by_compression),
+            part.volume->sharpness().is_sharp() || call_.fields.is_on()};
+  }
+
+  /// Without a field, nothing is compressed.
+  bool is_empty(const VolumePart& part) const { return part.by_compression && !call_.fields.is_on(); }
+
+  /// A volume's channels, whatever displaces it. `derivatives` may be null.
+  void march(const VolumePart& part, T* paths, T* derivatives) const {
+    const kernels::Tissue<T> tissue = tissue_of(part);
+    const kernels::MarchOutputs<T> outputs{paths, derivatives, nullptr};
+    if (call_.fields.is_on()) return part.volume->render(queue_, tissue.rays, tissue.bending, outputs);
+    if (!is_empty(part)) return part.volume->render(queue_, tissue.rays, outputs);
+    const std::size_t bytes = buffers_.rays * part.channels * sizeof(T);
+    queue_.zero(paths, bytes);
+    if (derivatives != nullptr) queue_.zero(derivatives, bytes * kernels::kRayPlanes);
   }
 
  private:
@@ -77,17 +94,15 @@ class Tracer {
 
   /// A target's length is that of the whole structure, whatever displaces it; its line integral is not.
   void trace_volume(const VolumePart& part, bool is_target) const {
+    march(part, buffers_.paths_of(part), is_target ? nullptr : buffers_.derivatives_of(part));
+    if (scene_.displacing_tools == 0 || is_empty(part)) return;
     const kernels::Tissue<T> tissue = tissue_of(part);
     const kernels::PinholeRays<T>& rays = tissue.rays;
-    part.volume->render(
-        queue_, rays,
-        {buffers_.paths_of(part), is_target ? nullptr : buffers_.derivatives_of(part), nullptr});
-    if (scene_.displacing_tools == 0) return;
     const int parts = queue_.on_gpu() ? 2 : 1;
     for (const ToolPart& tool : scene_.tools) {
       if (!tool.displaces) continue;
-      with_flag(part.volume->sharpness().is_sharp(), [&](auto by_cells) {
-        queue_.for_items(kernels::DisplaceTissue<T, by_cells>{mesh_rays(tool), tissue, is_target ? 1 : 0,
+      with_flag(tissue.needs_fine_steps, [&](auto finely) {
+        queue_.for_items(kernels::DisplaceTissue<T, finely>{mesh_rays(tool), tissue, is_target ? 1 : 0,
                                                               buffers_.sums, parts},
                          kernels::Index{rays.count} * tool.mesh.facet_count * parts);
       });

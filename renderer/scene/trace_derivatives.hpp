@@ -12,16 +12,17 @@ template <typename T>
 class TraceBackward {
  public:
   /// `record` is the forward pass's, and `back` has the gradient by the paths. It adds to the gradients that
-  /// `total` names.
+  /// `total` names, and to the field's.
   TraceBackward(const Queue& queue, const SceneCall<T>& call, const TraceBuffers<T>& record,
-                const TraceBuffers<T>& back, const kernels::PinholeBackward<T>& total)
+                const TraceBuffers<T>& back, const kernels::PinholeBackward<T>& total, const std::optional<DisplacementGradient<T>>& by_field)
       : queue_(queue),
         call_(call),
         scene_(call.scene),
         record_(record),
         back_(back),
         tracer_(queue, call, record),
-        total_(total) {}
+        total_(total),
+        by_field_(by_field) {}
 
   /// The share of every part that attenuates.
   void add_geometry() const {
@@ -48,12 +49,17 @@ class TraceBackward {
   void add_structure(const VolumePart& part, const Fill& fill) const {
     const std::size_t count = back_.rays * part.channels;
     T *by_paths = back_.structure_planes, *derivatives = by_paths + count;
-    part.volume->render(queue_, tracer_.tissue_of(part).rays,
-                        kernels::MarchOutputs<T>{by_paths, derivatives, nullptr});
+    tracer_.march(part, by_paths, derivatives);
     queue_.zero(by_paths, count * sizeof(T));
     fill(by_paths);
     add_volume(part, part.volume->grid(), derivatives, by_paths);
     for (const ToolPart& tool : scene_.tools) add_displaced(tool, part, 1, by_paths);
+    add_field(part, 1, by_paths);
+  }
+
+  /// The share that every part which attenuates has in the field's gradient.
+  void add_field() const {
+    for (const VolumePart& part : scene_.volumes) add_field(part, 0, back_.paths_of(part));
   }
 
   /// Overwrites the dense gradient of the live body.
@@ -89,14 +95,29 @@ class TraceBackward {
         rays.width * rays.height);
   }
 
+  void add_field(const VolumePart& part, int first_displaced, const T* by_paths) const {
+    if (!by_field_) return;
+    const kernels::Tissue<T> tissue = tracer_.tissue_of(part);
+    // A ray's bound is for its whole length, and the stretches within a tool are far shorter.
+    const double terms = static_cast<double>(back_.rays) * (1 + 8 * scene_.displacing_tools);
+    by_field_->add(queue_, terms, [&](const kernels::NodeSums& sums) {
+      part.volume->backward_field(queue_, tissue.rays, tissue.bending, as_images(by_paths, part, tissue.rays), sums);
+      for (const ToolPart& tool : scene_.tools) {
+        if (!tool.displaces) continue;
+        queue_.for_items(kernels::DisplacedFieldBackward<T>{tracer_.mesh_rays(tool), tissue, first_displaced, by_paths, sums},
+                         kernels::Index{tissue.rays.count} * tool.mesh.facet_count);
+      }
+    });
+  }
+
   void add_displaced(const ToolPart& tool, const VolumePart& volume, int first_channel,
                      const T* by_paths) const {
-    if (!tool.displaces) return;
+    if (!tool.displaces || tracer_.is_empty(volume)) return;
     const kernels::MeshRays<T> mesh = tracer_.mesh_rays(tool);
     const kernels::Tissue<T> tissue = tracer_.tissue_of(volume);
     for (const bool in_tool_frame : {true, false}) {
-      with_flag(volume.volume->sharpness().is_sharp(), [&](auto by_cells) {
-        sum(kernels::DisplacedBackward<T, by_cells>{in_tool_frame ? share_of(tool, mesh.rays)
+      with_flag(tissue.needs_fine_steps, [&](auto finely) {
+        sum(kernels::DisplacedBackward<T, finely>{in_tool_frame ? share_of(tool, mesh.rays)
                                                                   : share_of(volume, tissue.rays),
                                                     mesh, tissue, first_channel, in_tool_frame, by_paths},
             mesh.facet_count);
@@ -110,6 +131,7 @@ class TraceBackward {
   const TraceBuffers<T>&record_, &back_;
   Tracer<T> tracer_;
   kernels::PinholeBackward<T> total_;
+  const std::optional<DisplacementGradient<T>>& by_field_;
 };
 
 /// Fills `space.paths` with the tangents of the channels that attenuate. `matrices` has the first object's.
@@ -157,9 +179,10 @@ void trace_tangents(const Queue& queue, const SceneCall<T>& call, const TraceBuf
     add_crossings(kernels::MeshLengthsTangent<T>{crossings}, tool);
     if (!tool.displaces) continue;
     for (const VolumePart& volume : scene.volumes) {
-      with_flag(volume.volume->sharpness().is_sharp(), [&](auto by_cells) {
+      if (tracer.is_empty(volume)) continue;
+      with_flag(tracer.tissue_of(volume).needs_fine_steps, [&](auto finely) {
         add_crossings(
-            kernels::DisplacedTangent<T, by_cells>{crossings, tracer.tissue_of(volume), tangents_of(volume)},
+            kernels::DisplacedTangent<T, finely>{crossings, tracer.tissue_of(volume), tangents_of(volume)},
             volume);
       });
     }

@@ -37,6 +37,7 @@ struct TraceBuffers {
     sum_count = is_forward && !scene.tools.empty() ? path_sums + rays * scene.displacing_tools : 0;
     sums = scratch.take<kernels::FixedPointSum>(sum_count);
     entries = sums != nullptr && scene.displacing_tools > 0 ? sums + path_sums : nullptr;
+    largest_displacements = scratch.take<kernels::FixedPointSum>(std::size_t{3} * pixels.count, is_forward);
     if (is_forward) return;
     tangent_sums =
         scratch.take<kernels::FixedPointSum>(rays * kernels::kMaxChannels + 1, !scene.tools.empty());
@@ -64,6 +65,7 @@ struct TraceBuffers {
   T* ray_derivatives;
   kernels::FixedPointSum* sums;
   kernels::FixedPointSum* entries;  ///< the last of those: one for each ray and each tool that displaces
+  kernels::FixedPointSum* largest_displacements;
   double* partial_sums = nullptr;
   kernels::FixedPointSum* tangent_sums = nullptr;
   T* structure_planes =

@@ -14,6 +14,8 @@ enum Input {
   kPaths,
   kWeights,
   kPhotons,
+  kDisplacement,
+  kFieldPlacement,
   kSpectrum,
   kSamples,
   kSettings
@@ -43,10 +45,11 @@ struct Simulation : ::torch::CustomClassHolder {
             arrays,
             maybe(in[kPaths]),
             maybe(in[kWeights]),
-            has_cameras};
+            has_cameras,
+            in[kDisplacement].defined() ? std::optional(Deformation{array_of(in[kDisplacement]), array_of(in[kFieldPlacement])}) : std::nullopt};
   }
-  Tensor workspace(const Tensor& poses, Pass pass) const {
-    return new_bytes(poses, simulator.workspace_bytes(static_cast<int>(poses.size(0)), size.width,
+  Tensor workspace(const Tensor& poses, Pass pass, std::size_t more = 0) const {
+    return new_bytes(poses, more + simulator.workspace_bytes(static_cast<int>(poses.size(0)), size.width,
                                                       size.height, pass, array_of(poses).type()));
   }
 
@@ -128,7 +131,7 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     in[kFractions] = context->saved_data["fractions"].toTensor();
     const Tensor &poses = in[kPoses], &record = in.back();
     variable_list by(in.size() + 1);
-    for (int input = 0; input <= kPhotons; ++input) {
+    for (int input = 0; input <= kDisplacement; ++input) {
       if (!context->needs_input_grad(input)) continue;
       std::vector<std::int64_t> shape = in[input].sizes().vec();
       if (input == kIntrinsics) shape = {poses.size(0), 3, 3};
@@ -140,11 +143,11 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     OutputGradients by_outputs{
         .lengths = maybe(given[1]), .shares = maybe(given[2]), .landmarks = maybe(given[3])};
     (call->traces_only ? by_outputs.paths : by_outputs.images) = maybe(given[0]);
-    const Tensor workspace = call->workspace(poses, Pass::backward);
+    const Tensor workspace = call->workspace(poses, Pass::backward, deformation_scratch_bytes(0, by[kDisplacement].defined() ? by[kDisplacement].numel() : 0));
     call->simulator.backward(
         call->views(in), call->exposures(in), array_of(record), by_outputs,
         {maybe(by[kPoses]), maybe(by[kIntrinsics]), maybe(by[kMotions]), maybe(by[kFractions]),
-         maybe(by[kPaths]), maybe(by[kWeights]), maybe(by[kPhotons])},
+         maybe(by[kPaths]), maybe(by[kWeights]), maybe(by[kPhotons]), maybe(by[kDisplacement])},
         array_of(workspace), current_stream(poses));
     in.insert(in.end(), incoming.begin(), incoming.end());
     return without_derivatives(by, in);
@@ -169,6 +172,8 @@ variable_list simulate(const c10::intrusive_ptr<Simulation>& call, const Tensor&
                        dense(paths),
                        dense(each_view(exposures.weights, 1)),
                        dense(each_view(batch.flat("photons", exposures.photons, 0), 0)),
+                       dense(batch.flat("the displacement", widened(exposures.displacement), 4)),
+                       batch.flat("world_from_field", exposures.world_from_field, 2),
                        dense(batch.flat("spectrum", exposures.spectrum, 0)),
                        dense(batch.flat("samples", exposures.samples, 0))};
   for (const auto& [name, values] : exposures.settings) {
@@ -176,6 +181,8 @@ variable_list simulate(const c10::intrusive_ptr<Simulation>& call, const Tensor&
     call->settings.push_back(name);
     inputs.push_back(batch.flat(name.c_str(), values, values.dim() > 2 ? 1 : 0));
   }
+  require_that(exposures.displacement.defined() == exposures.world_from_field.defined(), "give both a displacement and world_from_field, or neither");
+  require_that(!needs_gradient(exposures.world_from_field), "world_from_field has no gradient; detach it");
   call->seed = exposures.seed;
   const Pass pass = std::ranges::any_of(inputs, needs_gradient) ? Pass::recorded : Pass::plain;
   const variable_list given = transformed(inputs, as_input);

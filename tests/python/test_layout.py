@@ -7,6 +7,7 @@ from conftest import ROOT
 RENDERER = [
     "device",
     "rays",
+    "displacement",
     "physics",
     "projector",
     "meshes",
@@ -16,6 +17,7 @@ RENDERER = [
     "scatter",
     "display",
     "scene",
+    "deformation",
 ]
 ORDER = ["support", "geometry", "io", *(f"renderer/{name}" for name in RENDERER), "registration", "jobs"]
 

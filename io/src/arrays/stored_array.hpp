@@ -28,6 +28,8 @@ struct StoredArray {
   SampleType type;
   /// The top three rows of the affine, in LPS and mm. Absent if the file gives no voxel size.
   std::optional<std::array<double, 12>> world_from_index;
+  /// The columns of the matrix that takes a voxel's three values to LPS mm, if the file calls them a vector.
+  std::optional<std::array<double, 9>> lps_from_vector;
   /// The voxel size in mm, of a file that gives no position. Along k it is 0 if the file leaves it out.
   std::optional<std::array<double, 3>> spacing;
   double default_slice_spacing = 1;  ///< in mm: what the file's maker then means

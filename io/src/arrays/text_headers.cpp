@@ -85,6 +85,8 @@ void scale_nrrd_to_mm(const TextHeader& header, StoredArray& array) {
   if (!mm) return warn(array.notes, "its unit of length, '", printable(unit), "', was taken as mm");
   if (*mm != 1) inform(array.notes, "converted from ", unit, " to mm");
   for (double& entry : *array.world_from_index) entry *= *mm;
+  if (!array.lps_from_vector) return;
+  for (double& entry : *array.lps_from_vector) entry *= *mm;
 }
 
 SampleType metaimage_type(const TextHeader& header) {
@@ -119,6 +121,7 @@ StoredArray describe_metaimage(const TextHeader& header) {
   StoredArray array;
   array.type = metaimage_type(header);
   array.layers = std::max<std::int64_t>(1, header.count("ElementNumberOfChannels"));
+  if (array.layers == 3) array.lps_from_vector = {1, 0, 0, 0, 1, 0, 0, 0, 1};
   std::array<double, 12> affine = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0};
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     if (axis >= 3) {

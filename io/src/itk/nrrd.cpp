@@ -96,6 +96,10 @@ void place_nrrd(const Nrrd& nrrd, std::vector<unsigned> spatial, StoredArray& ar
   }
   for (int row = 0; row < 3; ++row) affine[4 * row + 3] = or_else(signs[row] * origin[row] + 0.0, 0);
   array.world_from_index = affine;
+  // Vectors are in the measurement frame, which by default is the space's.
+  std::array<double, 9>& to_lps = array.lps_from_vector.emplace();
+  for (int n = 0; n < 9; ++n)
+    to_lps[n] = signs[n % 3] * or_else(nrrd.measurementFrame[n / 3][n % 3], n % 4 == 0 ? 1 : 0);
   if (!known_signs)
     warn(array.notes,
          "it names no patient space, so its axes were taken as LPS; left and right may be swapped");

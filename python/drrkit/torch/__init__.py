@@ -4,6 +4,7 @@ import sys
 
 from . import _metrics
 from ._cameras import camera_tensors, carm_tensors, look_at, project_points, transform_points
+from ._deformation import DeformationModel
 from ._display import apply_display
 from ._live import attenuation, backproject, project, project_rays
 from ._metrics import mtre, reprojection_error
@@ -25,6 +26,7 @@ from ._simulator import Simulator
 sys.modules[f"{__name__}._errors"] = _metrics  # where stored pickles look for its functions
 
 __all__ = [
+    "DeformationModel",
     "Pairs",
     "Projector",
     "Simulator",

@@ -47,17 +47,13 @@ def check_constant(name: str, value: object) -> None:
         raise InvalidArgument(f"{name} has no gradient; detach it{remedy}")
 
 
-class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
-    """A snapshot that is prepared anew wherever `.to()` sends the module, and the size of its images."""
+class PreparedModule(torch.nn.Module, Generic[SnapshotT]):
+    """A snapshot that is prepared anew wherever `.to()` sends the module."""
 
     _anchor: Tensor
 
-    def __init__(self, snapshot: SnapshotT, width: int, height: int, sdd: float):
-        super().__init__()
+    def _start(self, snapshot: SnapshotT) -> None:
         refuse_rocm()
-        check_constant("sdd", sdd)
-        _core.check_detector(width, height, sdd)
-        self.width, self.height, self.sdd = int(width), int(height), float(sdd)
         # It has no values; it shows where .to() has sent the module.
         self.register_buffer("_anchor", torch.empty(0, dtype=torch.uint8), persistent=False)
         self._adopt(snapshot)
@@ -66,9 +62,6 @@ class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
     @property
     def device(self) -> torch.device:
         return self._anchor.device
-
-    def extra_repr(self) -> str:
-        return f"{self.width}x{self.height}, sdd={self.sdd}, quality={self._snapshot.quality}"
 
     def _adopt(self, snapshot: SnapshotT) -> None:
         self._snapshot = snapshot
@@ -94,6 +87,25 @@ class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
             raise
         return self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        torch.nn.Module.__setstate__(self, state)
+        self._adopt(self._snapshot)
+        self._follow()
+
+
+class SnapshotModule(PreparedModule[SnapshotT]):
+    """One that renders, with the size of its images."""
+
+    def __init__(self, snapshot: SnapshotT, width: int, height: int, sdd: float):
+        super().__init__()
+        check_constant("sdd", sdd)
+        _core.check_detector(width, height, sdd)
+        self.width, self.height, self.sdd = int(width), int(height), float(sdd)
+        self._start(snapshot)
+
+    def extra_repr(self) -> str:
+        return f"{self.width}x{self.height}, sdd={self.sdd}, quality={self._snapshot.quality}"
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "sdd":
             check_constant(name, value)
@@ -102,7 +114,3 @@ class SnapshotModule(torch.nn.Module, Generic[SnapshotT]):
         if name in ("width", "height", "sdd") and hasattr(self, "_snapshot"):
             self._adopt(self._snapshot)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        torch.nn.Module.__setstate__(self, state)
-        self._adopt(self._snapshot)
-        self._follow()

@@ -152,11 +152,13 @@ class Projection(_AlongRays):
         projection = _prepared[key] = Projection(detector, None, (), snapshot, DynamicInt(key))
         return projection
 
-    def forward(self, records: bool, /, *inputs: Any) -> tuple[Any, ...]:
-        mu, _, leader, _ = inputs
+    def new_outputs(self, mu: Tensor | None, leader: Tensor, records: bool) -> tuple[Tensor, Tensor | None]:
         channels = channels_of(mu)
-        images = self._new_planes(leader, channels)
         record = self._new_planes(leader, channels * _RAY_PLANES) if records else None
+        return self._new_planes(leader, channels), record
+
+    def forward(self, records: bool, /, *inputs: Any) -> tuple[Any, ...]:
+        images, record = self.new_outputs(inputs[0], inputs[2], records)
         self.launch("_project", inputs, (images, record, None))
         return images, record
 

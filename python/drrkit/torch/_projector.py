@@ -3,12 +3,14 @@
 from typing import Any
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from .. import _render
-from .._core import Volume
+from .._core import DisplacementField, Volume
 from .._volume_batch import volume_batch
 from ._autograd import apply
+from ._displacement import DeformedProjection, field_inputs
 from ._free_rays import along_rays
 from ._module import SnapshotModule, check_tensors, given
 from ._projection import Detector, Projection
@@ -17,7 +19,8 @@ from ._projection import Detector, Projection
 class Projector(SnapshotModule[_render.Projector]):
     """A snapshot of a volume, prepared once for the device that the module is on.
 
-    Its images are line integrals at 70 keV, differentiable in the pose, in K, and in the volume's placement.
+    Its images are line integrals at 70 keV, differentiable in the pose, in K, in the volume's placement and in
+    a displacement.
     """
 
     def __init__(self, volume: Volume, *, width: int, height: int, sdd: float, quality: str = "standard"):
@@ -27,15 +30,25 @@ class Projector(SnapshotModule[_render.Projector]):
     def volume(self) -> Volume:
         return self._snapshot.volume
 
-    def forward(self, world_from_camera: Tensor, K: Tensor, world_from_index: Tensor | None = None) -> Tensor:
+    def forward(self, world_from_camera: Tensor, K: Tensor, world_from_index: Tensor | None = None, *, displacement: Tensor | DisplacementField | None = None, world_from_field: Tensor | ArrayLike | None = None) -> Tensor:
         """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W].
 
         `world_from_index`, [4, 4] or [B, 4, 4], places the volume elsewhere than its own grid does.
+
+        `displacement`, [3, k, j, i] or [B, 3, k, j, i], first deforms it where that grid has it: it then has at
+        x what it had at x + u(x), in LPS mm. `world_from_field` takes a node's (i, j, k, 1) to the world.
         """
         geometry = world_from_index, world_from_camera, K
         try:
             batch = volume_batch(None, world_from_camera, torch.broadcast_to)
-            (images,) = apply(self._projection, None, *(batch.geometry(*geometry) if batch else geometry))
+            flat = batch.geometry(*geometry) if batch else geometry
+            if displacement is None and world_from_field is None:
+                (images,) = apply(self._projection, None, *flat)
+            else:
+                u, placement = field_inputs(displacement, world_from_field, world_from_camera).values()
+                if batch:
+                    u, placement = batch.flat("displacement", u, 4).contiguous(), batch.flat("world_from_field", placement, 2)
+                (images,) = apply(DeformedProjection(self._projection), None, *flat, u, placement)
         except Exception:
             check_tensors(
                 world_from_camera=world_from_camera, K=K, **given(world_from_index=world_from_index)

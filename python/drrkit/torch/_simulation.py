@@ -26,11 +26,13 @@ INPUTS = (
     "weights",
     "spectrum",
     "samples",
+    "displacement",
+    "world_from_field",
 )
 """The operator's. The settings follow them."""
 _ITEM_RANKS = {"motions": 3, "world_from_camera": 2, "K": 2, "photons": 0, "paths": 3, "weights": 1}
 """Of the inputs that have a derivative for each view."""
-_POSES = INPUTS.index("world_from_camera")
+_POSES, _DISPLACEMENT = INPUTS.index("world_from_camera"), INPUTS.index("displacement")
 
 # torch.compile passes only tensors and numbers to an operator, so a snapshot goes by a key.
 _keys = itertools.count()
@@ -189,16 +191,18 @@ class Simulation(Operator):
             lend(record),
             _lent(self.outputs, by_outputs),
             wanted,
-            self._workspace(inputs[_POSES], Pass.backward),
+            self._workspace(inputs[_POSES], Pass.backward, tensors[_DISPLACEMENT - len(INPUTS)]),
         )
 
     def _scene(self) -> _core.PreparedScene:
         return (self.snapshot or _snapshot(self.key))._prepared()
 
-    def _workspace(self, poses: Tensor, kind: Pass) -> Any:
+    def _workspace(self, poses: Tensor, kind: Pass, by_displacement: Tensor | None = None) -> Any:
         size = self._scene().workspace_bytes(
             view_count(poses), self.width, self.height, kind, 8 * poses.itemsize
         )
+        if by_displacement is not None:
+            size += _core.deformation_scratch_bytes(0, by_displacement.numel())
         return lend(poses.new_empty(size, dtype=torch.uint8))
 
     def _call(self, inputs: Sequence[Any]) -> _core.Simulation:

@@ -4,20 +4,22 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from .. import _simulator
-from .._core import Body, InvalidArgument, Material, Physics, Scene, Volume
+from .._core import Body, DisplacementField, InvalidArgument, Material, Physics, Scene, Volume
 from .._simulator import ArraySpec, Radiographs, SceneLayout, output_specs
 from .._volume_batch import volume_batch
 from ._autograd import apply
+from ._displacement import field_inputs
 from ._module import SnapshotModule, check_constant, check_tensors, given
 from ._operator import is_compiling
 from ._simulation import INPUTS, Simulation, material_count, new_key
 from ._tensors import view_count, widened
 
 _DIFFERENTIABLE_TARGETS = "lengths", "shares", "landmarks"
-_ITEM_RANKS = {"motions": 3, "world_from_camera": 2, "K": 2, "photons": 0, "spectrum": 0, "samples": 0}
+_ITEM_RANKS = {"motions": 3, "world_from_camera": 2, "K": 2, "photons": 0, "spectrum": 0, "samples": 0, "displacement": 4, "world_from_field": 2}
 
 
 class _TracedRadiographs(Radiographs[Tensor]):
@@ -28,8 +30,8 @@ class _TracedRadiographs(Radiographs[Tensor]):
 class Simulator(SnapshotModule[_simulator.Simulator]):
     """A snapshot of a scene and its physics, prepared once for the device that the module is on.
 
-    Its images are differentiable in the pose, in K, in the motions, in the dose and in a live body's
-    fractions.
+    Its images are differentiable in the pose, in K, in the motions, in the dose, in a displacement and in
+    a live body's fractions.
     """
 
     def __init__(
@@ -81,6 +83,8 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         scatter: bool = False,
         settings: Mapping[str, Tensor] | None = None,
         target_gradients: bool = False,
+        displacement: Tensor | DisplacementField | None = None,
+        world_from_field: Tensor | ArrayLike | None = None,
     ) -> Radiographs[Tensor]:
         """The images, and the targets that are asked for.
 
@@ -96,10 +100,12 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
                 density, relative to its own.
             settings: by name, each view's own, as for `drrkit.Simulator`: [B], or [B, N] for N numbers.
             target_gradients: whether lengths, shares and landmarks have gradients, as the images do.
+            displacement, world_from_field: as for a Projector. They deform the bodies, before their motions.
         """
         inputs = given(
             motions=motions, spectrum=spectrum, photons=photons, samples=samples, fractions=fractions
         )
+        inputs.update(field_inputs(displacement, world_from_field, world_from_camera))
         wanted = dict(
             lengths=lengths, masks=masks, shares=shares, landmarks=landmarks, cut=cut, scatter=scatter
         )
@@ -115,14 +121,16 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         motions: Tensor | None = None,
         fractions: Tensor | None = None,
         settings: Mapping[str, Tensor] | None = None,
+        displacement: Tensor | DisplacementField | None = None,
+        world_from_field: Tensor | ArrayLike | None = None,
     ) -> Tensor:
         """[B, M, H, W]: the mm of each of `materials` on each ray, after any bone contrast and densities.
 
         They are differentiable as the images are. The arguments are those of `render`.
         """
-        return self._run(world_from_camera, K, given(motions=motions, fractions=fractions), settings, None)[
-            "paths"
-        ]
+        field = field_inputs(displacement, world_from_field, world_from_camera)
+        inputs = given(motions=motions, fractions=fractions, **field)
+        return self._run(world_from_camera, K, inputs, settings, None)["paths"]
 
     def detect(
         self,

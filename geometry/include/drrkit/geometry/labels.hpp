@@ -54,6 +54,8 @@ class DRRKIT_API Labels {
   std::optional<Point3D> centroid(std::string_view name) const;
   /// 1 inside them and 0 elsewhere, stored [k, j, i].
   std::vector<std::uint8_t> mask(std::string_view name) const;
+  /// Each voxel's id, or 0. Where structures overlap, the earlier one counts.
+  Volume to_map() const;
 
   /// The same structures on another grid, by physical position: each voxel takes the nearest one's labels.
   Labels resampled(const Grid& grid) const;

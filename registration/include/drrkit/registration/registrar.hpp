@@ -9,6 +9,7 @@
 
 #include "drrkit/api.hpp"
 #include "drrkit/geometry/camera.hpp"
+#include "drrkit/geometry/displacement_field.hpp"
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/volume.hpp"
 #include "drrkit/renderer/device.hpp"
@@ -77,6 +78,8 @@ struct Registration {
   double score = 0;    ///< the lowest of the bodies'
   int iterations = 0;  ///< each renders all of the starts that are left
   double seconds = 0;
+  /// With groups of structures: the motion of the rest of the CT, if the fit used it.
+  std::optional<Pose> rest = std::nullopt;
 };
 
 /// `camera`, moved so that it sees the `points` of a volume at the `pixels`. Its own pose does not matter.
@@ -94,9 +97,10 @@ class DRRKIT_API Registrar {
   explicit Registrar(const Volume& volume, Device device = Device::cpu());
   explicit Registrar(std::span<const Volume> bodies, Device device = Device::cpu());
   /// Each group of a CT's structures is a body. The rest of the CT explains the rest of the X-ray, with a
-  /// motion of its own that holds no body back.
+  /// motion of its own that holds no body back. If it is `deformable`, the groups are bones, and the rest also
+  /// follows them through the field of a DeformationModel.
   Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups,
-            Device device = Device::cpu());
+            Device device = Device::cpu(), bool deformable = false);
 
   /// Fits the bodies to X-rays whose cameras are calibrated to each other. `start` has a motion for each
   /// body, or none. Throws InvalidArgument for a blank X-ray, one of another size than its camera, and a
@@ -114,6 +118,9 @@ class DRRKIT_API Registrar {
 
   /// The DRR that a result has fitted to one of its X-rays.
   Image render(const Registration& result, int view) const;
+
+  /// Of a deformable fit: the field with which the CT, seen by the given cameras, repeats the X-rays.
+  DisplacementField field(const Registration& result) const;
 
   int body_count() const;
   Device device() const;

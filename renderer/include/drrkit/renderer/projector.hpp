@@ -12,6 +12,7 @@
 #include "drrkit/geometry/image.hpp"
 #include "drrkit/geometry/ray_bundle.hpp"
 #include "drrkit/geometry/volume.hpp"
+#include "drrkit/renderer/deformation.hpp"
 #include "drrkit/renderer/device.hpp"
 #include "drrkit/renderer/quality.hpp"
 #include "drrkit/renderer/rays.hpp"
@@ -43,7 +44,17 @@ class DRRKIT_API Projector {
   /// `stream`: once its kernel is loaded it neither allocates, copies nor waits, so a graph can capture it.
   void render(const Views& views, const Outputs& outputs, Stream stream = nullptr) const;
 
-  /// The same for free rays. An image's field, which sets the steps on a sharp volume, is taken from its
+  /// The same of the deformed volume. `scratch` has deformation_scratch_bytes. The derivatives go through the
+  /// field, so backward_geometry serves as it is.
+  void render(const Views& views, const Deformation& deformation, const Outputs& outputs, const Array& scratch,
+              Stream stream = nullptr) const;
+  /// From and into host memory. It waits for the result.
+  Image render(const Camera& camera, const DisplacementField& field) const;
+  /// Fills the dense `gradient`, which has the displacement's shape. It repeats bit for bit.
+  void backward_displacement(const Views& views, const Deformation& deformation, const Array& image_gradient,
+                             const Array& gradient, const Array& scratch, Stream stream = nullptr) const;
+
+  /// As `render`, for free rays. An image's field, which sets the steps on a sharp volume, is taken from its
   /// corners.
   void project_rays(const Rays& rays, const Outputs& outputs, Stream stream = nullptr) const;
   /// From and into host memory. It waits for the result.

@@ -29,6 +29,8 @@ struct Body {
   std::vector<std::pair<std::string, double>> densities{};
   /// The millimetres by which it goes on past each end of its volume: see the function of this name.
   double extend_ends = 0;
+  /// Structures, such as lungs, that keep their mass under a displacement field: they thin as they expand.
+  std::vector<std::string> keep_mass{};
 };
 
 /// A closed mesh of one material.

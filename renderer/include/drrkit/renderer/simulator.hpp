@@ -28,6 +28,8 @@ struct Shot {
   /// round_field, vignetting, and the display's numbers. An optional one must be set in the physics too.
   /// "densities" has a factor for each of the bodies' densities, in their order.
   std::map<std::string, std::vector<double>> settings{};
+  /// It deforms the bodies, before their motions. Tools stay rigid.
+  std::optional<DisplacementField> displacement = std::nullopt;
 };
 
 /// What to render beside the images.
@@ -66,6 +68,8 @@ struct Exposures {
   /// False if the paths come from no camera, and the views are stand-ins. What would read them is then
   /// refused.
   bool has_cameras = true;
+  /// It deforms the bodies, with their targets and landmarks. Tools stay rigid, and a live body is refused.
+  std::optional<Deformation> deformation = std::nullopt;
 };
 
 /// Dense arrays of the views' device and type; flags are uint8 or bool. T counts targets, and L landmarks.
@@ -96,6 +100,8 @@ struct SceneGradients {
   std::optional<Array> weights = std::nullopt;            ///< [B, E]
   /// [B]. The noise that was drawn keeps its pattern, and shrinks as the dose grows.
   std::optional<Array> photons = std::nullopt;
+  /// Of its shape. The workspace then needs deformation_scratch_bytes more. It has no forward mode.
+  std::optional<Array> displacement = std::nullopt;
 };
 
 /// A loss's gradients by what a recorded pass gave. All but the first are dense, and one that is absent is
@@ -125,8 +131,10 @@ class DRRKIT_API Simulator {
   Radiographs render(std::span<const Shot> shots, std::uint64_t seed = 0, const Wanted& wanted = {}) const;
 
   /// The same into float32 arrays on the device. It copies the shots there on `stream`, and does not wait.
+  /// Their fields must be there already, as `deformation`.
   void render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs,
-              const Array& workspace, Stream stream = nullptr) const;
+              const Array& workspace, Stream stream = nullptr,
+              const std::optional<Deformation>& deformation = std::nullopt) const;
 
   /// From arrays. Like Projector::render it only enqueues, so a graph can capture it.
   void render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs,

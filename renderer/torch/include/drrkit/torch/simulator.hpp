@@ -6,11 +6,12 @@
 
 namespace drrkit::torch {
 
-/// As drrkit::Exposures. Any tensor may be undefined. Motions, photons, fractions and weights have gradients.
+/// As drrkit::Exposures. Any tensor may be undefined. Motions, photons, fractions, weights and the displacement have gradients.
 struct Exposures {
   Tensor motions{}, spectrum{}, photons{}, samples{}, fractions{}, weights{};
   std::uint64_t seed = 0;
   std::map<std::string, Tensor> settings{};
+  Tensor displacement{}, world_from_field{};  ///< as in Deformation
 };
 
 /// As SceneOutputs. What was not wanted is undefined. The first four have gradients.
