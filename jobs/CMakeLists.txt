@@ -13,5 +13,6 @@ set_source_files_properties(${work} PROPERTIES UNITY_GROUP work)
 target_compile_options(drrkit_jobs PRIVATE -O1 -ffp-contract=off)
 target_compile_definitions(drrkit_jobs PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(drrkit_jobs PUBLIC drrkit::io drrkit::renderer
-                                  PRIVATE $<BUILD_INTERFACE:drrkit_io_common> nlohmann_json::nlohmann_json
+                                  PRIVATE $<BUILD_INTERFACE:drrkit_io_common> $<BUILD_INTERFACE:drrkit_cuda_headers>
+                                          nlohmann_json::nlohmann_json
                                           ${YAML_CPP_LIBRARIES} ZLIB::ZLIB)

@@ -16,13 +16,19 @@ from .plot import plot
 from .workload import Data, Row
 
 ON_GPU_ONLY = ("gpu", "sharp", "operators", "physics", "jobs", "growth")
-SUITES = (*ON_GPU_ONLY, "scatter", "registration", "cpu", "loading")
+SUITES = (*ON_GPU_ONLY, "scatter", "deformation", "registration", "cpu", "loading")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("ct", type=Path, help="the CT to render")
     parser.add_argument("--labels", type=Path, help="its label map; the eight largest structures are masks")
+    parser.add_argument(
+        "--names", type=Path, help="TotalSegmentator's for those labels, for the lung fields' job"
+    )
+    parser.add_argument(
+        "--pelvis", type=Path, nargs=3, metavar=("CT", "LABELS", "NAMES"), help="for deformable registration"
+    )
     parser.add_argument("--only", nargs="+", choices=SUITES, help="the default is all that can run here")
     parser.add_argument("--cases", type=int, default=200, help="of registration (default: 200)")
     parser.add_argument("--out", type=Path, default=Path("benchmark"), help="gets the endings .json and .png")
@@ -39,6 +45,11 @@ def main() -> None:
     labels = arguments.labels and arguments.labels.resolve()
     device = "cuda" if has_gpu else "cpu"
     data = Data(drrkit.read_volume(arguments.ct), arguments.ct.resolve(), labels, arguments.cases, device)
+    data.names = arguments.names and arguments.names.resolve()
+    if arguments.pelvis:
+        ct, label_map, names = arguments.pelvis
+        volume = drrkit.read_volume(ct)
+        data.pelvis = drrkit.Body(volume, drrkit.read_labels(label_map, volume, names=names))
     rows: list[tuple[str, Row]] = []
     for suite in arguments.only or [name for name in SUITES if has_gpu or name not in ON_GPU_ONLY]:
         print(f"\n{suite}")

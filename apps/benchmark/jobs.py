@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import yaml
 
 import drrkit
 from drrkit.torch import TrainingPairs
 
 from .workload import FIELD, SDD, Data, Row
 
+LUNG_FIELDS = Path(__file__).resolve().parents[2] / "data/jobs/lung_fields.yaml"
 OUTPUTS = {"TIFF": {}, "PNG": {"images": "png"}, "WebDataset": {"format": "webdataset"}}
 
 
@@ -45,6 +47,24 @@ def on_the_fly(name: str, job: drrkit.Job, target: int | None, batches: int = 40
     return Row(name, 1e6 / rate, note=f"{rate:,.0f} pairs/s" + (f" (target {target:,})" if target else ""))
 
 
+def lung_fields(data: Data) -> Iterator[Row]:
+    job = yaml.safe_load(LUNG_FIELDS.read_text())
+    job["volumes"][0] |= {"ct": data.path, "labels": data.labels, "label_names": data.names}
+    yield on_the_fly("the lung fields' job", drrkit.Job(job), 4000, 100)
+    rigid = {key: value for key, value in job.items() if key not in ("patient", "targets")}
+    yield on_the_fly("that job without deformation and masks", drrkit.Job(rigid), 15_000, 200)
+    used = []
+    for views in 640, 6400:
+        pairs = TrainingPairs(job | {"views": views}, 64, "cuda")
+        torch.cuda.reset_peak_memory_stats()
+        start = time.perf_counter()
+        count = sum(len(batch.ids) for batch in pairs)
+        torch.cuda.synchronize()
+        took = (time.perf_counter() - start) / count
+        used.append(f"{(torch.cuda.max_memory_allocated() + pairs.nbytes) / 1e6:,.0f} MB for {views:,} views")
+    yield Row("that job, with loading", 1e6 * took, note=", ".join(used))
+
+
 def disk_rate(folder: Path, count: int, size: int) -> float:
     """The files of that size that all cores can write in a second."""
     content, cores = os.urandom(size), len(os.sched_getaffinity(0))
@@ -59,6 +79,8 @@ def disk_rate(folder: Path, count: int, size: int) -> float:
 
 
 def run(data: Data) -> Iterator[Row]:
+    if data.labels is not None and data.names is not None:
+        yield from lung_fields(data)
     with tempfile.TemporaryDirectory(dir=".") as name:
         folder = Path(name)
         yield on_the_fly("a pair with pose and landmarks, 4 CTs", describe(data, folder, 4, 10**6), 25_000)

@@ -40,7 +40,9 @@ class PelvisCases:
         arm = drrkit.CArm(drrkit.Panel(256, 256, 2.0, sdd=1200.0), 850, centre)
         self.cameras: list[Camera] = [arm.camera(primary, 0) for primary in (-15, 15)]
         detector = drrkit.Detector(csi=0.6, blur=0.5)
-        self._physics = drrkit.Physics(drrkit.Spectrum.tube(90, "Al:3"), 1e6, detector, scatter=True, grid_factor=0.2)
+        self._physics = drrkit.Physics(
+            drrkit.Spectrum.tube(90, "Al:3"), 1e6, detector, scatter=True, grid_factor=0.2
+        )
 
     def _weight(self, mask: NDArray[np.bool_], is_rigid: bool = True) -> torch.Tensor:
         inside = torch.tensor(mask, dtype=torch.float32, device=self._device)[None, None]
@@ -71,7 +73,9 @@ class PelvisCases:
         values = self._points.new_tensor(self._ct.voxels)[None, None]
         moved = self._sample(values, sources / total[..., None], "border").cpu()
         ct = drrkit.Volume(moved, self._ct.world_from_index, "hu")
-        return PelvisCase(drrkit.render(ct, self.cameras, self._device, physics=self._physics, seed=seed), motions)
+        return PelvisCase(
+            drrkit.render(ct, self.cameras, self._device, physics=self._physics, seed=seed), motions
+        )
 
     def errors(self, result: drrkit.Registration, case: PelvisCase) -> list[float]:
         """For each bone, the mean distance of its voxels from where they should be."""

@@ -24,6 +24,8 @@ class Data:
     labels: Path | None
     cases: int
     device: str
+    names: Path | None = None
+    pelvis: drrkit.Body | None = None
 
 
 @dataclass

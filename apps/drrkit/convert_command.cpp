@@ -55,7 +55,8 @@ void convert_camera(ConvertArguments arguments) {
 
 void add_convert_command(CLI::App& program) {
   const auto arguments = std::make_shared<ConvertArguments>();
-  CLI::App& convert = *program.add_subcommand("convert", "Convert a volume, labels, a field, an X-ray, a camera or landmarks");
+  CLI::App& convert = *program.add_subcommand(
+      "convert", "Convert a volume, labels, a field, an X-ray, a camera or landmarks");
   convert.require_subcommand(1);
   const auto add = [&](const char* name, const char* summary, const char* out) -> CLI::App& {
     CLI::App& command = *convert.add_subcommand(name, summary);
@@ -73,7 +74,8 @@ void add_convert_command(CLI::App& program) {
     write_volume(arguments->out, arguments->deformed(loaded.volume));
   });
 
-  CLI::App& labels = add("labels", "Write any labels as one NIfTI map of their ids", "A .nii or .nii.gz file");
+  CLI::App& labels =
+      add("labels", "Write any labels as one NIfTI map of their ids", "A .nii or .nii.gz file");
   labels.add_option("--volume", arguments->ct, "The CT, onto whose grid they go");
   labels.callback([arguments] {
     arguments->check();
@@ -82,7 +84,8 @@ void add_convert_command(CLI::App& program) {
     write_volume(arguments->out, arguments->deformed(loaded.labels).to_map());
   });
   for (CLI::App* command : {&volume, &labels})
-    command->add_option("--deform", arguments->field, "A displacement field, as for render")->option_text("FIELD");
+    command->add_option("--deform", arguments->field, "A displacement field, as for render")
+        ->option_text("FIELD");
 
   add("field", "Write any displacement field as ITK's NIfTI", "A .nii or .nii.gz file").callback([arguments] {
     arguments->check();

@@ -31,7 +31,8 @@ struct RegisterCall {
 };
 
 /// Writes each body's transform and any field, whose names start with `prefix`, and describes the result.
-Report save_result(RegisterCall& call, const Registrar& registrar, const Registration& result, const std::string& prefix) {
+Report save_result(RegisterCall& call, const Registrar& registrar, const Registration& result,
+                   const std::string& prefix) {
   Report report{{"converged", result.converged},
                 {"reason", result.reason},
                 {"score", result.score},

@@ -28,7 +28,9 @@ void RegistrationInputs::add_to(CLI::App& command) {
                          "Only these structures, as one rigid body; once for each body")
                     ->group(group)
                     ->needs(labels));
-  command.add_flag("--deformable", is_deformable_, "The bodies are bones, and the soft tissue follows them. It also writes RESULT.field.nii.gz")
+  command
+      .add_flag("--deformable", is_deformable_,
+                "The bodies are bones, and the soft tissue follows them. It also writes RESULT.field.nii.gz")
       ->group(group)
       ->needs("--body");
   CLI::Option* landmarks = command.add_option("--landmarks", landmarks_, "In the CT, to start from")

@@ -53,7 +53,8 @@ std::optional<Labels> LabelsOption::read(const Grid& grid) const {
 DisplacementField load_field(const std::string& file) {
   auto [field, notes] = read_field(file);
   if (least_jacobian(field) <= 0)
-    notes.push_back({Note::Level::warning, "it folds, so some tissue shows twice, and a landmark there has no single place"});
+    notes.push_back({Note::Level::warning,
+                     "it folds, so some tissue shows twice, and a landmark there has no single place"});
   print_notes(file, notes);
   return field;
 }
@@ -70,11 +71,13 @@ void SceneOptions::add_to(CLI::App& command) {
   add_each("--density", density_texts_, "STRUCTURE=F",
            "A factor on its attenuation, such as 'lung*=1.5'. Targets then have no share")
       ->needs(labels);
-  CLI::Option* deform =
-      command.add_option("--deform", field_file_, "A displacement field of ITK, ANTs or 3D Slicer. Tools stay rigid")
-          ->option_text("FIELD")
-          ->group(group);
-  add_each("--keep-mass", keep_mass_, "STRUCTURE", "Such as 'lung*': it thins as the field expands it. Targets then have no share")
+  CLI::Option* deform = command
+                            .add_option("--deform", field_file_,
+                                        "A displacement field of ITK, ANTs or 3D Slicer. Tools stay rigid")
+                            ->option_text("FIELD")
+                            ->group(group);
+  add_each("--keep-mass", keep_mass_, "STRUCTURE",
+           "Such as 'lung*': it thins as the field expands it. Targets then have no share")
       ->needs(labels)
       ->needs(deform);
   command.add_option("--extend-ends", extend_ends, "Continue the body this far past each end of the CT")
@@ -144,12 +147,18 @@ Paths SceneOptions::output_files(const std::filesystem::path& image) const {
 }
 
 Scene SceneOptions::scene(const Volume& ct) const {
-  return {{{ct, labels_.read(ct.grid()), materials_, landmarks_, densities_, extend_ends, keep_mass_}}, tools_, targets_};
+  return {{{ct, labels_.read(ct.grid()), materials_, landmarks_, densities_, extend_ends, keep_mass_}},
+          tools_,
+          targets_};
 }
 
 Wanted SceneOptions::wanted() const {
-  return {!targets_.empty(),       !targets_.empty(), !targets_.empty() && density_texts_.empty() && keep_mass_.empty(),
-          !landmark_file_.empty(), marks_cut_,        saves_scatter};
+  return {!targets_.empty(),
+          !targets_.empty(),
+          !targets_.empty() && density_texts_.empty() && keep_mass_.empty(),
+          !landmark_file_.empty(),
+          marks_cut_,
+          saves_scatter};
 }
 
 void SceneOptions::write_targets(const std::filesystem::path& image, const Simulator& simulator,

@@ -58,7 +58,8 @@ void add_flags(CLI::App& command, const std::string& group, const Settings& sett
   for_each_setting(settings, [&]<typename Target>(const Setting<Owner, Target>& setting) {
     Target& target = owner.*setting.member;
     std::string help = setting.help;
-    if (setting.rules.most < SettingRules::kUnlimited)
+    if (setting.rules.most < SettingRules::kUnlimited && !std::is_enum_v<Target> &&
+        !std::is_same_v<Target, bool>)
       help += message("; from ", setting.rules.least, " to ", setting.rules.most);
     if constexpr (std::is_enum_v<Target>) help += message("; the default is ", to_string(target));
     if constexpr (std::is_arithmetic_v<Target> && !std::is_same_v<Target, bool>)

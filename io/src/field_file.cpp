@@ -40,8 +40,9 @@ LoadedField read_field(const std::filesystem::path& path) {
   return io::reading(path, [&] {
     for (const char* ending : {".h5", ".hdf5", ".tfm", ".mat"}) {
       if (io::has_ending(path, ending))
-        io::refuse("it is a transform file; convert it to a displacement field, in 3D Slicer's Transforms "
-                   "module or with ITK's TransformToDisplacementField");
+        io::refuse(
+            "it is a transform file; convert it to a displacement field, in 3D Slicer's Transforms "
+            "module or with ITK's TransformToDisplacementField");
     }
     const io::StoredArray array = io::open_array(path);
     return LoadedField{io::field_of(array), array.notes};

@@ -16,7 +16,8 @@ struct Beam {
 };
 
 inline constexpr std::tuple kBeamSettings{
-    Setting("energy", &Beam::energy, "KEV", "One energy", {.least = kLowestEnergy, .most = kHighestEnergy}),
+    Setting("energy", &Beam::energy, "KEV", "One energy",
+            {.least = kLowestEnergy, .most = kHighestEnergy, .drawn = true}),
     Setting("kvp", &Beam::kvp, "KV", "A tungsten tube's voltage",
             {.least = kLowestKvp, .most = kHighestKvp, .excludes = {"energy"}, .drawn = true}),
     Setting("spectrum", &Beam::spectrum, "TABLE.csv", "Energies in keV, and the photons at each",
@@ -24,7 +25,8 @@ inline constexpr std::tuple kBeamSettings{
     Setting("filters", &Beam::filters, "Al:2.5",
             "The total filtration in mm, one sheet at a time; a tube's default is Al:2.5",
             {.needs = {"kvp", "spectrum"}, .flag = "filter"}),
-    Setting("anode_angle", &Beam::anode_angle, "DEG", "The tube's anode angle", {.needs = {"kvp"}})};
+    Setting("anode_angle", &Beam::anode_angle, "DEG", "The tube's anode angle",
+            {.needs = {"kvp"}, .drawn = true})};
 
 inline std::vector<Filter> parse_filters(const std::vector<std::string>& texts) {
   std::vector<Filter> filters;

@@ -55,6 +55,20 @@ inline SceneOutputs outputs_of(const OutputArrays& arrays) {
           array_of(arrays.scatter_parts)};
 }
 
+/// Each of them by its name.
+inline nb::dict flat_arrays(Radiographs result) {
+  nb::dict arrays;
+  const auto add = [&](const char* name, auto& values) {
+    const std::size_t size = values.size();
+    arrays[name] = to_numpy(std::move(values), {size});
+  };
+  add("images", result.images), add("lengths", result.lengths), add("masks", result.masks);
+  add("shares", result.shares), add("landmarks", result.landmarks), add("in_view", result.in_view);
+  add("cut", result.cut), add("photons", result.photons);
+  add("scatter", result.scatter), add("scatter_parts", result.scatter_parts);
+  return arrays;
+}
+
 inline Stream stream_of(std::uintptr_t handle) {
   return reinterpret_cast<Stream>(handle);
 }

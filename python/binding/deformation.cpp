@@ -12,38 +12,51 @@ NumpyArray<const float> values_of(const DisplacementField& field) {
 }
 
 void bind_field(nb::module_& module) {
-  nb::class_<DisplacementField> field(
-      module, "DisplacementField",
-      "A field u as ITK has one: the deformed patient has at x what the CT has at x + u(x). It is linear between its "
-      "nodes, and zero from half a step beyond them.",
-      nb::dynamic_attr());
+  nb::class_<DisplacementField> field(module, "DisplacementField",
+                                      "A field u as ITK has one: the deformed patient has at x what the CT "
+                                      "has at x + u(x). It is linear between its "
+                                      "nodes, and zero from half a step beyond them.",
+                                      nb::dynamic_attr());
   field
       .def(
           "__init__",
-          [](DisplacementField* self, const ArrayLike<float>& displacement, const Eigen::Matrix4d& world_from_field) {
+          [](DisplacementField* self, const ArrayLike<float>& displacement,
+             const Eigen::Matrix4d& world_from_field) {
             const auto& array = displacement.array;
             require_that(array.ndim() == 4 && array.shape(0) == 3, "the displacement must be [3, k, j, i]");
-            const auto side = [&](int axis) { return static_cast<int>(std::min<std::size_t>(array.shape(axis), 1 << 30)); };
-            new (self) DisplacementField(Grid({side(3), side(2), side(1)}, world_from_field), {array.data(), array.data() + array.size()});
+            const auto side = [&](int axis) {
+              return static_cast<int>(std::min<std::size_t>(array.shape(axis), 1 << 30));
+            };
+            new (self) DisplacementField(Grid({side(3), side(2), side(1)}, world_from_field),
+                                         {array.data(), array.data() + array.size()});
           },
           "displacement"_a, "world_from_field"_a,
-          "`displacement` is [3, k, j, i], in mm along L, P and S. `world_from_field` takes a node's (i, j, k, 1) to the world.")
+          "`displacement` is [3, k, j, i], in mm along L, P and S. `world_from_field` takes a node's (i, j, "
+          "k, 1) to the world.")
       .def_prop_ro("displacement", values_of, nb::rv_policy::reference, "float32 [3, k, j, i], read-only.")
       .def_prop_ro("world_from_field", [](const DisplacementField& f) { return f.grid().world_from_index(); })
       .def_prop_ro("grid", &DisplacementField::grid)
       .def("least_jacobian", least_jacobian, WithoutGil(),
            "The least determinant of the Jacobian of x + u(x). The field folds unless it is positive.")
-      .def("deform", [](const DisplacementField& f, const Volume& volume) { return deform(volume, f); }, "original"_a, WithoutGil(),
-           "The deformed volume or labels, on the same grid; or where a point of the CT goes, if anywhere.")
-      .def("deform", [](const DisplacementField& f, const Labels& labels) { return deform(labels, f); }, "original"_a, WithoutGil())
-      .def("deform", [](const DisplacementField& f, const Point3D& point) { return deform(point, f); }, "original"_a)
+      .def(
+          "deform", [](const DisplacementField& f, const Volume& volume) { return deform(volume, f); },
+          "original"_a, WithoutGil(),
+          "The deformed volume or labels, on the same grid; or where a point of the CT goes, if anywhere.")
+      .def(
+          "deform", [](const DisplacementField& f, const Labels& labels) { return deform(labels, f); },
+          "original"_a, WithoutGil())
+      .def(
+          "deform", [](const DisplacementField& f, const Point3D& point) { return deform(point, f); },
+          "original"_a)
       .def("__repr__", [](const DisplacementField& f) {
         const auto [ni, nj, nk] = f.grid().size();
         const auto [least, most] = std::ranges::minmax(f.values());
         return message("<DisplacementField ", ni, "x", nj, "x", nk, ", ", least, " to ", most, " mm>");
       });
   show_notes(field);
-  pickle_as_call(field, [](const DisplacementField& f) { return nb::make_tuple(values_of(f), f.grid().world_from_index()); });
+  pickle_as_call(field, [](const DisplacementField& f) {
+    return nb::make_tuple(values_of(f), f.grid().world_from_index());
+  });
   module.def(
       "read_field",
       [](const std::filesystem::path& file) {
@@ -57,15 +70,19 @@ void bind_field(nb::module_& module) {
 
 void bind_model(nb::module_& module) {
   nb::class_<Posture>(module, "Posture")
-      .def(nb::init<double, double, Vector3D, double, std::vector<Vector3D>, std::vector<Vector3D>, std::int64_t>());
+      .def(nb::init<double, double, Vector3D, double, std::vector<Vector3D>, std::vector<Vector3D>,
+                    std::int64_t>());
   module.attr("WARP_SCALE") = Posture{}.warp_scale;
   nb::class_<DeformationModel>(module, "PreparedDeformation")
       .def(
           "__init__",
-          [](DeformationModel* self, const Body& body, const std::vector<std::pair<OneOrMore, std::optional<Point3D>>>& bones,
-             const OneOrMore& lungs, std::optional<double> spacing, std::optional<double> margin, std::string_view device, std::uintptr_t stream) {
+          [](DeformationModel* self, const Body& body,
+             const std::vector<std::pair<OneOrMore, std::optional<Point3D>>>& bones, const OneOrMore& lungs,
+             std::optional<double> spacing, std::optional<double> margin, std::string_view device,
+             std::uintptr_t stream) {
             DeformationOptions options{{}, as_list(lungs), spacing, margin};
-            for (const auto& [structures, joint] : bones) options.bones.push_back({as_list(structures), joint});
+            for (const auto& [structures, joint] : bones)
+              options.bones.push_back({as_list(structures), joint});
             const nb::gil_scoped_release unlocked;
             new (self) DeformationModel(body, options, Device::parse(device), stream_of(stream));
           },
@@ -79,16 +96,18 @@ void bind_model(nb::module_& module) {
       .def("scratch_bytes", &DeformationModel::scratch_bytes)
       .def(
           "fill",
-          [](const DeformationModel& self, const Borrowed& parameters, const Borrowed& seeds, const Borrowed& fields,
-             const Borrowed& scratch, std::uintptr_t stream) {
+          [](const DeformationModel& self, const Borrowed& parameters, const Borrowed& seeds,
+             const Borrowed& fields, const Borrowed& scratch, std::uintptr_t stream) {
             self.fill(parameters.array(), seeds.array(), fields.array(), scratch.array(), stream_of(stream));
           },
           WithoutGil())
       .def(
           "backward",
-          [](const DeformationModel& self, const Borrowed& parameters, const Borrowed& seeds, const Borrowed& by_fields,
-             const Borrowed& by_parameters, const Borrowed& scratch, std::uintptr_t stream) {
-            self.backward(parameters.array(), seeds.array(), by_fields.array(), by_parameters.array(), scratch.array(), stream_of(stream));
+          [](const DeformationModel& self, const Borrowed& parameters, const Borrowed& seeds,
+             const Borrowed& by_fields, const Borrowed& by_parameters, const Borrowed& scratch,
+             std::uintptr_t stream) {
+            self.backward(parameters.array(), seeds.array(), by_fields.array(), by_parameters.array(),
+                          scratch.array(), stream_of(stream));
           },
           WithoutGil());
 }

@@ -54,11 +54,59 @@ BatchSummary run_dry(const Job& job, const std::filesystem::path& folder,
   return dry_run(job, folder, contact_sheet.value_or(""), options_of(shard, devices, 0, progress, warn));
 }
 
+using Description = nb::typed<nb::mapping, nb::str, nb::any>;
+
+/// drrkit/_jobs.py takes the objects out of it.
+void make_job(nb::pointer_and_handle<Job> self, const Description& description,
+              const std::filesystem::path& folder) {
+  const nb::module_ helper = nb::module_::import_("drrkit._jobs");
+  const nb::tuple parts = nb::cast<nb::tuple>(helper.attr("flattened")(description));
+  JobObjects objects{nb::cast<decltype(JobObjects::volumes)>(parts[1]),
+                     nb::cast<decltype(JobObjects::labels)>(parts[2])};
+  if (!parts[3].is_none()) objects.poses = nb::cast<decltype(JobObjects::poses)>(parts[3]);
+  try {
+    new (self.p) Job(nb::cast<std::string>(parts[0]), folder, std::move(objects));
+  } catch (const InvalidArgument& error) {
+    // Its text is one line, which the caller never saw.
+    const std::string_view cause = error.what(), line = "line 1: ";
+    throw InvalidArgument(std::string(cause.substr(cause.starts_with(line) ? line.size() : 0)));
+  }
+  self.h.attr("_description") = parts[4];
+}
+
+void bind_runs(nb::module_& module) {
+  nb::class_<Shot>(module, "Shot")
+      .def_ro("camera", &Shot::camera)
+      .def_ro("motions", &Shot::motions)
+      .def_ro("spectrum", &Shot::spectrum)
+      .def_ro("photons", &Shot::photons)
+      .def_ro("sample", &Shot::sample)
+      .def_ro("settings", &Shot::settings);
+  nb::class_<Draw::Run>(module, "Run")
+      .def_ro("simulator", &Draw::Run::simulator, nb::rv_policy::copy)
+      .def_ro("shots", &Draw::Run::shots, nb::rv_policy::copy)
+      .def_ro("model", &Draw::Run::model, nb::rv_policy::copy)
+      .def(
+          "fill_fields",
+          [](const Draw::Run& run, const Borrowed& fields, const Borrowed& scratch, std::uintptr_t stream) {
+            run.model.value().fill(run.postures, fields.array(), scratch.array(), stream_of(stream));
+          },
+          WithoutGil());
+}
+
 void bind_job(nb::module_& module) {
-  nb::class_<Job> job(module, "Job", "The description of a data set. Its length is the number of samples.");
+  nb::class_<Job> job(module, "Job", "The description of a data set. Its length is the number of samples.",
+                      nb::dynamic_attr());
   job.def(nb::init<std::string_view, const std::filesystem::path&>(), "text"_a, "folder"_a = ".",
           "From YAML or JSON, whose paths are relative to `folder`.")
+      .def("__init__", make_job, "text"_a, "folder"_a = ".",
+           "From the same keys as a dict. `ct` may then be a Volume, `labels` a Labels, and `poses` a "
+           "function of a NumPy "
+           "Generator and the CT's Grid that returns world_from_camera or a Camera.")
       .def("__len__", &Job::size)
+      .def_prop_ro(
+          "images_per_scene", &Job::images_per_scene,
+          "That many samples in a row show one scene: for each frame, the main image and its companions.")
       .def_prop_ro("seed", &Job::seed)
       .def_prop_ro("width", &Job::width)
       .def_prop_ro("height", &Job::height)
@@ -67,7 +115,11 @@ void bind_job(nb::module_& module) {
       .def_prop_ro("target_names", &Job::target_names)
       .def_prop_ro("landmark_names", &Job::landmark_names)
       .def_prop_ro("fingerprint", &Job::fingerprint, "It follows the values, and not their layout.")
-      .def_prop_ro("_physics", &Job::physics)
+      .def_prop_ro("_has_photons_and_parts",
+                   [](const Job& j) {
+                     return std::pair(j.physics().exposure.has_value(),
+                                      j.physics().scatter_model == ScatterModel::monte_carlo);
+                   })
       .def_prop_ro("_wanted",
                    [](const Job& j) {
                      const Wanted wanted = j.wanted();
@@ -77,7 +129,14 @@ void bind_job(nb::module_& module) {
                          {"cut", wanted.cut},         {"scatter", wanted.scatter}};
                    })
       .def("__repr__", [](const Job& j) { return message("<Job of ", j.size(), " samples>"); });
-  pickle_as_call(job, [](const Job& j) { return nb::make_tuple(j.text(), j.folder()); });
+  job.def(
+      "__reduce__",
+      [](nb::pointer_and_handle<Job> self) {
+        return nb::make_tuple(
+            self.h.type(),
+            nb::make_tuple(nb::getattr(self.h, "_description", nb::cast(self.p->text())), self.p->folder()));
+      },
+      nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
   module.def("read_job", read_job, "path"_a, WithoutGil(),
              "Reads a job file, whose paths are relative to it.");
 }
@@ -86,6 +145,7 @@ void bind_job(nb::module_& module) {
 
 void bind_jobs(nb::module_& module) {
   bind_job(module);
+  bind_runs(module);
   nb::class_<BatchSummary>(module, "BatchSummary",
                            "Where a run stands. The counts are of its shard's samples.")
       .def_ro("total", &BatchSummary::total)
@@ -111,6 +171,10 @@ void bind_jobs(nb::module_& module) {
   nb::class_<Draw>(module, "Draw")
       .def_prop_ro("workspace_bytes", &Draw::workspace_bytes)
       .def("tables", tables_of)
+      .def_prop_ro("runs", &Draw::runs, nb::rv_policy::copy)
+      .def_prop_ro("seed", &Draw::seed)
+      .def("render_on_host",
+           [](const Draw& draw) { return flat_arrays((nb::gil_scoped_release(), draw.render())); })
       .def(
           "render",
           [](const Draw& draw, const OutputArrays& outputs, const Borrowed& workspace,
@@ -126,6 +190,12 @@ void bind_jobs(nb::module_& module) {
           },
           "job"_a, "device"_a, "memory"_a.none())
       .def("draw", &Sampler::draw, "first"_a, "count"_a, "next"_a, WithoutGil())
+      .def(
+          "draw_chosen",
+          [](Sampler& sampler, const std::vector<std::int64_t>& numbers) {
+            return sampler.draw_chosen(numbers);
+          },
+          WithoutGil())
       .def_prop_ro("nbytes", &Sampler::bytes)
       .def("take_warnings", [](Sampler& sampler) {
         Texts texts;

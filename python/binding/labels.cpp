@@ -79,7 +79,8 @@ void bind_labels(nb::module_& module) {
           "[k, j, i]: true inside the structures of that name.")
       .def("centroid", &Labels::centroid, "name"_a,
            "The centre of the structures of that name, if they have a voxel.")
-      .def("to_map", &Labels::to_map, "Each voxel's id, or 0. Where structures overlap, the earlier one counts.")
+      .def("to_map", &Labels::to_map,
+           "Each voxel's id, or 0. Where structures overlap, the earlier one counts.")
       .def("resampled", &Labels::resampled, "grid"_a, WithoutGil(),
            "The same structures on another grid, by physical position.")
       .def("__repr__", [](const Labels& l) {

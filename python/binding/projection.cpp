@@ -34,16 +34,17 @@ struct Geometry {
     }
   }
 
-  void project_deformed(const Borrowed& displacement, const Borrowed& world_from_field, const Borrowed& images,
-                        const MaybeBorrowed& record, const Borrowed& scratch) const {
-    prepared->render(views(), {displacement.array(), world_from_field.array()}, {images.array(), array_of(record)},
-                     scratch.array(), stream());
+  void project_deformed(const Borrowed& displacement, const Borrowed& world_from_field,
+                        const Borrowed& images, const MaybeBorrowed& record, const Borrowed& scratch) const {
+    prepared->render(views(), {displacement.array(), world_from_field.array()},
+                     {images.array(), array_of(record)}, scratch.array(), stream());
   }
 
-  void backward_displacement(const Borrowed& displacement, const Borrowed& world_from_field, const Borrowed& by_images,
-                             const Borrowed& gradient, const Borrowed& scratch) const {
-    prepared->backward_displacement(views(), {displacement.array(), world_from_field.array()}, by_images.array(),
-                                    gradient.array(), scratch.array(), stream());
+  void backward_displacement(const Borrowed& displacement, const Borrowed& world_from_field,
+                             const Borrowed& by_images, const Borrowed& gradient,
+                             const Borrowed& scratch) const {
+    prepared->backward_displacement(views(), {displacement.array(), world_from_field.array()},
+                                    by_images.array(), gradient.array(), scratch.array(), stream());
   }
 
   void backproject(const Borrowed& images, const Borrowed& mu, const Borrowed& scratch) const {
@@ -106,7 +107,8 @@ void bind_projection(nb::module_& module) {
            "first"_a, "second"_a, "stream"_a)
       .def("project", &Geometry::project, "mu"_a.none(), "images"_a, "record"_a = nb::none(),
            "pose_jacobian"_a = nb::none(), WithoutGil())
-      .def("project_deformed", &Geometry::project_deformed, "displacement"_a, "world_from_field"_a, "images"_a, "record"_a.none(), "scratch"_a, WithoutGil())
+      .def("project_deformed", &Geometry::project_deformed, "displacement"_a, "world_from_field"_a,
+           "images"_a, "record"_a.none(), "scratch"_a, WithoutGil())
       .def("backward_displacement", &Geometry::backward_displacement, WithoutGil())
       .def("backproject", &Geometry::backproject, WithoutGil())
       .def("backward", &Geometry::backward, WithoutGil())

@@ -57,8 +57,10 @@ void bind_results(nb::module_& module) {
   nb::class_<Registration> result(module, "Registration",
                                   "The result of a registration, which may have failed: see `converged`.");
   result.def(nb::init<std::vector<Camera>, std::vector<BodyFit>, bool, std::string, double, int, double>())
-      .def(nb::init<std::vector<Camera>, std::vector<BodyFit>, bool, std::string, double, int, double, Pose>())
-      .def_ro("rest", &Registration::rest, "With groups of structures: the motion of the rest of the CT, if the fit used it.")
+      .def(
+          nb::init<std::vector<Camera>, std::vector<BodyFit>, bool, std::string, double, int, double, Pose>())
+      .def_ro("rest", &Registration::rest,
+              "With groups of structures: the motion of the rest of the CT, if the fit used it.")
       .def_ro("cameras", &Registration::cameras,
               "For each X-ray, the camera that sees the first body, unmoved, as it does.")
       .def_ro("bodies", &Registration::bodies)
@@ -71,7 +73,8 @@ void bind_results(nb::module_& module) {
         return message("<Registration, score ", r.score, ", ", r.converged ? "converged" : r.reason, ">");
       });
   pickle_as_call(result, [](const Registration& r) {
-    const nb::tuple all = nb::make_tuple(r.cameras, r.bodies, r.converged, r.reason, r.score, r.iterations, r.seconds);
+    const nb::tuple all =
+        nb::make_tuple(r.cameras, r.bodies, r.converged, r.reason, r.score, r.iterations, r.seconds);
     return r.rest ? all + nb::make_tuple(*r.rest) : nb::object(all);
   });
 }
@@ -105,7 +108,8 @@ void bind_registration(nb::module_& module) {
           "bodies"_a, "device"_a)
       .def(
           "__init__",
-          [](Registrar* self, const Body& ct, std::string_view device, const std::vector<OneOrMore>& groups, bool deformable) {
+          [](Registrar* self, const Body& ct, std::string_view device, const std::vector<OneOrMore>& groups,
+             bool deformable) {
             const nb::gil_scoped_release unlocked;
             new (self) Registrar(ct, as_lists(groups), Device::parse(device), deformable);
           },

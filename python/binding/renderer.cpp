@@ -52,9 +52,12 @@ void bind_renderer(nb::module_& module) {
       .def_prop_ro("warnings", &Projector::warnings)
       .def("sample_count", &Projector::sample_count, "camera"_a)
       .def("render", render_cameras, "cameras"_a)
-      .def("render_deformed", [](const Projector& self, const Camera& camera, const DisplacementField& field) {
-        return to_numpy((nb::gil_scoped_release(), self.render(camera, field)));
-      }, "camera"_a, "field"_a);
+      .def(
+          "render_deformed",
+          [](const Projector& self, const Camera& camera, const DisplacementField& field) {
+            return to_numpy((nb::gil_scoped_release(), self.render(camera, field)));
+          },
+          "camera"_a, "field"_a);
 
   module.def("clipping_warning", clipping_warning, "camera"_a, "volume"_a);
 }

@@ -92,7 +92,8 @@ void bind_body(nb::module_& module) {
             new (self) Body(std::move(made));
           },
           "volume"_a, "labels"_a = nb::none(), "materials"_a = nb::none(),
-          "landmarks"_a = std::vector<Landmark>(), "densities"_a = nb::none(), "extend_ends"_a = 0, "keep_mass"_a = std::vector<std::string>())
+          "landmarks"_a = std::vector<Landmark>(), "densities"_a = nb::none(), "extend_ends"_a = 0,
+          "keep_mass"_a = std::vector<std::string>())
       .def_ro("keep_mass", &Body::keep_mass, "Structures that thin as a displacement field expands them.")
       .def_prop_ro("densities", densities_of, "Structures, each with a factor on its attenuation.")
       .def_ro("extend_ends", &Body::extend_ends,
@@ -108,7 +109,8 @@ void bind_body(nb::module_& module) {
           },
           "groups"_a, WithoutGil(), "What the groups of structures leave, and then a body for each group.");
   pickle_as_call(body, [](const Body& b) {
-    return nb::make_tuple(b.volume, b.labels, materials_of(b), b.landmarks, densities_of(b), b.extend_ends, b.keep_mass);
+    return nb::make_tuple(b.volume, b.labels, materials_of(b), b.landmarks, densities_of(b), b.extend_ends,
+                          b.keep_mass);
   });
 }
 

@@ -15,14 +15,9 @@ std::optional<Array> named(const NamedArrays& arrays, const char* name) {
 }
 
 SceneGradients by_inputs(const NamedArrays& a) {
-  return {named(a, "world_from_camera"),
-          named(a, "K"),
-          named(a, "motions"),
-          named(a, "fractions"),
-          named(a, "paths"),
-          named(a, "weights"),
-          named(a, "photons"),
-          named(a, "displacement")};
+  return {named(a, "world_from_camera"), named(a, "K"),           named(a, "motions"),
+          named(a, "fractions"),         named(a, "paths"),       named(a, "weights"),
+          named(a, "photons"),           named(a, "displacement")};
 }
 
 OutputGradients by_outputs(const NamedArrays& a) {
@@ -58,15 +53,29 @@ struct Simulation {
   }
 
   Views views() const {
-    return {inputs.at("world_from_camera").array(), inputs.at("K").array(), width, height, sdd};
+    return {inputs.at("world_from_camera").array(),
+            inputs.at("K").array(),
+            width,
+            height,
+            sdd,
+            std::nullopt,
+            named(inputs, "sdd")};
   }
   Exposures exposures() const {
-    return {named(inputs, "motions"),   named(inputs, "spectrum"),
-            named(inputs, "photons"),   named(inputs, "samples"),
-            named(inputs, "fractions"), seed,
-            arrays_of(settings),        named(inputs, "paths"),
-            named(inputs, "weights"),   has_cameras,
-            inputs.contains("displacement") ? std::optional(Deformation{inputs.at("displacement").array(), inputs.at("world_from_field").array()}) : std::nullopt};
+    return {named(inputs, "motions"),
+            named(inputs, "spectrum"),
+            named(inputs, "photons"),
+            named(inputs, "samples"),
+            named(inputs, "fractions"),
+            seed,
+            arrays_of(settings),
+            named(inputs, "paths"),
+            named(inputs, "weights"),
+            has_cameras,
+            inputs.contains("displacement")
+                ? std::optional(
+                      Deformation{inputs.at("displacement").array(), inputs.at("world_from_field").array()})
+                : std::nullopt};
   }
 };
 
@@ -75,28 +84,20 @@ nb::dict render_shots(const Simulator& simulator, const std::vector<Camera>& cam
                       const std::vector<std::vector<Pose>>& motions, const std::vector<int>& spectrum,
                       const std::vector<std::optional<double>>& photons,
                       const std::vector<std::int64_t>& samples,
-                      const std::vector<decltype(Shot::settings)>& settings, const std::vector<std::optional<DisplacementField>>& fields, std::uint64_t seed, bool lengths,
-                      bool masks, bool shares, bool landmarks, bool cut, bool scatter) {
+                      const std::vector<decltype(Shot::settings)>& settings,
+                      const std::vector<std::optional<DisplacementField>>& fields, std::uint64_t seed,
+                      bool lengths, bool masks, bool shares, bool landmarks, bool cut, bool scatter) {
   std::vector<Shot> shots;
   shots.reserve(cameras.size());
   for (std::size_t n = 0; n < cameras.size(); ++n)
-    shots.push_back(
-        {cameras[n], motions.at(n), spectrum.at(n), photons.at(n), samples.at(n), settings.at(n), fields.at(n)});
+    shots.push_back({cameras[n], motions.at(n), spectrum.at(n), photons.at(n), samples.at(n), settings.at(n),
+                     fields.at(n)});
   Radiographs result;
   {
     const nb::gil_scoped_release unlocked;
     result = simulator.render(shots, seed, {lengths, masks, shares, landmarks, cut, scatter});
   }
-  nb::dict arrays;
-  const auto add = [&](const char* name, auto& values) {
-    const std::size_t size = values.size();
-    arrays[name] = to_numpy(std::move(values), {size});
-  };
-  add("images", result.images), add("lengths", result.lengths), add("masks", result.masks);
-  add("shares", result.shares), add("landmarks", result.landmarks), add("in_view", result.in_view);
-  add("cut", result.cut), add("photons", result.photons);
-  add("scatter", result.scatter), add("scatter_parts", result.scatter_parts);
-  return arrays;
+  return flat_arrays(std::move(result));
 }
 
 }  // namespace
@@ -128,8 +129,8 @@ void bind_simulator(nb::module_& module) {
       .def_prop_ro("target_names", &Simulator::target_names)
       .def_prop_ro("landmark_names", &Simulator::landmark_names)
       .def("render", render_shots, "cameras"_a, "motions"_a, "spectrum"_a, "photons"_a, "samples"_a,
-           "settings"_a, "fields"_a, "seed"_a, "lengths"_a, "masks"_a, "shares"_a, "landmarks"_a, "cut"_a, "scatter"_a,
-           "Each of the outputs, flat.")
+           "settings"_a, "fields"_a, "seed"_a, "lengths"_a, "masks"_a, "shares"_a, "landmarks"_a, "cut"_a,
+           "scatter"_a, "Each of the outputs, flat.")
       .def(
           "workspace_bytes",
           [](const Simulator& self, int views, int width, int height, Pass pass, int bits) {

@@ -1,7 +1,7 @@
 """A fast, differentiable X-ray renderer. Importing it loads neither torch nor CUDA; see `drrkit.torch`."""
 
 from . import _core
-from ._batch import dry_run, run_batch
+from ._batch import dry_run, render_samples, run_batch
 from ._cameras import camera_from, camera_to, import_camera, write_camera
 from ._core import (
     WATER_ATTENUATION,
@@ -57,7 +57,16 @@ from ._core import (
     write_volume,
 )
 from ._deformation import DeformationModel
-from ._files import FileWarning, Xray, read_field, read_labels, read_landmarks, read_mesh, read_volume, read_xray
+from ._files import (
+    FileWarning,
+    Xray,
+    read_field,
+    read_labels,
+    read_landmarks,
+    read_mesh,
+    read_volume,
+    read_xray,
+)
 from ._register import Registrar, register
 from ._render import Projector, project, render
 from ._simulator import Radiographs, Simulator
@@ -129,6 +138,7 @@ __all__ = [
     "register",
     "remove_table",
     "render",
+    "render_samples",
     "run_batch",
     "smooth_slices",
     "tissue_fractions",

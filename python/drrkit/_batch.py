@@ -1,14 +1,22 @@
 """Data sets on disk."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
 
 from . import _core
 from ._core import BatchSummary, Job
 from ._files import FileWarning, PathLike
+from ._simulator import ArraySpec, Radiographs, SceneLayout, from_flat, output_specs
+
+JobLike = Job | PathLike | Mapping[str, Any]
 
 
-def job_of(job: Job | PathLike) -> Job:
+def job_of(job: JobLike) -> Job:
+    if isinstance(job, Mapping):
+        return Job(job)
     return job if isinstance(job, Job) else _core.read_job(job)
 
 
@@ -24,8 +32,23 @@ def reporter(progress: Callable[[BatchSummary], object] | None) -> Callable[[Bat
     return report
 
 
+def specs_of(job: Job, count: int) -> dict[str, ArraySpec]:
+    layout = SceneLayout(len(job.target_names), len(job.landmark_names), *job._has_photons_and_parts)
+    return output_specs(count, job.width, job.height, layout, **job._wanted)
+
+
+def render_samples(job: JobLike, ids: int | Sequence[int], device: str = "auto") -> Radiographs[NDArray[Any]]:
+    """The job's samples of these numbers, with their targets, as `run_batch` writes them on that device."""
+    job, numbers = job_of(job), list(ids) if hasattr(ids, "__iter__") else [ids]
+    sampler = _core.Sampler(job, _core.device_name(str(device)), None)
+    draw = sampler.draw_chosen(numbers)
+    for text in sampler.take_warnings():
+        warn(text)
+    return from_flat(draw.render_on_host(), specs_of(job, len(numbers)))
+
+
 def run_batch(
-    job: Job | PathLike,
+    job: JobLike,
     folder: PathLike,
     *,
     shard: tuple[int, int] = (0, 1),
@@ -44,7 +67,7 @@ def run_batch(
 
 
 def dry_run(
-    job: Job | PathLike,
+    job: JobLike,
     folder: PathLike,
     *,
     contact_sheet: PathLike | None = None,

@@ -86,7 +86,9 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
         factors = Vector3D(*numbers("stretch", stretch, 3) or ())
         return self._prepared().field(_core.Posture(warp, warp_scale, factors, breathing, *motions, seed))
 
-    def motions(self, rotations: ArrayLike | None = None, translations: ArrayLike | None = None) -> list[Pose]:
+    def motions(
+        self, rotations: ArrayLike | None = None, translations: ArrayLike | None = None
+    ) -> list[Pose]:
         """What those two make of each bone, as a motion of the world."""
         motions = _for_each_bone("rotations", rotations), _for_each_bone("translations", translations)
         return self._prepared().motions_of(_core.Posture(0, WARP_SCALE, Vector3D(1, 1, 1), 0, *motions, 0))

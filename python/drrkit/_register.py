@@ -42,7 +42,9 @@ class Registrar:
     groups are bones, and that rest follows them as soft tissue does.
     """
 
-    def __init__(self, bodies: Bodies, device: str = "auto", groups: Groups | None = None, deformable: bool = False):
+    def __init__(
+        self, bodies: Bodies, device: str = "auto", groups: Groups | None = None, deformable: bool = False
+    ):
         self._device = _core.device_name(str(device))
         self._arguments = bodies, self._device, groups, deformable
         listed = [bodies] if isinstance(bodies, Volume | Body) else bodies

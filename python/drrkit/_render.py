@@ -37,7 +37,9 @@ class Projector(Snapshot[_core.Prepared]):
         """The bilinear samples that this camera's image takes, which its time is proportional to."""
         return self._prepared().sample_count(camera)
 
-    def render(self, camera: Camera | Sequence[Camera], *, displacement: Fields = None) -> NDArray[np.float32]:
+    def render(
+        self, camera: Camera | Sequence[Camera], *, displacement: Fields = None
+    ) -> NDArray[np.float32]:
         """Line integrals at 70 keV: [H, W] for one camera, and [B, H, W] for several of one size.
 
         `displacement` deforms the volume: one field for all cameras, or one for each.
@@ -50,7 +52,12 @@ class Projector(Snapshot[_core.Prepared]):
             images = prepared.render(cameras)
         else:
             pairs = zip(cameras, fields_by_view(displacement, len(cameras)), strict=True)
-            images = np.stack([prepared.render_deformed(each, field) if field else prepared.render([each])[0] for each, field in pairs])
+            images = np.stack(
+                [
+                    prepared.render_deformed(each, field) if field else prepared.render([each])[0]
+                    for each, field in pairs
+                ]
+            )
         return images[0] if isinstance(camera, Camera) else images
 
     def project(
@@ -71,7 +78,9 @@ class Projector(Snapshot[_core.Prepared]):
         if (displacement is None) != (world_from_field is None):
             raise _core.InvalidArgument("give both a displacement and world_from_field, or neither")
         field = None if displacement is None else (displacement, world_from_field)
-        images: ArrayT = _forward(self._prepared(), width, height, sdd, None, None, world_from_camera, K, field=field)
+        images: ArrayT = _forward(
+            self._prepared(), width, height, sdd, None, None, world_from_camera, K, field=field
+        )
         return images
 
     def _sources(self) -> tuple[Any, ...]:
@@ -105,7 +114,11 @@ def render(
         raise TypeError("render needs a camera or a preset")
     if physics is None:
         return Projector(volume, device, quality).render(camera, displacement=displacement)
-    images = Simulator(body, physics, device, quality).render(camera, seed=seed, displacement=displacement).images[:, 0]
+    images = (
+        Simulator(body, physics, device, quality)
+        .render(camera, seed=seed, displacement=displacement)
+        .images[:, 0]
+    )
     return images[0] if isinstance(camera, Camera) else images
 
 

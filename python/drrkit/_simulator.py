@@ -90,6 +90,15 @@ def output_specs(
     return specs
 
 
+def from_flat(flat: Mapping[str, Any], specs: Mapping[str, ArraySpec]) -> Radiographs[NDArray[Any]]:
+    return Radiographs(
+        **{
+            name: flat[name].view(bool if spec.is_bool else np.float32).reshape(spec.shape)
+            for name, spec in specs.items()
+        }
+    )
+
+
 def for_each_view(name: str, value: ArrayLike | None, count: int) -> list[Any]:
     values = np.asarray(value)
     if values.shape not in ((), (count,)):
@@ -102,7 +111,9 @@ def for_each_view(name: str, value: ArrayLike | None, count: int) -> list[Any]:
 def fields_by_view(displacement: Fields, count: int) -> list[DisplacementField | None]:
     fields = list(displacement) if isinstance(displacement, Sequence) else [displacement] * count
     if len(fields) != count or not all(isinstance(each, DisplacementField | None) for each in fields):
-        raise InvalidArgument(f"displacement must be a DisplacementField, or one for each of the {count} cameras")
+        raise InvalidArgument(
+            f"displacement must be a DisplacementField, or one for each of the {count} cameras"
+        )
     return fields
 
 
@@ -110,7 +121,7 @@ def settings_by_view(settings: Mapping[str, ArrayLike], count: int) -> list[dict
     views: list[dict[str, list[float]]] = [{} for _ in range(count)]
     for name, value in settings.items():
         numbers = np.asarray(value, float)
-        if name not in ("collimation", "window", "densities"):
+        if name not in ("collimation", "window", "densities", "bands", "shading", "shutter"):
             numbers = numbers[..., None]
         if numbers.ndim == 0 or numbers.shape[:-1] not in ((), (count,)):
             raise InvalidArgument(f"{name} must be given once, or for each of the {count} cameras")
@@ -184,7 +195,8 @@ class Simulator(Snapshot[_core.PreparedScene]):
             photons: in place of the physics' own.
             samples: with the seed, they decide the noise. By default they are 0, 1, 2, ...
             settings: by name, in place of the physics' own, for all views or for each: exposure, focal_spot,
-                bone_contrast, collimation, blade_angle, round_field, vignetting, and the display's numbers.
+                bone_contrast, grid_factor, grid_ratio, electronic_noise, blur (up to the physics' own), falloff,
+                collimation, blade_angle, blade_distance, round_field, vignetting, and the display's settings.
                 "densities" has a factor for each of the bodies' densities, in their order.
             displacement: a field for all views, or one for each. It deforms the bodies; tools stay rigid.
         """
@@ -219,12 +231,7 @@ class Simulator(Snapshot[_core.PreparedScene]):
         )
         size = cameras[0].width, cameras[0].height
         layout = SceneLayout.of(len(self.target_names), len(self.landmark_names), self._physics)
-        specs = output_specs(count, *size, layout, **wanted)
-        arrays = {
-            name: flat[name].view(bool if spec.is_bool else np.float32).reshape(spec.shape)
-            for name, spec in specs.items()
-        }
-        return Radiographs(**arrays)
+        return from_flat(flat, output_specs(count, *size, layout, **wanted))
 
     def _sources(self) -> tuple[Any, ...]:
         return self._scene, self._physics

@@ -11,7 +11,7 @@ namespace drrkit::registration {
 namespace {
 
 /// The bones end within a fraction of a millimetre of where the last round had them.
-constexpr int kRounds = 3;
+constexpr int kRounds = 2;
 
 Posture posture_within(const DeformationModel& model, std::span<const Pose> motions, const Pose& rest) {
   std::vector<Pose> relative;
@@ -49,30 +49,36 @@ std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std
   std::vector<Volume> volumes{Volume(grid, std::move(rest), Unit::attenuation)};
   for (std::vector<float>& values : bones) {
     if (volumes.emplace_back(grid, std::move(values), Unit::attenuation).max() > 0) continue;
-    throw InvalidArgument(message("'", groups[volumes.size() - 2][0], "' is nowhere denser than water; a deformable fit takes bones"));
+    throw InvalidArgument(message("'", groups[volumes.size() - 2][0],
+                                  "' is nowhere denser than water; a deformable fit takes bones"));
   }
   return volumes;
 }
 
-SearchResult follow_bones(Optimiser& optimiser, const Queue& queue, const DeformationModel& model, FitInputs inputs,
-                          SearchResult found, const RegistrationOptions& options) {
+SearchResult follow_bones(Optimiser& optimiser, const Queue& queue, const DeformationModel& model,
+                          FitInputs inputs, SearchResult found, const RegistrationOptions& options) {
   const Grid& grid = model.grid();
   const Eigen::Matrix4f by_rows = grid.world_from_index().transpose().cast<float>();
   const auto bytes = static_cast<std::int64_t>(model.scratch_bytes(1));
-  const Buffer<float> values = queue.allocate<float>(3 * grid.voxel_count()), placement = queue.upload<float>({by_rows.data(), 16});
+  const Buffer<float> values = queue.allocate<float>(3 * grid.voxel_count()),
+                      placement = queue.upload<float>({by_rows.data(), 16});
   const Buffer<std::uint8_t> scratch = queue.allocate<std::uint8_t>(bytes);
-  inputs.background_field = {Array(values.get(), {1, 3, grid.size()[2], grid.size()[1], grid.size()[0]}, queue.device()),
-                             Array(placement.get(), {4, 4}, queue.device())};
+  inputs.background_field = {
+      Array(values.get(), {1, 3, grid.size()[2], grid.size()[1], grid.size()[0]}, queue.device()),
+      Array(placement.get(), {4, 4}, queue.device())};
   Candidate best = found.fine;
   for (int round = 0; round < kRounds; ++round) {
-    const Posture posture = posture_within(model, std::span(best.motions).first(inputs.chosen()), best.motions.back());
-    model.fill({&posture, 1}, inputs.background_field->displacement, Array(scratch.get(), {bytes}, queue.device()), queue.stream());
+    const Posture posture =
+        posture_within(model, std::span(best.motions).first(inputs.chosen()), best.motions.back());
+    model.fill({&posture, 1}, inputs.background_field->displacement,
+               Array(scratch.get(), {bytes}, queue.device()), queue.stream());
     best = polish(optimiser, inputs, best, options, round + 1 < kRounds);
   }
   return examine(optimiser, inputs, best, options);
 }
 
-DisplacementField whole_field(const DeformationModel& model, std::span<const Pose> motions, const Pose& rest) {
+DisplacementField whole_field(const DeformationModel& model, std::span<const Pose> motions,
+                              const Pose& rest) {
   const DisplacementField within = model.field(posture_within(model, motions, rest));
   // The grid moves with the rest, so that no value is interpolated twice. It grows to cover the CT where that
   // lay too, or the part outside would show a second time.
@@ -96,7 +102,8 @@ DisplacementField whole_field(const DeformationModel& model, std::span<const Pos
         const Eigen::Array3i own = (Eigen::Array3i(i, j, k) + low).max(0).min(size - 1);
         for (int c = 0; c < 3; ++c) {
           values[c * grown.voxel_count() + grown.offset(i, j, k)] =
-              static_cast<float>(back[c]) + within.values()[c * grid.voxel_count() + grid.offset(own.x(), own.y(), own.z())];
+              static_cast<float>(back[c]) +
+              within.values()[c * grid.voxel_count() + grid.offset(own.x(), own.y(), own.z())];
         }
       }
     }

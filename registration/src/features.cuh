@@ -70,6 +70,11 @@ struct FindFeatures {
       const BodyCamera& camera = body_cameras[image];
       float own[2], by[kMotionParameters][2];
       around.filter(images + image * pixels, channels, own);
+      if (!kIsGpu && own[0] == 0 && own[1] == 0 && images[image * pixels + pixel] == 0) {
+        for (int n = 0; n < channels * kValues; ++n)
+          features[(image * pixels + pixel) * channels * kValues + n] = 0;
+        continue;
+      }
       for (int p = 0; p < kMotionParameters; ++p)
         around.filter(jacobians + (image * kMotionParameters + p) * pixels, channels, by[p]);
 

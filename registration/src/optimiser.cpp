@@ -176,9 +176,12 @@ class CandidateBatch {
     const Outputs outputs{.images = planes(images_, 1),
                           .pose_jacobian = planes(jacobians_, kernels::kMotionParameters)};
     const Projector& projector = inputs_.bodies[body]->level_for(settings_.footprint).projector;
-    if (body + 1 < bodies_ || !inputs_.background_field) return projector.render(cameras, outputs, queue_.stream());
+    if (body + 1 < bodies_ || !inputs_.background_field)
+      return projector.render(cameras, outputs, queue_.stream());
     projector.render(cameras, *inputs_.background_field, outputs,
-                     Array(field_scratch_, {static_cast<std::int64_t>(deformation_scratch_bytes(starts_))}, queue_.device()), queue_.stream());
+                     Array(field_scratch_, {static_cast<std::int64_t>(deformation_scratch_bytes(starts_))},
+                           queue_.device()),
+                     queue_.stream());
   }
 
   void evaluate(int index) const {

@@ -80,6 +80,15 @@ struct ComparePatches {
     const int middle = (corner + down.size / 2 * width + across.size / 2) * channels;
     const PatchFit fit = reweights ? fits[group] : PatchFit{};
 
+    // Only the first body's objective counts, and a small one is in few patches.
+    bool shows = kIsGpu || image < starts;
+    for (int item = 0; item < across.size * down.size && !shows; ++item) {
+      const Index pixel = corner + item / across.size * width + item % across.size;
+      shows = own[pixel * channels * (1 + kParameters)] != 0 ||
+              own[((pixel + 1) * channels - 1) * (1 + kParameters)] != 0;
+    }
+    if (!shows) return;
+
     float kept[kTerms] = {};
     for (int item = first; item < end; item += stride) {
       const int pixel = corner + item / across.size * width + item % across.size;

@@ -96,7 +96,8 @@ Registrar::Registrar(std::span<const Volume> bodies, Device device) {
   bodies_ = prepared;
 }
 
-Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups, Device device, bool deformable) {
+Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups, Device device,
+                     bool deformable) {
   if (groups.empty()) throw InvalidArgument("there is no group of structures to register");
   const auto prepared = std::make_shared<PreparedBodies>();
   prepared->device = device;
@@ -134,7 +135,8 @@ Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOpt
   Optimiser optimiser(queue, arena);
   const auto fit = [&](const FitInputs& given, const Candidate& from) {
     SearchResult found = search(optimiser, given, from, options);
-    if (bodies_->model && given.has_background) found = follow_bones(optimiser, queue, *bodies_->model, given, found, options);
+    if (bodies_->model && given.has_background)
+      found = follow_bones(optimiser, queue, *bodies_->model, given, found, options);
     return assess(given, found, options.intrinsics);
   };
   Registration result;

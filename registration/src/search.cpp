@@ -258,13 +258,15 @@ SearchResult search(Optimiser& optimiser, const FitInputs& inputs, const Candida
                     const RegistrationOptions& options) {
   return examine(optimiser, inputs,
                  inputs.bodies.size() == 1 ? search_as_one(optimiser, inputs, start, options, false)
-                                           : search_apart(optimiser, inputs, start, options), options);
+                                           : search_apart(optimiser, inputs, start, options),
+                 options);
 }
 
 Candidate polish(Optimiser& optimiser, const FitInputs& inputs, const Candidate& start,
                  const RegistrationOptions& options, bool roughly) {
   const std::vector<double> footprints = pyramid(inputs, start, options.resolution);
-  return refine(optimiser, inputs, {start}, footprints, footprints.size() - 2, footprints.size() - (roughly ? 1 : 0), false, options.intrinsics);
+  return refine(optimiser, inputs, {start}, footprints, footprints.size() - 2,
+                footprints.size() - (roughly ? 1 : 0), false, options.intrinsics);
 }
 
 SearchResult examine(Optimiser& optimiser, const FitInputs& inputs, const Candidate& best,
@@ -273,7 +275,8 @@ SearchResult examine(Optimiser& optimiser, const FitInputs& inputs, const Candid
   FitInputs by_gradients = inputs;
   by_gradients.similarity = Similarity::gradient_ncc;
   const auto examined = [&](std::size_t level) {
-    return evaluated(optimiser, by_gradients, settings_for(footprints, level, false, options.intrinsics), best);
+    return evaluated(optimiser, by_gradients, settings_for(footprints, level, false, options.intrinsics),
+                     best);
   };
   SearchResult result{examined(footprints.size() - 1), examined(footprints.size() - 2)};
   if (inputs.xrays.size() == 1 &&

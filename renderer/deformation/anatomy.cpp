@@ -14,8 +14,8 @@ namespace {
 constexpr double kStepsInDiagonal = 48, kStepsInDiagonalWithBones = 200, kMarginsInDiagonal = 12;
 /// Each bone has a map of this many floats at most.
 constexpr double kMostNodes = 1 << 26;
-/// In steps of the grid. The nodes about a bone's point lie up to a cell's diagonal away, so its rigid zone goes
-/// a little beyond its own cells. A narrower gap than this would fold as the field is interpolated.
+/// In steps of the grid. The nodes about a bone's point lie up to a cell's diagonal away, so its rigid zone
+/// goes a little beyond its own cells. A narrower gap than this would fold as the field is interpolated.
 constexpr float kRigidMargin = 0.5F, kLeastGap = 3;
 /// Unlabelled tissue stays at rest where it attenuates over this many times as much as water: 200 HU.
 constexpr double kLeastBone = 1.2;
@@ -26,25 +26,30 @@ Grid grid_for(const Body& body, const DeformationOptions& options) {
   Eigen::AlignedBox3d box;
   for (const Point3D& corner : body.volume.grid().corners()) box.extend(corner.eigen());
   const double diagonal = 2 * body.volume.grid().radius();
-  const double spacing =
-      options.spacing.value_or(diagonal / (options.bones.empty() ? kStepsInDiagonal : kStepsInDiagonalWithBones));
+  const double spacing = options.spacing.value_or(
+      diagonal / (options.bones.empty() ? kStepsInDiagonal : kStepsInDiagonalWithBones));
   const double margin = options.margin.value_or(diagonal / kMarginsInDiagonal);
   require_within("the margin", margin, 0, 2 * diagonal);
   require_within("the spacing", spacing, diagonal / Grid::kMaxSide * 8, diagonal);
   const Eigen::Array3d size =
-      ((box.sizes().array() + 2 * Eigen::Array3d(margin, margin, margin + body.extend_ends)) / spacing).ceil() + 1;
-  require_that(size.prod() <= kMostNodes && size.maxCoeff() <= Grid::kMaxSide, "a spacing of ", spacing, " mm gives ", size.prod(),
-               " nodes, and a model has at most ", kMostNodes, "; choose a larger one");
+      ((box.sizes().array() + 2 * Eigen::Array3d(margin, margin, margin + body.extend_ends)) / spacing)
+          .ceil() +
+      1;
+  require_that(size.prod() <= kMostNodes && size.maxCoeff() <= Grid::kMaxSide, "a spacing of ", spacing,
+               " mm gives ", size.prod(), " nodes, and a model has at most ", kMostNodes,
+               "; choose a larger one");
   return Grid::centred({static_cast<int>(size.x()), static_cast<int>(size.y()), static_cast<int>(size.z())},
                        {spacing, spacing, spacing}, Point3D::from(box.center()));
 }
 
 /// Calls `visit(place)` for each voxel of the structures, in a grid's index space.
 template <typename Visit>
-void for_places(const Body& body, const std::vector<std::string>& patterns, const Grid& grid, const Visit& visit) {
+void for_places(const Body& body, const std::vector<std::string>& patterns, const Grid& grid,
+                const Visit& visit) {
   require_that(!patterns.empty(), "a bone needs at least one structure");
   if (!body.labels)
-    throw InvalidArgument(message("the structure '", patterns[0], "' is asked for, but the volume has no labels"));
+    throw InvalidArgument(
+        message("the structure '", patterns[0], "' is asked for, but the volume has no labels"));
   const Eigen::Affine3d to_grid(grid.index_from_world() * body.labels->grid().world_from_index());
   bool is_empty = true;
   for (const std::string& pattern : patterns) {
@@ -52,7 +57,8 @@ void for_places(const Body& body, const std::vector<std::string>& patterns, cons
       for_each_row(structure->runs, body.labels->grid(), [&](int i, int j, int k, int count) {
         for (int n = 0; n < count; ++n) {
           const Eigen::Array3d place = to_grid * Eigen::Vector3d(i + n, j, k);
-          if ((place < 0).any() || (place > Eigen::Array3i(grid.size().data()).cast<double>() - 1).any()) continue;
+          if ((place < 0).any() || (place > Eigen::Array3i(grid.size().data()).cast<double>() - 1).any())
+            continue;
           visit(place);
           is_empty = false;
         }
@@ -81,11 +87,13 @@ std::vector<float> seeds_at_rest(const Volume& volume, const Grid& grid) {
 }
 
 void map_bones(const Body& body, const std::vector<Bone>& bones, AnatomyMaps& maps) {
-  require_that(bones.size() <= kernels::kMaxBones, "a model has at most ", kernels::kMaxBones, " bones, not ", bones.size());
+  require_that(bones.size() <= kernels::kMaxBones, "a model has at most ", kernels::kMaxBones, " bones, not ",
+               bones.size());
   const Grid& grid = maps.grid;
   const auto spacing = static_cast<float>(maps.anatomy.grid.spacing);
   // Voxels that are larger than the grid's cells leave nodes between them.
-  const auto between = static_cast<float>(std::max(0.0, body.volume.grid().spacing().eigen().maxCoeff() / spacing - 2) / 2);
+  const auto between =
+      static_cast<float>(std::max(0.0, body.volume.grid().spacing().eigen().maxCoeff() / spacing - 2) / 2);
   std::vector<float> at_rest = seeds_at_rest(body.volume, grid);
   const auto add_map = [&](std::vector<float> seeds, float margin) {
     transform_to_distances(seeds, grid.size());
@@ -98,12 +106,15 @@ void map_bones(const Body& body, const std::vector<Bone>& bones, AnatomyMaps& ma
     for_places(body, bone.structures, grid, [&](const Eigen::Array3d& place) {
       sum += place.matrix().homogeneous();
       for (int corner = 0; corner < 8; ++corner) {
-        const auto side = [&](int a) { return static_cast<int>((corner >> a & 1) != 0 ? std::ceil(place[a]) : place[a]); };
+        const auto side = [&](int a) {
+          return static_cast<int>((corner >> a & 1) != 0 ? std::ceil(place[a]) : place[a]);
+        };
         seeds[grid.offset(side(0), side(1), side(2))] = 0;
       }
     });
     maps.joints.push_back(bone.joint.value_or(grid.to_world(Point3D::from(sum.hnormalized()))));
-    require_that(maps.joints.back().eigen().allFinite(), "the joint of '", bone.structures[0], "' is not finite");
+    require_that(maps.joints.back().eigen().allFinite(), "the joint of '", bone.structures[0],
+                 "' is not finite");
     add_map(std::move(seeds), kRigidMargin + between);
     // A label misses some of its bone's edge, which must not hold the tissue back.
     const std::span<const float> own = std::span(maps.distances).last(grid.voxel_count());
@@ -126,7 +137,8 @@ void map_lungs(const Body& body, const std::vector<std::string>& lungs, AnatomyM
     float& own = lowest[grid.offset(node.x(), node.y(), 0)];
     own = std::min(own, static_cast<float>(place.z()));
   });
-  // In the front half, what lies between the lungs is the heart, which goes with them. Behind it is the spine.
+  // In the front half, what lies between the lungs is the heart, which goes with them. Behind it is the
+  // spine.
   std::vector<float>& inside = maps.inside_lungs;
   inside.assign(lowest.size(), 0);
   for (int y = 0; y < height; ++y) {
@@ -147,16 +159,19 @@ void map_lungs(const Body& body, const std::vector<std::string>& lungs, AnatomyM
   std::ranges::sort(lowest);
   const double spacing = maps.anatomy.grid.spacing;
   const Point3D corner = grid.to_world(Point3D::from(box.max()));
-  maps.anatomy.lungs = {nullptr, static_cast<float>(corner.z),
-                        static_cast<float>(std::max(1.0, box.max().z() - lowest[lowest.size() * 2 / 3]) * spacing),
-                        static_cast<float>(corner.y), static_cast<float>(std::max(1.0, box.sizes().y()) * spacing)};
+  maps.anatomy.lungs = {
+      nullptr, static_cast<float>(corner.z),
+      static_cast<float>(std::max(1.0, box.max().z() - lowest[lowest.size() * 2 / 3]) * spacing),
+      static_cast<float>(corner.y), static_cast<float>(std::max(1.0, box.sizes().y()) * spacing)};
 }
 
 }  // namespace
 
-AnatomyMaps::AnatomyMaps(const Body& body, const DeformationOptions& options) : grid(grid_for(body, options)) {
+AnatomyMaps::AnatomyMaps(const Body& body, const DeformationOptions& options)
+    : grid(grid_for(body, options)) {
   const Point3D origin = grid.to_world({}), centre = body.volume.grid().centre();
-  anatomy.grid = {{grid.size()[0], grid.size()[1], grid.size()[2]}, {origin.x, origin.y, origin.z}, grid.spacing().x};
+  anatomy.grid = {
+      {grid.size()[0], grid.size()[1], grid.size()[2]}, {origin.x, origin.y, origin.z}, grid.spacing().x};
   anatomy.centre = {centre.x, centre.y, centre.z};
   if (!options.bones.empty()) map_bones(body, options.bones, *this);
   if (!options.lungs.empty()) map_lungs(body, options.lungs, *this);

@@ -7,9 +7,10 @@ namespace drrkit::kernels {
 
 /// In the world's mm. There are none if `inside` is null.
 struct Lungs {
-  const float* inside;  ///< one slice of the grid: 1 under the lungs and the heart, and 0 at the ribs and spine
-  float apex, height;   ///< the dome of the diaphragm is that far below the apex
-  float back, depth;    ///< their front is that far before their back
+  const float*
+      inside;  ///< one slice of the grid: 1 under the lungs and the heart, and 0 at the ribs and spine
+  float apex, height;  ///< the dome of the diaphragm is that far below the apex
+  float back, depth;   ///< their front is that far before their back
 };
 
 template <typename T>
@@ -24,7 +25,10 @@ struct Breathing {
   /// 0 at the apex, and 1 at the dome and for half a height below it. One height further, it is 0 again.
   DRRKIT_SHARED T along_body(T z, T& slope) const {
     const T below = (lungs.apex - z) / lungs.height;
-    slope = (below > 0 && below < 1 ? -1 : below > T(1.5) && below < T(2.5) ? 1 : 0) / static_cast<T>(lungs.height);
+    slope = (below > 0 && below < 1             ? -1
+             : below > T(1.5) && below < T(2.5) ? 1
+                                                : 0) /
+            static_cast<T>(lungs.height);
     return clamp(smaller(below, T(2.5) - below), T(0), T(1));
   }
   /// Each of the two motions is along one axis, by the travel times a share. These give it, and its gradient.
@@ -32,7 +36,8 @@ struct Breathing {
     T slope = 0;
     const T along = along_body(x.z, slope), ahead = (lungs.back - x.y) / lungs.depth;
     gradient = {0, ahead > 0 && ahead < 1 ? -kFront / lungs.depth : 0, 0};
-    const T across = axis == 2 ? grid.sample(lungs.inside, 1, x, gradient) : kFront * clamp(ahead, T(0), T(1));
+    const T across =
+        axis == 2 ? grid.sample(lungs.inside, 1, x, gradient) : kFront * clamp(ahead, T(0), T(1));
     gradient = {gradient.x * along, gradient.y * along, across * slope};
     return across * along;
   }

@@ -16,8 +16,9 @@ static_assert(DeformationModel::kMaxBones == kernels::kMaxBones);
 
 class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformation> {
  public:
-  PreparedDeformation(const Queue& queue, const AnatomyMaps& maps)
-      : grid(maps.grid),
+  PreparedDeformation(const Queue& queue, AnatomyMaps given)
+      : maps(std::move(given)),
+        grid(maps.grid),
         joints(maps.joints),
         anatomy(maps.anatomy),
         device(queue.device()),
@@ -25,10 +26,8 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
         bytes(sizeof(float) * (maps.distances.size() + maps.inside_lungs.size())),
         distances_(queue.upload<float>(maps.distances)),
         inside_lungs_(queue.upload<float>(maps.inside_lungs)) {
-    std::vector<kernels::Vec3<double>> points;
-    points.reserve(joints.size());
-    for (const auto& [x, y, z] : joints) points.push_back({x, y, z});
-    joints_ = queue.upload<kernels::Vec3<double>>(points);
+    for (const auto& [x, y, z] : joints) joints_on_host_.push_back({x, y, z});
+    joints_ = queue.upload<kernels::Vec3<double>>(joints_on_host_);
     anatomy.skeleton.joints = joints_.get();
     anatomy.skeleton.distances = distances_.get();
     if (!maps.inside_lungs.empty()) anatomy.lungs.inside = inside_lungs_.get();
@@ -59,7 +58,9 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
     double* partial_sums;
   };
 
-  std::size_t scratch_bytes(std::size_t count) const { return Buffers<double>(*this, std::max<std::size_t>(count, 1), nullptr).scratch.used(); }
+  std::size_t scratch_bytes(std::size_t count) const {
+    return Buffers<double>(*this, std::max<std::size_t>(count, 1), nullptr).scratch.used();
+  }
 
   template <typename T>
   Buffers<T> buffers(std::size_t count, const Array& scratch) const {
@@ -82,7 +83,8 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
     require_that(wrong == kernels::kBreathing, "the motion of bone ",
                  (wrong - kernels::kFirstBone) / kernels::kBoneParameters, " is not finite");
     require_that(anatomy.lungs.inside != nullptr, "breathing needs the model's lungs; name their structures");
-    throw InvalidArgument(message("breathing is ", value, "; these lungs allow at most ", anatomy.deepest_breath(), " mm either way"));
+    throw InvalidArgument(message("breathing is ", value, "; these lungs allow at most ",
+                                  anatomy.deepest_breath(), " mm either way"));
   }
 
   /// Checks a call's arrays, prepares its postures, and calls `body(queue, postures, buffers)`.
@@ -97,7 +99,8 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
       check_dense(name, fields, Scalar::of<T>(), device, {count, 3, nk, nj, ni});
       if (count == 0) return;
       const Buffers<T> room = buffers<T>(count, scratch);
-      const kernels::PreparePostures<T> prepare{{anatomy, parameters.data<T>(), seeds.data<kernels::Index>(), room.waves, room.turns}};
+      const kernels::PreparePostures<T> prepare{
+          {anatomy, parameters.data<T>(), seeds.data<kernels::Index>(), room.waves, room.turns}};
       for (int n = 0; n < count && !device.is_cuda(); ++n) check(prepare.all.of(n));
       const Queue queue(device, stream, scratch.data());
       queue.require_context(context);
@@ -110,11 +113,38 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
 
   /// A bone's rotation or translation in a posture.
   Vector3D of_bone(const char* name, const std::vector<Vector3D>& given, std::size_t bone) const {
-    require_that(given.empty() || given.size() == joints.size(), "there are ", given.size(), " ", name, " for ",
-                 joints.size(), " bones; give one for each");
+    require_that(given.empty() || given.size() == joints.size(), "there are ", given.size(), " ", name,
+                 " for ", joints.size(), " bones; give one for each");
     return given.empty() ? Vector3D{} : given[bone];
   }
 
+  /// Throws InvalidArgument for a posture past the limits.
+  template <typename T>
+  std::vector<T> parameters_of(const Posture& posture) const {
+    require_that(!joints.empty() || (posture.rotations.empty() && posture.translations.empty()),
+                 "the model has no bones to move");
+    std::vector<T> values;
+    const auto add = [&](auto... numbers) { (values.push_back(static_cast<T>(numbers)), ...); };
+    add(posture.warp, posture.warp_scale, posture.stretch.x, posture.stretch.y, posture.stretch.z,
+        posture.breathing);
+    for (std::size_t bone = 0; bone < joints.size(); ++bone) {
+      for (const auto& [x, y, z] : {of_bone("rotations", posture.rotations, bone),
+                                    of_bone("translations", posture.translations, bone)})
+        add(x, y, z);
+    }
+    check(values.data());
+    return values;
+  }
+
+  kernels::Anatomy anatomy_on_host() const {
+    kernels::Anatomy own = maps.anatomy;
+    own.skeleton.joints = joints_on_host_.data();
+    own.skeleton.distances = maps.distances.data();
+    if (!maps.inside_lungs.empty()) own.lungs.inside = maps.inside_lungs.data();
+    return own;
+  }
+
+  AnatomyMaps maps;
   Grid grid;
   std::vector<Point3D> joints;
   kernels::Anatomy anatomy;
@@ -124,12 +154,15 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
 
  private:
   Buffer<float> distances_, inside_lungs_;
+  std::vector<kernels::Vec3<double>> joints_on_host_;
   Buffer<kernels::Vec3<double>> joints_;
   mutable cuda::Readers readers_;
 };
 
-DeformationModel::DeformationModel(const Body& body, const DeformationOptions& options, Device device, Stream stream)
-    : prepared_(std::make_shared<const PreparedDeformation>(Queue::with_own_stream(device, stream), AnatomyMaps(body, options))) {}
+DeformationModel::DeformationModel(const Body& body, const DeformationOptions& options, Device device,
+                                   Stream stream)
+    : prepared_(std::make_shared<const PreparedDeformation>(Queue::with_own_stream(device, stream),
+                                                            AnatomyMaps(body, options))) {}
 
 DisplacementField DeformationModel::field(const Posture& posture) const {
   const Queue queue = Queue::with_own_stream(device(), prepared_->context);
@@ -138,39 +171,33 @@ DisplacementField DeformationModel::field(const Posture& posture) const {
   const Buffer<float> memory = queue.allocate<float>(values.size());
   const Buffer<std::uint8_t> scratch = queue.allocate<std::uint8_t>(bytes);
   const auto [ni, nj, nk] = grid().size();
-  fill({&posture, 1}, Array(memory.get(), {1, 3, nk, nj, ni}, device()), Array(scratch.get(), {bytes}, device()), queue.stream());
+  fill({&posture, 1}, Array(memory.get(), {1, 3, nk, nj, ni}, device()),
+       Array(scratch.get(), {bytes}, device()), queue.stream());
   queue.copy_out(values.data(), memory.get(), std::span(values).size_bytes());
   return {grid(), std::move(values)};
 }
 
-void DeformationModel::fill(std::span<const Posture> postures, const Array& displacement, const Array& scratch,
-                            Stream stream) const {
+void DeformationModel::fill(std::span<const Posture> postures, const Array& displacement,
+                            const Array& scratch, Stream stream) const {
   const int each = prepared_->anatomy.parameter_count();
   std::vector<float> values;
   std::vector<std::int64_t> seeds;
-  const auto add = [&](auto... numbers) { (values.push_back(static_cast<float>(numbers)), ...); };
   for (const Posture& posture : postures) {
-    add(posture.warp, posture.warp_scale, posture.stretch.x, posture.stretch.y, posture.stretch.z, posture.breathing);
-    require_that(!joints().empty() || (posture.rotations.empty() && posture.translations.empty()), "the model has no bones to move");
-    for (std::size_t bone = 0; bone < joints().size(); ++bone) {
-      for (const auto& [x, y, z] : {prepared_->of_bone("rotations", posture.rotations, bone),
-                                    prepared_->of_bone("translations", posture.translations, bone)})
-        add(x, y, z);
-    }
-    prepared_->check(&values[values.size() - each]);
+    std::ranges::copy(prepared_->parameters_of<float>(posture), std::back_inserter(values));
     seeds.push_back(posture.seed);
   }
   const auto room = prepared_->buffers<float>(postures.size(), scratch);
   const Queue queue(device(), stream, scratch.data());
   queue.copy_in(room.seeds, seeds.data(), std::span(seeds).size_bytes());
   queue.copy_in(room.parameters, values.data(), std::span(values).size_bytes());
-  fill(Array(room.parameters, {std::ssize(postures), each}, device()), Array(room.seeds, {std::ssize(postures)}, device()),
-       displacement, scratch, stream);
+  fill(Array(room.parameters, {std::ssize(postures), each}, device()),
+       Array(room.seeds, {std::ssize(postures)}, device()), displacement, scratch, stream);
 }
 
 void DeformationModel::fill(const Array& parameters, const Array& seeds, const Array& displacement,
                             const Array& scratch, Stream stream) const {
-  prepared_->with_postures(parameters, seeds, "the displacement", displacement, scratch, stream,
+  prepared_->with_postures(
+      parameters, seeds, "the displacement", displacement, scratch, stream,
       [&]<typename T>(const Queue& queue, const kernels::Postures<T>& all, const auto&) {
         queue.for_items(kernels::FillFields<T>{all, displacement.data<T>()}, displacement.count() / 3);
       });
@@ -178,12 +205,15 @@ void DeformationModel::fill(const Array& parameters, const Array& seeds, const A
 
 void DeformationModel::backward(const Array& parameters, const Array& seeds, const Array& by_displacement,
                                 const Array& by_parameters, const Array& scratch, Stream stream) const {
-  prepared_->with_postures(parameters, seeds, "the displacement's gradient", by_displacement, scratch, stream,
+  prepared_->with_postures(
+      parameters, seeds, "the displacement's gradient", by_displacement, scratch, stream,
       [&]<typename T>(const Queue& queue, const kernels::Postures<T>& all, const auto& room) {
-        check_dense("the gradient of the parameters", by_parameters, Scalar::of<T>(), device(), {parameters.size(0), parameters.size(1)});
+        check_dense("the gradient of the parameters", by_parameters, Scalar::of<T>(), device(),
+                    {parameters.size(0), parameters.size(1)});
         const int groups = prepared_->groups();
         queue.sum(kernels::FieldsBackward<T>{all, groups, by_displacement.data<T>(), by_parameters.data<T>()},
-                  static_cast<int>(parameters.size(0)) * groups, all.anatomy.grid.node_count(), room.partial_sums);
+                  static_cast<int>(parameters.size(0)) * groups, all.anatomy.grid.node_count(),
+                  room.partial_sums);
       });
 }
 
@@ -191,9 +221,36 @@ std::size_t DeformationModel::scratch_bytes(int count) const {
   return prepared_->scratch_bytes(std::max(count, 0));
 }
 
+std::vector<Point3D> DeformationModel::deform(std::span<const Point3D> points, const Posture& posture) const {
+  const std::vector<double> parameters = prepared_->parameters_of<double>(posture);
+  const kernels::Anatomy anatomy = prepared_->anatomy_on_host();
+  std::vector<kernels::Wave<double>> waves(kernels::Wave<double>::kCount);
+  std::vector<kernels::BoneTurn<double>> turns(anatomy.turn_count());
+  const kernels::Index seed = posture.seed;
+  const kernels::PreparePostures<double> prepare{
+      {anatomy, parameters.data(), &seed, waves.data(), turns.data()}};
+  for (int item = 0; item < prepare.items_each(); ++item) prepare(item);
+  const kernels::PostureMaps<double> maps(prepare.all, 0);
+  const auto source_of = [&](const kernels::Vec3<double>& x, kernels::Mat3<double>& jacobian) {
+    constexpr double kStep = 0.01;
+    const kernels::Vec3<double> source = maps.forward(x);
+    const auto slope = [&](const kernels::Vec3<double>& along) {
+      return (maps.forward(mad(along, kStep, x)) - source) * (1 / kStep);
+    };
+    jacobian = {slope({1, 0, 0}), slope({0, 1, 0}), slope({0, 0, 1})};
+    return source;
+  };
+  std::vector<Point3D> moved;
+  for (const Point3D& point : points) {
+    const auto [x, y, z] = kernels::solve_for<double>({point.x, point.y, point.z}, 1e-3, source_of);
+    moved.push_back({x, y, z});
+  }
+  return moved;
+}
+
 Posture DeformationModel::posture_of(std::span<const Pose> motions) const {
-  require_that(motions.size() == joints().size(), "there are ", motions.size(), " motions for ", joints().size(),
-               " bones; give one for each");
+  require_that(motions.size() == joints().size(), "there are ", motions.size(), " motions for ",
+               joints().size(), " bones; give one for each");
   Posture posture;
   for (std::size_t bone = 0; bone < motions.size(); ++bone) {
     posture.rotations.push_back(Vector3D::from(motions[bone].log().tail<3>() * (180 / std::numbers::pi)));

@@ -12,7 +12,8 @@ namespace drrkit {
 constexpr float kNoSeed = 1e10F;
 
 /// Takes [k, j, i] values that are 0 at the seeds and else kNoSeed to the Euclidean distance from the nearest
-/// seed, in steps. It is Felzenszwalb and Huttenlocher's lower envelope of parabolas, along each axis in turn.
+/// seed, in steps. It is Felzenszwalb and Huttenlocher's lower envelope of parabolas, along each axis in
+/// turn.
 inline void transform_to_distances(std::vector<float>& values, const std::array<int, 3>& size) {
   std::size_t stride = 1;
   for (const int count : size) {

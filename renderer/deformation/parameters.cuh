@@ -54,9 +54,10 @@ struct ModelGrid {
   }
   /// A map's value at a point of the world, and its gradient there. It may have fewer slices than the grid.
   template <typename T>
-  DRRKIT_SHARED T sample(const float* map, int slices, const Vec3<T>& point, Vec3<T>& gradient) const {
+  DRRKIT_INLINE T sample(const float* map, int slices, const Vec3<T>& point, Vec3<T>& gradient) const {
     const T per_mm = 1 / static_cast<T>(spacing);
-    const T value = NodeCell<T>({size.x, size.y, slices}, (point - origin.as<T>()) * per_mm).sample(map, gradient);
+    const T value =
+        NodeCell<T>({size.x, size.y, slices}, (point - origin.as<T>()) * per_mm).sample(map, gradient);
     gradient = gradient * per_mm;
     return value;
   }

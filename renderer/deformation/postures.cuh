@@ -26,7 +26,8 @@ struct Anatomy {
   DRRKIT_SHARED int wrong_parameter(const T* values) const {
     for (int n = 0; n < parameter_count(); ++n) {
       const bool is_stretch = n >= kStretch && n < kBreathing;
-      if (!is_finite(values[n]) || (is_stretch && (values[n] > kMostStretch || values[n] < 1 / kMostStretch))) return n;
+      if (!is_finite(values[n]) || (is_stretch && (values[n] > kMostStretch || values[n] < 1 / kMostStretch)))
+        return n;
     }
     const double least_scale = values[kWarp] == 0 ? 0 : kStepsPerScale * grid.spacing;
     if (!(values[kWarpScale] > 0 && values[kWarpScale] >= least_scale)) return kWarpScale;
@@ -60,11 +61,15 @@ struct PostureMaps {
         centre(all.anatomy.centre.template as<T>()),
         warp{all.waves + posture * Wave<T>::kCount, centre, values[kWarp], values[kWarpScale]},
         breathing{all.anatomy.lungs, all.anatomy.grid, values[kBreathing]},
-        bones{all.anatomy.skeleton, all.anatomy.grid, values, all.turns + posture * all.anatomy.turn_count()} {}
+        bones{all.anatomy.skeleton, all.anatomy.grid, values,
+              all.turns + posture * all.anatomy.turn_count()} {}
 
   DRRKIT_SHARED Vec3<T> unstretched(const Vec3<T>& x) const {
     const auto along = [&](int a) { return mad(x[a] - centre[a], 1 / values[kStretch + a] - 1, x[a]); };
     return {along(0), along(1), along(2)};
+  }
+  DRRKIT_SHARED Vec3<T> forward(const Vec3<T>& x) const {
+    return bones.forward(breathing.forward(warp.forward(unstretched(x))));
   }
 };
 
@@ -83,7 +88,8 @@ struct PreparePostures {
       return;
     }
     all.turns[posture * all.anatomy.turn_count() + turn] = BoneTurn<T>::after(
-        turn % (kBoneSteps + 1), three_at(all.of(posture) + kFirstBone + turn / (kBoneSteps + 1) * kBoneParameters));
+        turn % (kBoneSteps + 1),
+        three_at(all.of(posture) + kFirstBone + turn / (kBoneSteps + 1) * kBoneParameters));
   }
 };
 
@@ -98,9 +104,10 @@ struct FillFields {
     const Index nodes = all.anatomy.grid.node_count(), posture = item / nodes, node = item % nodes;
     const PostureMaps<T> maps(all, posture);
     const Vec3<T> x = all.anatomy.grid.template node<T>(static_cast<int>(node));
-    const Vec3<T> source = maps.bones.forward(maps.breathing.forward(maps.warp.forward(maps.unstretched(x))));
+    const Vec3<T> source = maps.forward(x);
     const bool is_valid = !kIsGpu || all.anatomy.wrong_parameter(maps.values) < 0;
-    for (int a = 0; a < 3; ++a) fields[(3 * posture + a) * nodes + node] = is_valid ? source[a] - x[a] : not_a_number();
+    for (int a = 0; a < 3; ++a)
+      fields[(3 * posture + a) * nodes + node] = is_valid ? source[a] - x[a] : not_a_number();
   }
 };
 

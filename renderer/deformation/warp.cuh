@@ -1,4 +1,5 @@
-// A random smooth warp: sine waves, applied one after another. Each is too gentle to fold, and so is the whole.
+// A random smooth warp: sine waves, applied one after another. Each is too gentle to fold, and so is the
+// whole.
 #pragma once
 
 #include "renderer/deformation/parameters.cuh"
@@ -22,7 +23,8 @@ struct Wave {
       return Vec3<double>{sqrt(1 - z * z) * cos(angle), sqrt(1 - z * z) * sin(angle), z};
     };
     return {(direction(first) * (kPi / (1 + first.word(2) * 0x1p-32))).template as<T>(),
-            (direction(second) * sqrt(2.0 / kCount)).template as<T>(), static_cast<T>(second.word(2) * 0x1p-31 * kPi)};
+            (direction(second) * sqrt(2.0 / kCount)).template as<T>(),
+            static_cast<T>(second.word(2) * 0x1p-31 * kPi)};
   }
 };
 

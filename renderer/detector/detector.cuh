@@ -26,8 +26,10 @@ struct DetectorModel {
   /// Nothing is added to the primary beam or spreads it, so the image needs no exponential that could
   /// underflow.
   bool is_direct;
-  T default_photons, electronic_noise;
+  T default_photons;
+  Varying<T> electronic_noise;
   Dose<T> dose;
+  Varying<T> blur;
 
   DRRKIT_SHARED T photons(int view) const {
     const T count = dose.photons.at(view, default_photons);
@@ -76,8 +78,8 @@ struct ReadOut {
   DRRKIT_SHARED void operator()(const DetectorModel<T>& detector, int column, int row, int view,
                                 T reading) const {
     const Index at = detector.field.rays.offset(column, row, view);
-    if (detector.electronic_noise > 0)
-      reading += detector.electronic_noise * detector.noise(column, row, view, 1).normal();
+    if (detector.electronic_noise(view) > 0)
+      reading += detector.electronic_noise(view) * detector.noise(column, row, view, 1).normal();
     const T passed = detector.is_noisy ? reading / detector.photons(view) : reading;
     if (transmissions != nullptr) transmissions[at] = passed;
     images[at] = detector.signal == Signal::line_integral ? 0 - log(larger(passed, detector.darkest(view)))
@@ -118,6 +120,33 @@ struct Detect {
   }
 };
 
+/// For each view: the discrete Gaussian of its own blur, from the ratios of Bessel functions. NaN if it is
+/// too wide.
+template <typename T>
+struct WeighBlur {
+  DRRKIT_TASK();
+  Varying<T> blur;
+  int radius;
+  float* weights;  ///< [view, radius + 1]
+
+  DRRKIT_SHARED void operator()(Index view) const {
+    constexpr int kRunUp = 20;
+    const double sigma = blur(static_cast<int>(view));
+    const bool fits = sigma >= 0 && 4 * sigma <= radius;
+    const int own = fits ? smaller(radius, static_cast<int>(ceil(4 * sigma)) + 1) : 0;
+    float* row = weights + view * (radius + 1);
+    double ratio = 0, tail = 0;
+    for (int n = own + kRunUp; n > 0; --n) {
+      ratio = sigma * sigma / (2 * n + sigma * sigma * ratio);
+      if (n > own) continue;
+      row[n] = static_cast<float>(ratio);
+      tail = ratio * (1 + tail);
+    }
+    row[0] = fits ? static_cast<float>(1 / (1 + 2 * tail)) : not_a_number();
+    for (int n = 1; n <= radius; ++n) row[n] = n > own ? 0 : row[n] * row[n - 1];
+  }
+};
+
 /// A Gaussian along the rows or the columns. The image is mirrored at its edges, which keeps a flat one flat
 /// and makes the blur its own transpose.
 template <typename T>
@@ -125,6 +154,7 @@ struct Blur {
   DRRKIT_TASK();
   DetectorModel<T> detector;
   const float* weights;  ///< from the middle outwards
+  Index weight_stride;   ///< between views
   int radius;
   bool is_vertical;
   const T* values;
@@ -140,7 +170,8 @@ struct Blur {
     for (int step = -radius; step <= radius; ++step) {
       int other = place + step;
       while (other < 0 || other >= size) other = other < 0 ? -1 - other : 2 * size - 1 - other;
-      sum = mad<T>(weights[step < 0 ? -step : step], values[at + (other - place) * stride], sum);
+      sum = mad<T>(weights[view * weight_stride + (step < 0 ? -step : step)],
+                   values[at + (other - place) * stride], sum);
     }
     if (blurred != nullptr) {
       blurred[at] = sum;

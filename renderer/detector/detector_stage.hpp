@@ -9,6 +9,12 @@
 
 namespace drrkit {
 
+template <typename T>
+kernels::Shutter<T> shutter_of(const ViewSettings<T>& settings) {
+  const auto side = [&](int n) { return settings.element("shutter", n); };
+  return {{side(0), side(1), side(2), side(3)}};
+}
+
 class DetectorStage {
  public:
   DetectorStage(const Queue& queue, const Physics& physics);
@@ -20,6 +26,7 @@ class DetectorStage {
         *transmissions;  ///< what a forward pass keeps: the primary's, and the read-out's input
     T *plane, *other_plane;
     double* partial_sums;
+    float* blur_weights;
   };
   template <typename T>
   Buffers<T> buffers(Scratch& scratch, const kernels::ImageBatch& size, bool keeps_line_integrals,
@@ -32,7 +39,9 @@ class DetectorStage {
             .other_plane = scratch.take<T>(pixels, needs_planes),
             .partial_sums = scratch.take<double>(
                 Queue::partial_count<kernels::DoseBackward<T>>(size.count, size.width * size.height),
-                !is_forward)};
+                !is_forward),
+            .blur_weights = scratch.take<float>(static_cast<std::size_t>(size.count) * (blur_radius_ + 1),
+                                                blur_radius_ > 0)};
   }
 
   /// The settings for one call, as the kernels take them.
@@ -44,8 +53,9 @@ class DetectorStage {
             .is_noisy = is_noisy,
             .is_direct = !is_noisy && !has_scatter_ && blur_radius_ == 0 && signal_ == Signal::line_integral,
             .default_photons = static_cast<T>(photons_),
-            .electronic_noise = static_cast<T>(settings_.electronic_noise),
-            .dose = dose};
+            .electronic_noise = varied["electronic_noise"],
+            .dose = dose,
+            .blur = varied["blur"]};
   }
 
   /// `scatter` may be null.
@@ -110,9 +120,11 @@ class DetectorStage {
                               static_cast<T>((1 - right) * rays.width),
                               static_cast<T>((1 - bottom) * rays.height),
                               left + top + right + bottom > 0,
-                              settings_.falloff,
+                              settings_.falloff || varied.is_given("falloff"),
                               is_shaped,
-                              {}};
+                              {},
+                              varied["falloff"],
+                              shutter_of(varied)};
     if (!is_shaped) return beam;
     const auto blade = [&](int side) { return varied.element("collimation", side); };
     beam.shape = {{blade(0), blade(1), blade(2), blade(3)},
@@ -120,7 +132,7 @@ class DetectorStage {
                   varied["focal_spot"],
                   varied["round_field"],
                   varied["vignetting"],
-                  static_cast<T>(settings_.blade_distance)};
+                  varied["blade_distance"]};
     return beam;
   }
 
@@ -128,12 +140,17 @@ class DetectorStage {
   template <typename T>
   void blur(const Queue& queue, const kernels::DetectorModel<T>& model, const Buffers<T>& buffers, T* blurred,
             const kernels::ReadOut<T>& read_out) const {
-    const float* weights = blur_weights_.get();
+    const bool varies = model.blur.own.data != nullptr;
+    const float* weights = varies ? buffers.blur_weights : blur_weights_.get();
+    const kernels::Index stride = varies ? blur_radius_ + 1 : 0;
+    if (varies)
+      queue.for_items(kernels::WeighBlur<T>{model.blur, blur_radius_, buffers.blur_weights},
+                      model.field.rays.count);
     queue.for_pixels(
-        kernels::Blur<T>{model, weights, blur_radius_, false, buffers.plane, buffers.other_plane, {}},
+        kernels::Blur<T>{model, weights, stride, blur_radius_, false, buffers.plane, buffers.other_plane, {}},
         model.field.rays);
     queue.for_pixels(
-        kernels::Blur<T>{model, weights, blur_radius_, true, buffers.other_plane, blurred, read_out},
+        kernels::Blur<T>{model, weights, stride, blur_radius_, true, buffers.other_plane, blurred, read_out},
         model.field.rays);
   }
 

@@ -25,7 +25,7 @@ template <typename T>
 struct FieldShape {
   Varying<T> blades[4];  ///< these five are as in Detector and Physics, with 0 for none
   Varying<T> blade_angle, focal_spot, round_field, vignetting;
-  T blade_distance;
+  Varying<T> blade_distance;
 
   struct Light {
     T open;   ///< the share of the pixel that the beam reaches
@@ -39,7 +39,7 @@ struct FieldShape {
     const auto width = static_cast<T>(rays.width), height = static_cast<T>(rays.height) * aspect;
     const T x = column + T(0.5) - width / 2, y = (row + T(0.5)) * aspect - height / 2;
     const T penumbra =
-        focal_spot(view) * focal_length * larger(T(0), 1 / blade_distance - 1 / rays.sdd_of(view));
+        focal_spot(view) * focal_length * larger(T(0), 1 / blade_distance(view) - 1 / rays.sdd_of(view));
 
     const T angle = blade_angle(view) * T(3.141592653589793 / 180), cosine = cos(angle), sine = sin(angle);
     const auto between = [&](int near, T place, T size) {
@@ -59,6 +59,21 @@ struct FieldShape {
   }
 };
 
+/// A display's black borders.
+template <typename T>
+struct Shutter {
+  Varying<T> reach[4];  ///< as in Display
+
+  DRRKIT_SHARED bool shows(T column, T row, const ImageBatch& size, int view) const {
+    const T x = (column + T(0.5)) / static_cast<T>(size.width),
+            y = (row + T(0.5)) / static_cast<T>(size.height);
+    const auto hides = [&](int side, T from_it) {
+      return reach[side](view) > 0 && from_it < reach[side](view);
+    };
+    return !(hides(0, x) || hides(1, y) || hides(2, 1 - x) || hides(3, 1 - y));
+  }
+};
+
 template <typename T>
 struct OpenBeam {
   static constexpr const char* kHeader = __FILE__;
@@ -67,10 +82,13 @@ struct OpenBeam {
   bool is_collimated, falls_off;
   bool is_shaped;  ///< `shape` stands in for those blades
   FieldShape<T> shape;
+  Varying<T> falloff;  ///< 0 in the views that have none, where others have
+  Shutter<T> shutter;
 
-  /// Whether a place in the image is in the beam.
+  /// Whether a place in the image is in the beam, and is shown.
   DRRKIT_SHARED bool contains(double column, double row, int view) const {
     return column + 0.5 >= left && column + 0.5 <= right && row + 0.5 >= top && row + 0.5 <= bottom &&
+           shutter.shows(static_cast<T>(column), static_cast<T>(row), rays, view) &&
            (!is_shaped || shape.at(rays, static_cast<T>(column), static_cast<T>(row), view).open >= T(0.5));
   }
 
@@ -86,7 +104,7 @@ struct OpenBeam {
                      larger(T(0), smaller(y + 1, bottom) - larger(y, top));
       strength = larger<T>(open, kLeakage);
     }
-    if (falls_off) {
+    if (falls_off && falloff(view) != 0) {
       // The inverse square of the distance, times the cosine of the ray's angle to the detector.
       const T ratio = rays.squared_distance(view, static_cast<T>(rays.width - 1) / 2,
                                             static_cast<T>(rays.height - 1) / 2) /

@@ -4,6 +4,7 @@
 
 #ifdef __CUDACC_RTC__
 #define DRRKIT_SHARED __device__ __forceinline__
+#define DRRKIT_INLINE DRRKIT_SHARED
 #define DRRKIT_UNROLL(count) _Pragma(DRRKIT_QUOTE(unroll count))
 #define DRRKIT_QUOTE(text) #text
 #define DRRKIT_VECTORISE _Pragma("unroll")
@@ -11,6 +12,8 @@
 #include <bit>
 #include <cmath>
 #define DRRKIT_SHARED inline
+// For a function that works out more than most of its callers use.
+#define DRRKIT_INLINE inline __attribute__((always_inline))
 #define DRRKIT_UNROLL(count)
 // GCC would unroll a short loop whole, and then not vectorise it.
 #define DRRKIT_VECTORISE _Pragma("GCC unroll 1")

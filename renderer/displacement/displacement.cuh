@@ -40,7 +40,7 @@ struct NodeCell {
 
   /// The trilinear value of a dense array, and its slopes. Those that go unused cost nothing.
   template <typename Stored>
-  DRRKIT_SHARED R sample(const Stored* values, Vec3<R>& slopes) const {
+  DRRKIT_INLINE R sample(const Stored* values, Vec3<R>& slopes) const {
     R rows[4], rises[4];
     DRRKIT_UNROLL(4)
     for (int n = 0; n < 4; ++n) {
@@ -54,6 +54,27 @@ struct NodeCell {
     return across.value;
   }
 };
+
+/// The `x` that `map(x, jacobian)` takes nearest to `point`, by Newton's method with backtracking.
+template <typename R, typename Map>
+DRRKIT_SHARED Vec3<R> solve_for(const Vec3<R>& point, R tolerance, const Map& map) {
+  constexpr int kMostTrials = 200;
+  Vec3<R> x = point, step{};
+  R miss = 1e30;
+  DRRKIT_UNROLL(1)
+  for (int trial = 0; trial < kMostTrials && miss > tolerance; ++trial) {
+    Mat3<R> jacobian;
+    const Vec3<R> residual = map(x + step, jacobian) - point;
+    if (!(sqrt(dot(residual, residual)) < miss)) {
+      step = step * R(0.5);
+      continue;
+    }
+    x = x + step;
+    miss = sqrt(dot(residual, residual));
+    step = (jacobian.determinant() > 0 ? jacobian.inverse() * residual : residual) * -1;
+  }
+  return x;
+}
 
 /// One field, worked out in the type `R`. Places are in its index space, and displacements in the world's mm.
 template <typename R, typename T>
@@ -71,7 +92,7 @@ struct Displacement {
   }
 
   /// Column `c` of `gradients` is the gradient of component `c`.
-  DRRKIT_SHARED Vec3<R> at(const Vec3<R>& place, Mat3<R>& gradients) const {
+  DRRKIT_INLINE Vec3<R> at(const Vec3<R>& place, Mat3<R>& gradients) const {
     const NodeCell<R> cell(size, place);
     return {cell.sample(values, gradients.x), cell.sample(values + node_count(), gradients.y),
             cell.sample(values + 2 * node_count(), gradients.z)};
@@ -103,27 +124,17 @@ struct Displacement {
     return jacobian(slopes);
   }
 
-  /// The `x` with `x + u(x) = point`, by Newton's method with backtracking. NaN if it finds none.
+  /// The `x` with `x + u(x) = point`. NaN if it finds none.
   DRRKIT_SHARED Vec3<R> inverse(const Vec3<R>& point) const {
-    constexpr int kMostTrials = 200;
     constexpr R kTolerance = 1e-7, kEnough = 1e-3;  // mm
     if (!covers(field_from_world * point)) return point;
-    Vec3<R> x = point, step{};
-    R miss = 1e30;
-    DRRKIT_UNROLL(1)
-    for (int trial = 0; trial < kMostTrials && miss > kTolerance; ++trial) {
-      Mat3<R> gradients;
-      const Vec3<R> residual = x + step + at(field_from_world * (x + step), gradients) - point;
-      if (!(sqrt(dot(residual, residual)) < miss)) {
-        step = step * R(0.5);
-        continue;
-      }
-      x = x + step;
-      miss = sqrt(dot(residual, residual));
-      const Mat3<R> slope = jacobian(gradients.transposed());
-      step = (slope.determinant() > 0 ? slope.inverse() * residual : residual) * -1;
-    }
-    return miss < kEnough && covers(field_from_world * x) ? x : x * not_a_number();
+    const Vec3<R> x = solve_for(point, kTolerance, [&](const Vec3<R>& trial, Mat3<R>& slope) {
+      const Vec3<R> source = trial + at(field_from_world * trial, slope);
+      slope = jacobian(slope.transposed());
+      return source;
+    });
+    const Vec3<R> miss = x + in_world(x) - point;
+    return dot(miss, miss) < kEnough * kEnough ? x : x * not_a_number();
   }
 };
 

@@ -65,7 +65,9 @@ class CellGradient {
     }
 #else
     DRRKIT_SHARED explicit Peers(const void*) {}
-    DRRKIT_SHARED void add(FixedPointSum& sum, Index term) const { sum.add(term); }
+    DRRKIT_SHARED void add(FixedPointSum& sum, Index term) const {
+      sum.add(term);
+    }
 #endif
   };
 

@@ -73,7 +73,9 @@ Labels deform(const Labels& labels, const DisplacementField& field) {
       return true;
     });
     for_sources(grid, field, [&](std::size_t at, const Place& from) {
-      const auto nearest = [&](int a) { return std::min(static_cast<int>(from[a] + 0.5), grid.size()[a] - 1); };
+      const auto nearest = [&](int a) {
+        return std::min(static_cast<int>(from[a] + 0.5), grid.size()[a] - 1);
+      };
       deformed[at] = map[grid.offset(nearest(0), nearest(1), nearest(2))];
     });
     for (std::size_t at = 0; at < deformed.size(); ++at) {

@@ -42,7 +42,7 @@ void run_display(const DisplayInputs& inputs, const Display& display, const Arra
   if (size.count == 0) return;
 
   const Queue queue(device, stream, values);
-  const DisplayStage<T> stage(queue, display.style, settings, values, space.record);
+  const DisplayStage<T> stage(queue, settings, values, space.record);
   stage.forward(field, gradient != nullptr ? nullptr : out);
   if (gradient != nullptr) stage.backward({gradient, size.pixels(), 0, size.width, 1}, out, space.backward);
 }

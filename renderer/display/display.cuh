@@ -3,6 +3,7 @@
 // (column, row, view) of the level that they write.
 #pragma once
 
+#include "renderer/detector/field.cuh"
 #include "renderer/display/window.cuh"
 
 namespace drrkit::kernels {
@@ -39,21 +40,34 @@ template <typename T>
 struct Band {
   Level<T> fine, coarse;
   Level<T> coarser_boosts;  ///< what all coarser bands add, at the coarse level
-  T detail_gain, edge_gain;
-  T knee;  ///< the contrast beyond which it is amplified less and less
-  Varying<T> detail, edges;
+  struct Gains {
+    T detail, edges;
+    T knee;  ///< the contrast beyond which it is amplified less and less
+  };
+  Gains of_style[2];
+  Varying<T> style, detail, edges;
+  Varying<T> factors[3];  ///< on fine, middle and coarse detail
+  T shares[3];            ///< that this band has in each
 
-  DRRKIT_SHARED T gain(int view) const { return detail_gain * detail(view) + edge_gain * edges(view); }
+  DRRKIT_SHARED Gains gains(int view) const { return style(view) != 0 ? of_style[1] : of_style[0]; }
+  DRRKIT_SHARED T gain(int view) const {
+    return gains(view).detail * detail(view) + gains(view).edges * edges(view);
+  }
+  DRRKIT_SHARED T linear_gain(int view) const {
+    return shares[0] * (factors[0](view) - 1) + shares[1] * (factors[1](view) - 1) +
+           shares[2] * (factors[2](view) - 1);
+  }
   DRRKIT_SHARED T contrast(int column, int row, int view) const {
     return fine.at(column, row, view) - coarse.expanded(column, row, view);
   }
   /// What it and all coarser bands add to the image.
   DRRKIT_SHARED T boost(int column, int row, int view) const {
-    return coarser_boosts.expanded(column, row, view) +
-           gain(view) * soft_limit(contrast(column, row, view), knee);
+    const T own = contrast(column, row, view);
+    return coarser_boosts.expanded(column, row, view) + gain(view) * soft_limit(own, gains(view).knee) +
+           linear_gain(view) * own;
   }
   DRRKIT_SHARED T boost_slope(int column, int row, int view) const {
-    return gain(view) * soft_limit_slope(contrast(column, row, view), knee);
+    return gain(view) * soft_limit_slope(contrast(column, row, view), gains(view).knee) + linear_gain(view);
   }
 };
 
@@ -71,16 +85,29 @@ struct Boost {
 /// A logistic curve, and then the user's adjustments.
 template <typename T>
 struct ToneCurve {
-  T middle;  ///< the value that is mid-grey
-  T slope;   ///< there; negative if bone is dark
-  T toe;     ///< the part of the curve that is cut off, so that air is black
-  Varying<T> black, white, gamma, invert;
+  struct Shape {
+    T middle;  ///< the value that is mid-grey
+    T slope;   ///< there; negative if bone is dark
+    T toe;     ///< the part of the curve that is cut off, so that air is black
+  };
+  Shape of_style[2];
+  Varying<T> style, black, white, gamma, invert;
+  Varying<T> shading[3];
+  Shutter<T> shutter;
+  ImageBatch size;
 
   struct Grey {
     T value, slope;
   };
 
-  DRRKIT_SHARED Grey operator()(T x, int view) const {
+  DRRKIT_SHARED Grey operator()(T x, int column, int row, int view) const {
+    const auto at_column = static_cast<T>(column), at_row = static_cast<T>(row);
+    if (!shutter.shows(at_column, at_row, size, view)) return {0, 0};
+    const T right = (at_column + T(0.5)) / static_cast<T>(size.width) - T(0.5),
+            down = (at_row + T(0.5)) / static_cast<T>(size.height) - T(0.5);
+    x += shading[0](view) * right + shading[1](view) * down +
+         2 * shading[2](view) * (right * right + down * down);
+    const auto [middle, slope, toe] = style(view) != 0 ? of_style[1] : of_style[0];
     const T logistic = 1 / (1 + exp(-4 * slope * (x - middle))), range = white(view) - black(view);
     const T curved = (logistic - toe) / (1 - toe);
     const T curve_slope = curved > 0 ? 4 * slope * logistic * (1 - logistic) / (1 - toe) : 0;
@@ -104,7 +131,7 @@ struct MapTones {
 
   DRRKIT_SHARED void operator()(int column, int row, int view) const {
     greys.at(column, row, view) =
-        curve(finest.fine.at(column, row, view) + finest.boost(column, row, view), view).value;
+        curve(finest.fine.at(column, row, view) + finest.boost(column, row, view), column, row, view).value;
   }
 };
 
@@ -125,7 +152,7 @@ struct MapTonesBackward {
 
   DRRKIT_SHARED void operator()(int column, int row, int view) const {
     const T x = finest.fine.at(column, row, view) + finest.boost(column, row, view);
-    const T by_x = by_greys.at(view, 0, row, column) * curve(x, view).slope;
+    const T by_x = by_greys.at(view, 0, row, column) * curve(x, column, row, view).slope;
     own.by_boost.at(column, row, view) = by_x;
     own.by_contrast.at(column, row, view) = by_x * finest.boost_slope(column, row, view);
   }

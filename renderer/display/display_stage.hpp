@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "renderer/detector/detector_stage.hpp"
 #include "renderer/device/sort.hpp"
 #include "renderer/display/display.cuh"
 #include "renderer/display/style.hpp"
@@ -46,21 +47,23 @@ class DisplayStage {
   };
 
   /// `images` are line integrals, and `record` is the forward pass's buffers.
-  DisplayStage(const Queue& queue, DisplayStyle style, const ViewSettings<T>& settings, const T* images,
-               const Buffers& record)
+  DisplayStage(const Queue& queue, const ViewSettings<T>& settings, const T* images, const Buffers& record)
       : queue_(queue),
-        style_(Style::of(style)),
         record_(record),
         images_{record.levels[0], images},
         detail_(settings["detail"]),
         edges_(settings["edges"]),
-        curve_{static_cast<T>(style_.middle),
-               static_cast<T>(style_.slope),
-               static_cast<T>(style_.toe),
-               settings.element("window", 0),
-               settings.element("window", 1),
-               settings["gamma"],
-               settings["invert"]} {}
+        bands_{settings.element("bands", 0), settings.element("bands", 1), settings.element("bands", 2)},
+        curve_{
+            {shape_of(DisplayStyle::radiograph), shape_of(DisplayStyle::fluoroscopy)},
+            settings["style"],
+            settings.element("window", 0),
+            settings.element("window", 1),
+            settings["gamma"],
+            settings["invert"],
+            {settings.element("shading", 0), settings.element("shading", 1), settings.element("shading", 2)},
+            shutter_of(settings),
+            images_} {}
 
   /// The window comes from the pixels that `field` contains. Without `greys` it only fills the record.
   template <typename Field>
@@ -105,21 +108,32 @@ class DisplayStage {
 
   kernels::Band<T> band(std::size_t n) const {
     const double pixels = std::ldexp(std::max(images_.width, images_.height), -static_cast<int>(n));
+    const auto gains = [&](DisplayStyle which) -> typename kernels::Band<T>::Gains {
+      const Style style = Style::of(which);
+      return {static_cast<T>(style.detail_gain(pixels)), static_cast<T>(style.edge_gain(pixels)),
+              static_cast<T>(style.knee)};
+    };
+    const auto [fine, middle, coarse] = band_shares(pixels);
     return {record_.levels[n],
             record_.levels[n + 1],
             record_.boosts[n + 1],
-            static_cast<T>(style_.detail_gain(pixels)),
-            static_cast<T>(style_.edge_gain(pixels)),
-            static_cast<T>(style_.knee),
+            {gains(DisplayStyle::radiograph), gains(DisplayStyle::fluoroscopy)},
+            curve_.style,
             detail_,
-            edges_};
+            edges_,
+            {bands_[0], bands_[1], bands_[2]},
+            {static_cast<T>(fine), static_cast<T>(middle), static_cast<T>(coarse)}};
+  }
+
+  static typename kernels::ToneCurve<T>::Shape shape_of(DisplayStyle which) {
+    const Style style = Style::of(which);
+    return {static_cast<T>(style.middle), static_cast<T>(style.slope), static_cast<T>(style.toe)};
   }
 
   const Queue& queue_;
-  Style style_;
   const Buffers& record_;
   kernels::Level<const T> images_;
-  kernels::Varying<T> detail_, edges_;
+  kernels::Varying<T> detail_, edges_, bands_[3];
   kernels::ToneCurve<T> curve_;
 };
 

@@ -41,4 +41,9 @@ double Style::edge_gain(double pixels) const {
   return edges * ramp(pixels, 128, 256) * ramp(pixels, 2048, 512);
 }
 
+std::array<double, 3> band_shares(double pixels) {
+  const double fine = ramp(pixels, 64, 128), coarse = ramp(pixels, 32, 16);
+  return {fine, 1 - fine - coarse, coarse};
+}
+
 }  // namespace drrkit

@@ -18,4 +18,7 @@ struct Style {
   double middle, slope, toe;            ///< as in ToneCurve
 };
 
+/// How much a band of that many pixels counts as fine, as middle and as coarse detail.
+std::array<double, 3> band_shares(double pixels);
+
 }  // namespace drrkit

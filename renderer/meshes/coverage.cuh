@@ -144,13 +144,12 @@ struct SumMeshCoverage {
   DRRKIT_SHARED void operator()(Index item) const {
     const auto index = static_cast<int>(item / mesh_rays.facet_count);
     const CoveringView mesh(mesh_rays.rays, index);
-    mesh.for_patches(
-        mesh_rays.facets[item % mesh_rays.facet_count], [&](const Fragment&, const Patch& patch) {
-          const double area = mesh.signed_area(patch), length = mesh.view.ray(patch.column, patch.row).length;
-          FixedPointSum* at = sums + mesh_rays.rays.offset(patch.column, patch.row, 2 * index);
-          at->add(FixedPointSum::of(area * patch.depth() * length));
-          if (area > 0) at[mesh_rays.rays.pixels()].add(FixedPointSum::of(area));
-        });
+    mesh.for_patches(mesh_rays.facet(item), [&](const Fragment&, const Patch& patch) {
+      const double area = mesh.signed_area(patch), length = mesh.view.ray(patch.column, patch.row).length;
+      FixedPointSum* at = sums + mesh_rays.rays.offset(patch.column, patch.row, 2 * index);
+      at->add(FixedPointSum::of(area * patch.depth() * length));
+      if (area > 0) at[mesh_rays.rays.pixels()].add(FixedPointSum::of(area));
+    });
   }
 };
 
@@ -175,7 +174,7 @@ struct MeshCoverageBackward : PinholeBackward<T> {
                     static_cast<T>(value), sums);
     };
     for (int number = first; number < end; number += stride) {
-      const Facet& facet = mesh_rays.facets[number];
+      const Facet facet = mesh_rays.facet(index, number);
       const Vec3<double> origin = facet.corners[0].as<double>();
       const Vec3<double> normal =
           cross(facet.corners[1].as<double>() - origin, facet.corners[2].as<double>() - origin);

@@ -73,7 +73,8 @@ struct Tissue {
       if (part > 0) return segment;
       if (bending.fields.is_on()) {
         const BentRay<T, T> bent(bending, index, segment.ray, field_class(view, rays, voxels.size));
-        with_planes(segment.ray, MarchBent<kDerivatives, BentRay<T, T>, decltype(segment.sums)>{bent, segment.sums, true});
+        with_planes(segment.ray,
+                    MarchBent<kDerivatives, BentRay<T, T>, decltype(segment.sums)>{bent, segment.sums, true});
       } else {
         integrate_cells<kDerivatives>(segment.ray, span_in_grid(segment.ray, voxels.size), voxels, value,
                                       segment.sums);
@@ -104,7 +105,7 @@ struct DisplaceTissue {
     const MeshView<T> mesh(mesh_rays.rays, index);
     const PinholeView<T> view = load_view<T>(tissue.rays, index);
     const int channels = tissue.transfer.channels;
-    mesh.for_crossings(mesh_rays.facets[item % mesh_rays.facet_count], [&](const Crossing<T>& crossing) {
+    mesh.for_crossings(mesh_rays.facet(item), [&](const Crossing<T>& crossing) {
       const auto segment =
           tissue.template up_to<false, kFinely>(crossing, mesh_rays, mesh, view, index, part, parts);
       for (int c = 0; c < kMaxChannels; ++c) {
@@ -131,7 +132,7 @@ struct DisplacedBackward : PinholeBackward<T> {
     const MeshView<T> mesh(mesh_rays.rays, index);
     const PinholeView<T> view = load_view<T>(tissue.rays, index);
     for (int facet = first; facet < end; facet += stride) {
-      mesh.for_crossings(mesh_rays.facets[facet], [&](const Crossing<T>& crossing) {
+      mesh.for_crossings(mesh_rays.facet(index, facet), [&](const Crossing<T>& crossing) {
         const auto segment = tissue.template up_to<true, kFinely>(crossing, mesh_rays, mesh, view, index);
         for (int c = 0; c < kMaxChannels; ++c) {
           if (c < first_channel || c >= tissue.transfer.channels) continue;
@@ -163,14 +164,15 @@ struct DisplacedFieldBackward {
     if (!view.is_valid()) return;
     CellGradient<T> gradient(sums, tissue.bending.fields, index);
     const int channels = tissue.transfer.channels;
-    mesh.for_crossings(mesh_rays.facets[item % mesh_rays.facet_count], [&](const Crossing<T>& crossing) {
+    mesh.for_crossings(mesh_rays.facet(item), [&](const Crossing<T>& crossing) {
       const AxisRay<T> ray = tissue.ray_up_to(crossing, mesh_rays, mesh, view, index);
       T weights[kMaxChannels] = {};
       for (int c = 0; c < kMaxChannels; ++c) {
         if (c >= first_channel && c < channels)
           weights[c] = -crossing.sign * ray.step * by_paths[mesh_rays.offset(index * channels + c, crossing)];
       }
-      const BentRay<T, T> bent(tissue.bending, index, ray, field_class(view, tissue.rays, tissue.voxels.size));
+      const BentRay<T, T> bent(tissue.bending, index, ray,
+                               field_class(view, tissue.rays, tissue.voxels.size));
       tissue.with_planes(ray, MarchBentBackward<T, T, kMaxChannels>{bent, weights, gradient});
     });
   }

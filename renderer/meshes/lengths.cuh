@@ -3,6 +3,7 @@
 
 #include "renderer/device/fixed_point.cuh"
 #include "renderer/meshes/crossing.cuh"
+#include "renderer/meshes/tool_shape.cuh"
 #include "renderer/rays/pinhole_backward.cuh"
 
 namespace drrkit::kernels {
@@ -17,7 +18,16 @@ struct MeshRays {
   float radius;
   /// [view, row, column]: 1 less the place of each ray's first crossing. Null unless it displaces.
   FixedPointSum* entries;
+  ToolShape<T> shape;
 
+  DRRKIT_SHARED Facet facet(Index view, Index number) const {
+    Facet own = facets[number];
+    if (shape.numbers.data == nullptr) return own;
+    for (Vec3<float>& corner : own.corners) corner = shape(static_cast<int>(view), corner);
+    return own;
+  }
+  /// For an item of a task over each facet of each view.
+  DRRKIT_SHARED Facet facet(Index item) const { return facet(item / facet_count, item % facet_count); }
   DRRKIT_SHARED Index offset(int view, const Crossing<T>& crossing) const {
     return rays.offset(crossing.column, crossing.row, view);
   }
@@ -33,7 +43,7 @@ struct SumMeshLengths {
   DRRKIT_SHARED void operator()(Index item) const {
     const auto view = static_cast<int>(item / mesh_rays.facet_count);
     const MeshView<T> mesh(mesh_rays.rays, view);
-    mesh.for_crossings(mesh_rays.facets[item % mesh_rays.facet_count], [&](const Crossing<T>& crossing) {
+    mesh.for_crossings(mesh_rays.facet(item), [&](const Crossing<T>& crossing) {
       const Index at = mesh_rays.offset(view, crossing);
       lengths[at].add(FixedPointSum::of(crossing.sign * crossing.t *
                                         mesh.view.ray(crossing.column, crossing.row).length));
@@ -52,13 +62,14 @@ struct ResolveSums {
   T* paths;
   int channels;
   bool subtracts;
+  bool may_be_negative;
 
   DRRKIT_SHARED void operator()(int column, int row, int image) const {
     const Index at = rays.offset(column, row, image);
     const T sum = sums[at].get<T>();
     if (sums[at].value != 0) sums[at].value = 0;
     if (subtracts) {
-      if (sum != 0) paths[at] = larger(paths[at] - sum, T(0));
+      if (sum != 0) paths[at] = may_be_negative ? paths[at] - sum : larger(paths[at] - sum, T(0));
     } else {
       paths[at] = load_view<T>(rays, image / channels).is_valid() ? larger(sum, T(0)) : not_a_number();
     }
@@ -76,7 +87,7 @@ struct MeshLengthsBackward : PinholeBackward<T> {
                          T (&sums)[PinholeBackward<T>::kTerms]) const {
     const MeshView<T> mesh(mesh_rays.rays, index);
     for (int facet = first; facet < end; facet += stride) {
-      mesh.for_crossings(mesh_rays.facets[facet], [&](const Crossing<T>& crossing) {
+      mesh.for_crossings(mesh_rays.facet(index, facet), [&](const Crossing<T>& crossing) {
         const T length = mesh.view.ray(crossing.column, crossing.row).length;
         this->add_ray(mesh.view, crossing.column, crossing.row,
                       crossing.sign * by_lengths[mesh_rays.offset(index, crossing)],

@@ -36,6 +36,8 @@ PreparedMesh::PreparedMesh(const Queue& queue, const Mesh& mesh) {
   for (const Point3D& vertex : mesh.vertices()) box.extend(vertex.eigen());
   centre = vec3_of(box.center());
   radius = static_cast<float>(0.501 * box.diagonal().norm());
+  low = static_cast<float>(box.min().z());
+  length = static_cast<float>(box.sizes().z());
 }
 
 }  // namespace drrkit

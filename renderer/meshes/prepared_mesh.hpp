@@ -14,6 +14,7 @@ struct PreparedMesh {
   int facet_count;
   kernels::Vec3<float> centre;  ///< of a ball that holds it
   float radius;
+  float low, length;  ///< its extent along z
 };
 
 }  // namespace drrkit

@@ -33,7 +33,7 @@ struct MeshLengthsTangent : CrossingTangents<T> {
     const MeshRays<T>& tool = this->mesh_rays;
     const auto index = static_cast<int>(item / tool.facet_count);
     const MeshView<T> mesh(tool.rays, index);
-    mesh.for_crossings(tool.facets[item % tool.facet_count], [&](const Crossing<T>& crossing) {
+    mesh.for_crossings(tool.facet(item), [&](const Crossing<T>& crossing) {
       const T length = mesh.view.ray(crossing.column, crossing.row).length;
       this->add(index, crossing,
                 crossing.sign * this->ray_in_tool(mesh, index, crossing)
@@ -53,7 +53,7 @@ struct DisplacedTangent : CrossingTangents<T> {
     const auto index = static_cast<int>(item / tool.facet_count);
     const MeshView<T> mesh(tool.rays, index);
     const PinholeView<T> view = load_view<T>(tissue.rays, index);
-    mesh.for_crossings(tool.facets[item % tool.facet_count], [&](const Crossing<T>& crossing) {
+    mesh.for_crossings(tool.facet(item), [&](const Crossing<T>& crossing) {
       const auto segment = tissue.template up_to<true, kFinely>(crossing, tool, mesh, view, index);
       const RayTangent<T> sliding = this->ray_in_tool(mesh, index, crossing),
                           moving = in_volume.ray(tissue.rays, view, index, crossing.column, crossing.row);

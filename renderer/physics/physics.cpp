@@ -9,6 +9,11 @@ void check_physics(const Physics& physics) {
   require_that(!physics.spectra.empty(), "the physics needs at least one spectrum");
   check_ranges(kPhysicsSettings, physics);
   check_ranges(kDetectorSettings, physics.detector);
+  require_that(physics.absorbers.empty() || physics.absorbers.size() == physics.spectra.size(), "there are ",
+               physics.absorbers.size(), " absorbers for ", physics.spectra.size(),
+               " spectra; give one for each");
+  for (std::size_t n = 0; n < physics.absorbers.size(); ++n)
+    check_ranges(kDetectorSettings, detector_of(physics, n));
   check_blades(physics.detector.collimation);
   require_that(!physics.photons || !physics.exposure, "exposure sets the dose, and so excludes photons");
   const bool is_monte_carlo = to_string(physics.scatter_model) != "kernel";

@@ -10,6 +10,7 @@ void VaryingSetting::check(int view, std::span<const double> numbers) const {
                  common.size());
     check_range(name, numbers, rules);
     if (name == "collimation") check_blades(numbers);
+    if (name == "shutter") check_shutter(numbers);
     if (name == "window") check_window(numbers);
   } catch (const InvalidArgument& error) {
     throw InvalidArgument(message("view ", view, ": ", error.what()));
@@ -21,7 +22,7 @@ void VaryingSettings::add(const Settings& settings, const Owner& owner, bool is_
   for_each_setting(settings, [&]<typename Value>(const Setting<Owner, Value>& setting) {
     if (!setting.rules.varies) return;
     const Value& value = owner.*setting.member;
-    if constexpr (std::is_arithmetic_v<Value>) {
+    if constexpr (std::is_arithmetic_v<Value> || std::is_enum_v<Value>) {
       settings_.push_back({setting.name, setting.rules, {static_cast<double>(value)}, is_off});
     } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
       settings_.push_back({setting.name, setting.rules, {value.value_or(0)}, !value});
@@ -35,12 +36,22 @@ VaryingSettings::VaryingSettings(const Display& display) {
   add(kDisplaySettings, display);
 }
 
-VaryingSettings::VaryingSettings(const Physics& physics, std::vector<double> densities) {
+VaryingSettings::VaryingSettings(const Physics& physics, std::vector<double> densities,
+                                 std::vector<double> tool_shapes) {
   add(kPhysicsSettings, physics);
   add(kDetectorSettings, physics.detector);
   add(kDisplaySettings, physics.display.value_or(Display{}), !physics.display);
   const bool has_none = densities.empty();
   settings_.push_back({"densities", kDensityRules, std::move(densities), has_none});
+  const bool has_no_shapes = tool_shapes.empty();
+  settings_.push_back({"tool_shapes", {}, std::move(tool_shapes), has_no_shapes});
+  for (VaryingSetting& setting : settings_) {
+    if (setting.name == "grid_factor") setting.is_off = !physics.scatter;
+    if (setting.name != "blur") continue;
+    // A workspace has room for the physics' own.
+    setting.rules.most = physics.detector.blur;
+    setting.is_off = physics.detector.blur == 0;
+  }
 }
 
 const VaryingSetting& VaryingSettings::at(std::string_view name) const {

@@ -1,5 +1,7 @@
 #include "renderer/primary/given_paths_stage.hpp"
 
+#include "renderer/physics/settings.hpp"
+
 namespace drrkit {
 
 GivenPathsStage::GivenPathsStage(const Queue& queue, const Physics& physics,
@@ -16,9 +18,9 @@ GivenPathsStage::GivenPathsStage(const Queue& queue, const Physics& physics,
     }
   }
   const std::vector<double>& energies = physics.spectra[0].energies();
-  const std::vector<double> absorbed = absorbed_shares(physics.detector, energies);
+  const std::vector<double> absorbed = absorbed_shares(detector_of(physics, 0), energies);
   for (std::size_t e = 0; e < energies.size(); ++e) {
-    const double signal = physics.detector.photon_counting ? 1 : energies[e];
+    const double signal = detector_of(physics, 0).photon_counting ? 1 : energies[e];
     values.insert(values.end(), {absorbed[e] * signal, absorbed[e] * signal * signal, absorbed[e]});
     for (const Material& material : materials) values.push_back(material.attenuation(energies[e]));
   }

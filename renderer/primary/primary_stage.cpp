@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "renderer/physics/quadrature.hpp"
+#include "renderer/physics/settings.hpp"
 #include "renderer/projector/transfer.hpp"
 
 namespace drrkit {
@@ -53,7 +54,8 @@ PrimaryStage::PrimaryStage(const Queue& queue, const Physics& physics,
       channels_(queue.upload<kernels::Channel>(channels)) {
   std::vector<kernels::ChannelScale> scales;
   for (int c = 0; c < channel_count_; ++c) {
-    scales.push_back({substances[c].kind == Substance::Kind::bone, substances[c].density});
+    scales.push_back(
+        {substances[c].kind == Substance::Kind::bone, substances[c].density, substances[c].is_added});
     if (substances[c].kind != Substance::Kind::coverage) continue;
     if (end_covering_ == 0) first_covering_ = c - 1;
     end_covering_ = c + 1;
@@ -67,7 +69,7 @@ PrimaryStage::PrimaryStage(const Queue& queue, const Physics& physics,
   const Mixing mixing(substances);
   std::vector<std::vector<EnergyNode>> nodes(spectra.size());
   parallel_for(nodes.size(), [&](std::size_t s) {
-    nodes[s] = reduce_spectrum(spectra[s], physics.detector, mixing.materials);
+    nodes[s] = reduce_spectrum(spectra[s], detector_of(physics, s), mixing.materials);
   });
 
   std::vector<float> values;

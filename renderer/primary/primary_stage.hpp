@@ -23,7 +23,8 @@ struct Substance {
   };
   Kind kind;
   std::optional<Material> material = std::nullopt;
-  int density = -1;  ///< as in ChannelScale
+  int density = -1;  ///< these two are as in ChannelScale
+  bool is_added = false;
 };
 
 class PrimaryStage {

@@ -11,6 +11,7 @@ struct ChannelScale {
   /// If not negative, the channel repeats a structure that others hold too, and counts as often as that
   /// structure's factor is over 1.
   int density;
+  bool is_added;  ///< no others hold it, so it counts by the whole factor
 };
 
 template <typename T>
@@ -24,11 +25,12 @@ struct ChannelFactors {
   DRRKIT_SHARED T scaled(const float* values, int c, int view) const {
     T value = values[c];
     if (scales == nullptr) return value;
-    const auto [is_bone, density] = scales[c];
+    const auto [is_bone, density, is_added] = scales[c];
     // A bone channel holds bone's attenuation less the water's that its tissue channel counts for it.
     if (is_bone) value += (bone_contrast(view) - 1) * (value + values[c - 1]);
     if (density >= 0)
-      value *= (densities.data != nullptr ? densities.at(view, density, 0) : common_densities[density]) - 1;
+      value *= (densities.data != nullptr ? densities.at(view, density, 0) : common_densities[density]) -
+               (is_added ? 0 : 1);
     return value;
   }
 };

@@ -28,7 +28,8 @@ struct StackSource {
 
 template <typename Task>
 void run_bent(const Queue& queue, const Task& task) {
-  const int width = task.images.rays.width, height = task.images.rays.height, images = task.images.rays.count * task.images.groups;
+  const int width = task.images.rays.width, height = task.images.rays.height,
+            images = task.images.rays.count * task.images.groups;
   if constexpr (std::is_same_v<decltype(task.images.source), StackSource>) {
     for_tiles(width, height, images, [&](const Tile& tile) {
       for (int y = tile.y_begin; y < tile.y_end; ++y) {
@@ -45,19 +46,24 @@ void run_bent(const Queue& queue, const Task& task) {
 }  // namespace
 
 template <typename T>
-kernels::Bending<T> PreparedVolume::bending(const kernels::Displacements<T>& fields, bool by_compression) const {
+kernels::Bending<T> PreparedVolume::bending(const kernels::Displacements<T>& fields,
+                                            bool by_compression) const {
   kernels::Bending<T> bending{.fields = fields,
                               .world_from_index = placement_of<T>(grid_),
                               .size = dense_voxels(nullptr, grid_).size,
                               .hull = hull_,
                               .error = sharpness_.for_steps,
                               .least_steps = {},
+                              .may_skip = {},
                               .knots_everywhere = quality_ == Quality::exact,
                               .by_compression = by_compression};
   for (int field = 0; field < kernels::kFieldClasses; ++field) {
     // Only a part of a bent ray is as oblique as the worst straight one.
     const float error = sharpness_.worst(field) / 2;
-    bending.least_steps[field] = sharpness_.needs_cells ? kernels::kMaxSteps : kernels::steps_for(error * error);
+    bending.least_steps[field] =
+        sharpness_.needs_cells ? kernels::kMaxSteps : kernels::steps_for(error * error);
+    // Twice the step has four times the error.
+    bending.may_skip[field] = quality_ == Quality::fast && error > 0 && 4 * error <= 1;
   }
   return bending;
 }
@@ -67,7 +73,8 @@ void PreparedVolume::with_source(const Queue& queue, const kernels::PinholeRays<
                                  const kernels::Bending<T>& bending, const Body& body) const {
   queue.require_context(context_);
   const auto with = [&]<typename Source>(const Source& source) {
-    body(kernels::BentImages<kernels::PinholeRays<T>, T, Source>{rays, bending, source, channels_ / Source::kChannels});
+    body(kernels::BentImages<kernels::PinholeRays<T>, T, Source>{rays, bending, source,
+                                                                 channels_ / Source::kChannels});
   };
   if (voxels_) return with(kernels::VoxelSource<T>{voxel_batch()});
   if (!queue.on_gpu()) return with(StackSource{table_, channels_});
@@ -79,31 +86,42 @@ void PreparedVolume::with_source(const Queue& queue, const kernels::PinholeRays<
 }
 
 template <typename T>
-void PreparedVolume::render(const Queue& queue, const kernels::PinholeRays<T>& rays, const kernels::Bending<T>& bending,
+void PreparedVolume::render(const Queue& queue, const kernels::PinholeRays<T>& rays,
+                            const kernels::Bending<T>& bending,
                             const kernels::MarchOutputs<T>& outputs) const {
-  with_flag(outputs.wants_derivatives() || (queue.on_gpu() && table_.needs_exact_weights), [&](auto derivatives) {
-    constexpr bool kDerivatives = decltype(derivatives)::value;
-    with_source<kDerivatives>(queue, rays, bending, [&](const auto& images) {
-      run_bent(queue, kernels::ProjectBent<kernels::PinholeRays<T>, T, decltype(images.source), kDerivatives>{images, outputs});
-    });
-  });
+  with_flag(
+      outputs.wants_derivatives() || (queue.on_gpu() && table_.needs_exact_weights), [&](auto derivatives) {
+        constexpr bool kDerivatives = decltype(derivatives)::value;
+        with_source<kDerivatives>(queue, rays, bending, [&](const auto& images) {
+          run_bent(queue,
+                   kernels::ProjectBent<kernels::PinholeRays<T>, T, decltype(images.source), kDerivatives>{
+                       images, outputs});
+        });
+      });
 }
 
 template <typename T>
 void PreparedVolume::backward_field(const Queue& queue, const kernels::PinholeRays<T>& rays,
-                                    const kernels::Bending<T>& bending, const kernels::ImageGradient<T>& by_images,
+                                    const kernels::Bending<T>& bending,
+                                    const kernels::ImageGradient<T>& by_images,
                                     const kernels::NodeSums& sums) const {
   using Kind = kernels::PinholeRays<T>;
-  queue.for_pixels(kernels::BoundBentGradient<Kind, T>{rays, bending, by_images, channels_, {peaks_[0], peaks_[1]}, sums.scale}, rays);
+  queue.for_pixels(
+      kernels::BoundBentGradient<Kind, T>{
+          rays, bending, by_images, channels_, {peaks_[0], peaks_[1]}, sums.scale},
+      rays);
   with_source<true>(queue, rays, bending, [&](const auto& images) {
     run_bent(queue, kernels::BentBackward<Kind, T, decltype(images.source)>{images, by_images, sums});
   });
 }
 
-#define DRRKIT_INSTANTIATE(T) \
-  template kernels::Bending<T> PreparedVolume::bending(const kernels::Displacements<T>&, bool) const; \
-  template void PreparedVolume::render(const Queue&, const kernels::PinholeRays<T>&, const kernels::Bending<T>&, const kernels::MarchOutputs<T>&) const; \
-  template void PreparedVolume::backward_field(const Queue&, const kernels::PinholeRays<T>&, const kernels::Bending<T>&, const kernels::ImageGradient<T>&, const kernels::NodeSums&) const
+#define DRRKIT_INSTANTIATE(T)                                                                                \
+  template kernels::Bending<T> PreparedVolume::bending(const kernels::Displacements<T>&, bool) const;        \
+  template void PreparedVolume::render(const Queue&, const kernels::PinholeRays<T>&,                         \
+                                       const kernels::Bending<T>&, const kernels::MarchOutputs<T>&) const;   \
+  template void PreparedVolume::backward_field(const Queue&, const kernels::PinholeRays<T>&,                 \
+                                               const kernels::Bending<T>&, const kernels::ImageGradient<T>&, \
+                                               const kernels::NodeSums&) const
 DRRKIT_INSTANTIATE(float);
 DRRKIT_INSTANTIATE(double);
 #undef DRRKIT_INSTANTIATE

@@ -86,10 +86,11 @@ struct ProjectBent {
     const AxisRay<R> ray = along_main_axis(view.ray(column, row), source.swaps);
     const BentRay<R, T> bent(bending, index, ray, field_class(view, rays, bending.size));
     RaySums<R> sums[kChannels];
-    source.with_planes(ray, channel, MarchBent<kDerivatives, BentRay<R, T>, decltype(sums)>{bent, sums, view.is_valid()});
+    source.with_planes(ray, channel,
+                       MarchBent<kDerivatives, BentRay<R, T>, decltype(sums)>{bent, sums, view.is_valid()});
     for (int c = 0; c < kChannels; ++c) {
-      write_pixel<kDerivatives>(outputs, rays, {static_cast<Index>(image) * kChannels + c, column, row}, view, ray,
-                                Walk<R>{0, 0, 0, 0, 0, 0, 0, 1, false}, sums[c],
+      write_pixel<kDerivatives>(outputs, rays, {static_cast<Index>(image) * kChannels + c, column, row}, view,
+                                ray, Walk<R>{0, 0, 0, 0, 0, 0, 0, 1, false}, sums[c],
                                 static_cast<R>(bent.is_valid() ? source.scale(channel + c) : not_a_number()),
                                 static_cast<R>(not_a_number()));
     }
@@ -111,12 +112,15 @@ struct BoundBentGradient {
   FixedPointScale scale;
 
   DRRKIT_SHARED void operator()(int column, int row, int index) const {
-    const auto total = [](const Mat3<T>& m) { return dot(absolute(m.x) + absolute(m.y) + absolute(m.z), Vec3<T>{1, 1, 1}); };
+    const auto total = [](const Mat3<T>& m) {
+      return dot(absolute(m.x) + absolute(m.y) + absolute(m.z), Vec3<T>{1, 1, 1});
+    };
     const auto view = load_view<T>(rays, index);
     const Mat3<T> index_from_world = bending.world_from_index.linear.inverse();
     T slope = 2 * total(index_from_world) + 0 * bending.fields.reach(index, index_from_world).x;
     if (bending.by_compression)
-      slope = kMostCofactor * (slope + total(bending.fields.template of_view<T>(index).field_from_world.linear));
+      slope =
+          kMostCofactor * (slope + total(bending.fields.template of_view<T>(index).field_from_world.linear));
     T weight = view.is_valid() ? 0 : not_a_number();
     for (int c = 0; c < channels; ++c) weight += abs(by_images.at(index, c, row, column)) * peaks[c];
     scale.measure(static_cast<double>(weight) * slope * view.ray(column, row).length);
@@ -142,7 +146,8 @@ struct BentBackward {
     const BentRay<R, T> bent(bending, index, ray, field_class(view, rays, bending.size));
     R weights[kChannels] = {};
     for (int c = 0; c < kChannels && view.is_valid() && is_own_pixel(column, row); ++c)
-      weights[c] = static_cast<R>(by_images.at(index, channel + c, row, column)) * ray.step * source.scale(channel + c);
+      weights[c] = static_cast<R>(by_images.at(index, channel + c, row, column)) * ray.step *
+                   source.scale(channel + c);
     CellGradient<R> gradient(sums, bending.fields, index);
     source.with_planes(ray, channel, MarchBentBackward<R, T, kChannels>{bent, weights, gradient});
   }

@@ -18,6 +18,7 @@ struct Bending {
   Hull hull;
   SteppingError error;
   int least_steps[kFieldClasses];  ///< for each plane: a bent ray meets sharp edges at any slope
+  bool may_skip[kFieldClasses];    ///< every other plane, as the volume is smooth enough
   bool knots_everywhere;           ///< at every sample
   /// Each value counts by the Jacobian's determinant, less 1: that is the mass that the plain values miss.
   bool by_compression;
@@ -38,7 +39,8 @@ class BentRay {
 
   DRRKIT_SHARED BentRay(const Bending<T>& bending, int view, const AxisRay<R>& straight, int field_class)
       : bending_(bending), ray_(straight), field_(bending.fields.template of_view<R>(view)) {
-    const Affine<R> grid = bending.world_from_index.template as<R>(), to_field = field_.field_from_world * grid;
+    const Affine<R> grid = bending.world_from_index.template as<R>(),
+                    to_field = field_.field_from_world * grid;
     const Mat3<R> index_from_world = grid.linear.inverse();
     const Vec3<R> reach = bending.fields.reach(view, index_from_world);
     is_valid_ = is_finite(reach.x);
@@ -50,12 +52,16 @@ class BentRay {
     field_by_v_ = axes.z;
     field_start_ = axes * Vec3<R>{0, ray_.u, ray_.v} + to_field.offset;
     field_slope_ = axes * Vec3<R>{1, ray_.du, ray_.dv};
-    size_ = Vec3<int>{bending.size[ray_.axis], bending.size[ray_.u_axis], bending.size[ray_.v_axis]}.template as<R>();
+    size_ = Vec3<int>{bending.size[ray_.axis], bending.size[ray_.u_axis], bending.size[ray_.v_axis]}
+                .template as<R>();
 
     const R cells_per_plane = abs(field_slope_[main_axis(field_slope_)]);
-    const int steps = larger(larger(steps_for(bending.error.squared(ray_, field_class)), bending.least_steps[field_class]),
-                             static_cast<int>(clamp(cells_per_plane + R(0.5), R(1), R(kMaxSteps))));
-    steps_ = static_cast<R>(steps);
+    const int steps =
+        larger(larger(steps_for(bending.error.squared(ray_, field_class)), bending.least_steps[field_class]),
+               static_cast<int>(clamp(cells_per_plane + R(0.5), R(1), R(kMaxSteps))));
+    const bool skips = bending.may_skip[field_class] && 16 * bending.error.squared(ray_, field_class) <= 1 &&
+                       4 * cells_per_plane <= 1;
+    steps_ = skips ? R(0.5) : static_cast<R>(steps);
     // A piece spans at most half a cell of the field.
     const R room = bending.knots_everywhere ? 0 : steps_ / (2 * cells_per_plane);
     piece_ = room >= kLongestPiece ? kLongestPiece : room >= 2 ? 2 : 1;
@@ -131,8 +137,8 @@ class BentRay {
     const Vec3<R> size = field_.size.template as<R>(), off = in_field(place) * 2 + Vec3<R>{1, 1, 1} - size;
     const int face = main_axis(Vec3<R>{off.x / size.x, off.y / size.y, off.z / size.z});
     if (field_slope_[face] == 0) return;
-    sums.template add<true>(Sample<R>{0, field_by_u_[face], field_by_v_[face]} * (-by_place / field_slope_[face]),
-                            place);
+    sums.template add<true>(
+        Sample<R>{0, field_by_u_[face], field_by_v_[face]} * (-by_place / field_slope_[face]), place);
   }
 
   DRRKIT_SHARED Knot knot_at(R place, bool is_bent) const {
@@ -163,7 +169,8 @@ class BentRay {
   template <int kChannels, typename Sampler>
   DRRKIT_SHARED void sample_at(const Vec3<R>& at, bool wanted, const Sampler& sample,
                                VoxelSample<R> (&out)[kChannels]) const {
-    wanted = wanted && at.x > -1 && size_.x > at.x && at.y > -1 && size_.y > at.y && at.z > -1 && size_.z > at.z;
+    wanted =
+        wanted && at.x > -1 && size_.x > at.x && at.y > -1 && size_.y > at.y && at.z > -1 && size_.z > at.z;
     const int plane = wanted ? static_cast<int>(at.x + 1) - 1 : 0;
     const R fraction = wanted ? at.x - static_cast<R>(plane) : 0;
     Sample<R> near[kChannels], far[kChannels];
@@ -188,7 +195,9 @@ class BentRay {
     const R low = at_least(content.low, part.low - step), high = at_most(content.high, part.high + step);
     if (!(part.low < part.high && low <= high && is_valid_)) return;
     // Knots lie at whole multiples of a piece, so that no sample depends on where the march begins.
-    const auto piece_of = [&](R place) { return saturated(floor(clamp(place * steps_, R(-1e7), R(1e7)) * per_piece)); };
+    const auto piece_of = [&](R place) {
+      return saturated(floor(clamp(place * steps_, R(-1e7), R(1e7)) * per_piece));
+    };
     const auto place_of = [&](int piece, int n) { return static_cast<R>(piece * piece_ + n) * step; };
     const int first = piece_of(low), last = piece_of(high);
     Knot near{}, by_near[kChannels] = {};
@@ -204,8 +213,8 @@ class BentRay {
         const R place = place_of(piece, n);
         const Vec3<R> straight{place, mad(place, ray_.du, ray_.u), mad(place, ray_.dv, ray_.v)};
         if (kIsGpu || n < count)
-          sample_at(straight + mad(far.shift - near.shift, static_cast<R>(n) * per_piece, near.shift), n < count,
-                    sample, samples[n]);
+          sample_at(straight + mad(far.shift - near.shift, static_cast<R>(n) * per_piece, near.shift),
+                    n < count, sample, samples[n]);
       }
       Knot by_far[kChannels] = {};
       DRRKIT_UNROLL(4)
@@ -217,7 +226,8 @@ class BentRay {
         const R length = is_cut ? step * share_between(from, to, R(0)) : step;
         for (int c = 0; c < kChannels; ++c) {
           const VoxelSample<R>& s = samples[n][c];
-          sums[c].template add<kDerivatives>(Sample<R>{s.value, s.slopes.y, s.slopes.z} * (weight * length), place);
+          sums[c].template add<kDerivatives>(Sample<R>{s.value, s.slopes.y, s.slopes.z} * (weight * length),
+                                             place);
           if constexpr (kDerivatives) {
             by_near[c] = {mad(s.slopes, weight * length * (1 - fraction), by_near[c].shift),
                           mad(s.value, length * (1 - fraction), by_near[c].weight)};
@@ -282,7 +292,8 @@ struct MarchBentBackward {
                   mad(weights[c], all[c].by_v, out[0].by_v)};
       }
     };
-    ray.backward(weighed, [&](const Vec3<R>& place, const Vec3<R>& by_field) { gradient.add(place, by_field); });
+    ray.backward(weighed,
+                 [&](const Vec3<R>& place, const Vec3<R>& by_field) { gradient.add(place, by_field); });
     gradient.flush();
   }
 };

@@ -89,10 +89,11 @@ DRRKIT_SHARED auto mapped_sampler(const Planes<const float>& planes, const Value
     const Cell<T> cu(u, planes.u_size), cv(v, planes.v_size);
     // All four are read before one is used, or a GPU would wait for each in turn.
     float voxel[4] = {}, exists[4] = {};
-    if (wanted) planes.for_corners(plane, cu.index, cv.index, [&](int corner, float stored) {
-      voxel[corner] = stored;
-      exists[corner] = 1;
-    });
+    if (wanted)
+      planes.for_corners(plane, cu.index, cv.index, [&](int corner, float stored) {
+        voxel[corner] = stored;
+        exists[corner] = 1;
+      });
     for (int c = 0; c < kChannels; ++c) {
       const auto f = [&](int corner) -> T { return value(voxel[corner], c) * exists[corner]; };
       out[c] = interpolate(f(0), f(1), f(2), f(3), cu.fraction, cv.fraction);

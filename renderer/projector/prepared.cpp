@@ -31,7 +31,8 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
       channels_(transfer.channels),
       hull_(find_hull(volume, transfer)) {
   for (int c = 0; c < channels_; ++c)
-    peaks_[c] = transfer.units[c] * std::max(std::abs(transfer(volume.min(), c)), std::abs(transfer(volume.max(), c)));
+    peaks_[c] = transfer.units[c] *
+                std::max(std::abs(transfer(volume.min(), c)), std::abs(transfer(volume.max(), c)));
   if (queue.on_gpu()) cuda::free_after_graphs();
   const StackCost cost = [&](int u, int v, int layers) -> std::optional<std::size_t> {
     if (!queue.on_gpu()) return cpu::stack_bytes(u, v, layers, channels_);

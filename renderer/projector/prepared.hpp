@@ -69,8 +69,8 @@ class PreparedVolume : public std::enable_shared_from_this<PreparedVolume> {
 
   /// Calls `body` with the BentImages of whatever holds the planes.
   template <bool kGathers, typename T, typename Body>
-  void with_source(const Queue& queue, const kernels::PinholeRays<T>& rays, const kernels::Bending<T>& bending,
-                   const Body& body) const;
+  void with_source(const Queue& queue, const kernels::PinholeRays<T>& rays,
+                   const kernels::Bending<T>& bending, const Body& body) const;
   kernels::VolumeBatch<const float> voxel_batch() const {
     return {dense_voxels(voxels_.get(), grid_), channels_, static_cast<kernels::Index>(grid_.voxel_count())};
   }

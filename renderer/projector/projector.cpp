@@ -40,9 +40,10 @@ void with_bending(const PreparedVolume& prepared, const Views& views, const Defo
   arguments.with_type([&]<typename T>(T) {
     const kernels::PinholeRays<T> rays = arguments.rays<T>();
     kernels::Displacements<T> fields = check_displacements<T>(arguments, deformation);
-    fields.largest = static_cast<kernels::FixedPointSum*>(check_scratch(
-        "scratch", scratch, prepared.device(),
-        deformation_scratch_bytes(rays.count, image_gradient != nullptr ? deformation.displacement.count() : 0)));
+    fields.largest = static_cast<kernels::FixedPointSum*>(
+        check_scratch("scratch", scratch, prepared.device(),
+                      deformation_scratch_bytes(
+                          rays.count, image_gradient != nullptr ? deformation.displacement.count() : 0)));
     const Queue queue(prepared.device(), stream, fields.largest);
     measure_displacements(queue, fields, rays.count);
     body(queue, arguments, rays, prepared.bending(fields), fields.largest + 3 * fields.count);
@@ -106,37 +107,44 @@ void Projector::render(const Views& views, const Outputs& outputs, Stream stream
 
 void Projector::render(const Views& views, const Deformation& deformation, const Outputs& outputs,
                        const Array& scratch, Stream stream) const {
-  with_bending(*prepared_, views, deformation, nullptr, scratch, stream,
-               [&]<typename T>(const Queue& queue, const Arguments& arguments, const kernels::PinholeRays<T>& rays, const kernels::Bending<T>& bending, void*) {
-                 prepared_->render(queue, rays, bending, check_outputs<T>(arguments, outputs, 1));
-               });
+  with_bending(
+      *prepared_, views, deformation, nullptr, scratch, stream,
+      [&]<typename T>(const Queue& queue, const Arguments& arguments, const kernels::PinholeRays<T>& rays,
+                      const kernels::Bending<T>& bending, void*) {
+        prepared_->render(queue, rays, bending, check_outputs<T>(arguments, outputs, 1));
+      });
 }
 
 Image Projector::render(const Camera& camera, const DisplacementField& field) const {
   const Queue queue = Queue::with_own_stream(device(), prepared_->context());
   const UploadedViews uploaded = upload_views(queue, {&camera, 1});
   const UploadedField on_device(queue, field);
-  Image image{camera.width(), camera.height(), std::vector<float>(static_cast<std::size_t>(camera.width()) * camera.height())};
+  Image image{camera.width(), camera.height(),
+              std::vector<float>(static_cast<std::size_t>(camera.width()) * camera.height())};
   const auto bytes = static_cast<std::int64_t>(deformation_scratch_bytes(1));
   const Buffer<float> pixels = queue.allocate<float>(image.pixels.size());
   const Buffer<std::uint8_t> scratch = queue.allocate<std::uint8_t>(bytes);
-  render(uploaded.views, on_device.deformation, {Array(pixels.get(), {1, 1, image.height, image.width}, device())},
+  render(uploaded.views, on_device.deformation,
+         {Array(pixels.get(), {1, 1, image.height, image.width}, device())},
          Array(scratch.get(), {bytes}, device()), queue.stream());
   queue.copy_out(image.pixels.data(), pixels.get(), std::span(image.pixels).size_bytes());
   return image;
 }
 
-void Projector::backward_displacement(const Views& views, const Deformation& deformation, const Array& image_gradient,
-                                      const Array& gradient, const Array& scratch, Stream stream) const {
-  with_bending(*prepared_, views, deformation, &image_gradient, scratch, stream,
-               [&]<typename T>(const Queue& queue, const Arguments& arguments, const kernels::PinholeRays<T>& rays, const kernels::Bending<T>& bending, kernels::FixedPointSum* room) {
-                 const kernels::ImageGradient<T> by_images = arguments.image_gradient<T>(image_gradient, 1);
-                 const DisplacementGradient<T> total(arguments, deformation, gradient, room);
-                 total.clear(queue);
-                 total.add(queue, static_cast<double>(rays.count * rays.pixels()), [&](const kernels::NodeSums& sums) {
-                   prepared_->backward_field(queue, rays, bending, by_images, sums);
-                 });
-               });
+void Projector::backward_displacement(const Views& views, const Deformation& deformation,
+                                      const Array& image_gradient, const Array& gradient,
+                                      const Array& scratch, Stream stream) const {
+  with_bending(
+      *prepared_, views, deformation, &image_gradient, scratch, stream,
+      [&]<typename T>(const Queue& queue, const Arguments& arguments, const kernels::PinholeRays<T>& rays,
+                      const kernels::Bending<T>& bending, kernels::FixedPointSum* room) {
+        const kernels::ImageGradient<T> by_images = arguments.image_gradient<T>(image_gradient, 1);
+        const DisplacementGradient<T> total(arguments, deformation, gradient, room);
+        total.clear(queue);
+        total.add(queue, static_cast<double>(rays.count * rays.pixels()), [&](const kernels::NodeSums& sums) {
+          prepared_->backward_field(queue, rays, bending, by_images, sums);
+        });
+      });
 }
 
 Image Projector::project_rays(const RayBundle& rays) const {

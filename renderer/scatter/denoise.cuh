@@ -33,12 +33,15 @@ DRRKIT_SHARED float spline_mean(int x, int y, int step, const Value& value) {
 }
 
 /// Fills level 0, relative to the open beam.
+template <typename T>
 struct NormaliseTally {
   DRRKIT_TASK();
   const MediumView* media;
   const Tally* tallies;
   ImageBatch size;
-  float factor;  ///< the grid factor, over the number of histories
+  int first_view;
+  Varying<T> grid_factor;
+  float per_history;
   Wavelets* wavelets;
 
   DRRKIT_SHARED void operator()(int x, int y, int image) const {
@@ -47,6 +50,7 @@ struct NormaliseTally {
     const Tally::Box box = tally.box(size);
     const float cell_mm = TallyGrid(medium, size).cell_mm,
                 pixel_area = abs(cross(medium.camera_from_pixel.x, medium.camera_from_pixel.y).z);
+    const float factor = static_cast<float>(grid_factor(first_view + image / kScatterParts)) * per_history;
     const float scale = factor * box.width * box.height * pixel_area / (cell_mm * cell_mm);
     const int part = image % kScatterParts, cell = y * TallyGrid::kSide + x;
     wavelets[image].values[0][cell] = scale * Tally::kUnit * tally.weights[part][cell].get<float>();

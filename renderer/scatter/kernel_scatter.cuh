@@ -104,7 +104,7 @@ template <typename T>
 struct Spread {
   KernelView<T> model;
   const T* sources;
-  T grid_factor;
+  Varying<T> grid_factor;
 
   /// At one node; or with kByGap its slope in the gap.
   template <bool kByGap>
@@ -140,7 +140,7 @@ struct Spread {
     };
     const T narrow =
         T(KernelModel::kNarrowShare) * exp(T(KernelModel::kNarrowShareBySoftness) * model.softness(view));
-    return grid_factor * pixel_width * pixel_height *
+    return grid_factor(view) * pixel_width * pixel_height *
            (spread_by(narrow, KernelModel::kNarrow) + spread_by(1 - narrow, KernelModel::kWide));
   }
 };

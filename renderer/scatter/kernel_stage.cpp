@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "renderer/physics/quadrature.hpp"
+#include "renderer/physics/settings.hpp"
 
 namespace drrkit {
 namespace {
@@ -22,12 +23,11 @@ float softness_of(const Spectrum& spectrum, const Detector& detector) {
 
 KernelScatterStage::KernelScatterStage(const Queue& queue, const Physics& physics,
                                        const std::vector<Matter>& matter)
-    : grid_factor_(physics.grid_factor),
-      spectrum_count_(static_cast<int>(physics.spectra.size())),
-      object_(largest_of(matter).object) {
+    : spectrum_count_(static_cast<int>(physics.spectra.size())), object_(largest_of(matter).object) {
   std::vector<float> softnesses(physics.spectra.size());
-  parallel_for(softnesses.size(),
-               [&](std::size_t n) { softnesses[n] = softness_of(physics.spectra[n], physics.detector); });
+  parallel_for(softnesses.size(), [&](std::size_t n) {
+    softnesses[n] = softness_of(physics.spectra[n], detector_of(physics, n));
+  });
   softnesses_ = queue.upload<float>(softnesses);
   const Eigen::Vector3d centre = centre_of_mass(largest_of(matter));
   centre_ = {centre.x(), centre.y(), centre.z()};

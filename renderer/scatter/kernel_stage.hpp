@@ -34,7 +34,7 @@ class KernelScatterStage {
     const kernels::KernelView<T> model = model_of(inputs);
     queue.for_pixels(kernels::EmitScatter<T>{model, inputs.primary, inputs.detector.field, scatter},
                      inputs.rays);
-    downsample_and_blur<T>(queue, model, scatter, buffers);
+    downsample_and_blur<T>(queue, model, inputs.settings["grid_factor"], scatter, buffers);
     queue.for_pixels(kernels::ExpandLattice<T>{buffers.lattice, inputs.rays, scatter}, inputs.rays);
   }
 
@@ -45,11 +45,11 @@ class KernelScatterStage {
                 const T* by_scatter, T* by_line_integrals, const kernels::PinholeBackward<T>& matrices,
                 const Buffers<T>& record, const Buffers<T>& buffers) const {
     const kernels::KernelView<T> model = model_of(inputs);
-    downsample_and_blur(queue, model, by_scatter, buffers);
+    downsample_and_blur(queue, model, inputs.settings["grid_factor"], by_scatter, buffers);
     queue.for_pixels(kernels::EmitScatterBackward<T>{model, inputs.detector.field, line_integrals,
                                                      buffers.lattice, by_line_integrals},
                      inputs.rays);
-    queue.sum(kernels::GapBackward<T>{{model, record.pooled, static_cast<T>(grid_factor_)},
+    queue.sum(kernels::GapBackward<T>{{model, record.pooled, inputs.settings["grid_factor"]},
                                       buffers.pooled,
                                       matrices.of_object(object_)},
               inputs.rays.count, kNodes * kNodes, buffers.partial_sums);
@@ -67,19 +67,18 @@ class KernelScatterStage {
 
   /// Takes [view, row, column] to `buffers.lattice`. With at_pixel after it, this is its own transpose.
   template <typename T>
-  void downsample_and_blur(const Queue& queue, const kernels::KernelView<T>& model, const T* values,
+  void downsample_and_blur(const Queue& queue, const kernels::KernelView<T>& model,
+                           kernels::Varying<T> grid_factor, const T* values,
                            const Buffers<T>& buffers) const {
     const kernels::ImageBatch& size = model.rays;
     queue.for_cells(kernels::PoolLines<T>{values, buffers.pooled_rows, size.height, size.width}, size.height,
                     kNodes, size.count);
     queue.for_cells(kernels::PoolLines<T>{buffers.pooled_rows, buffers.pooled, kNodes, size.height}, kNodes,
                     kNodes, size.count);
-    queue.for_cells(
-        kernels::SpreadScatter<T>{{model, buffers.pooled, static_cast<T>(grid_factor_)}, buffers.lattice},
-        kNodes, kNodes, size.count);
+    queue.for_cells(kernels::SpreadScatter<T>{{model, buffers.pooled, grid_factor}, buffers.lattice}, kNodes,
+                    kNodes, size.count);
   }
 
-  double grid_factor_;
   int spectrum_count_, object_;
   Buffer<float> softnesses_;
   kernels::Vec3<double> centre_{};  ///< as in KernelView

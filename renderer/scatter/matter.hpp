@@ -34,6 +34,7 @@ struct Matter {
   int live_channel = -1;
   int density = -1;
   bool is_bone = false, displaces = false;
+  bool is_added = false;        ///< as in ChannelScale
   bool by_compression = false;  ///< as in Bending
 };
 

@@ -22,7 +22,7 @@ struct MediumPart {
   int object, material;
   int live_channel, density;  ///< as in Matter
   bool is_bone, displaces;
-  bool deforms, by_compression;
+  bool deforms, is_added, by_compression;
   float attenuation;  ///< at 70 keV
 };
 
@@ -55,7 +55,8 @@ struct Bounds {
   DRRKIT_SHARED void add(const Affine<float>& from_index, const Vec3<int>& size, const Vec3<float>& margin) {
     for (int corner = 0; corner < 8; ++corner) {
       const auto side = [&](int axis) {
-        return (corner >> axis & 1) != 0 ? static_cast<float>(size[axis]) - 0.5F + margin[axis] : -0.5F - margin[axis];
+        return (corner >> axis & 1) != 0 ? static_cast<float>(size[axis]) - 0.5F + margin[axis]
+                                         : -0.5F - margin[axis];
       };
       const Vec3<float> p = from_index * Vec3<float>{side(0), side(1), side(2)};
       low = {smaller(low.x, p.x), smaller(low.y, p.y), smaller(low.z, p.z)};
@@ -92,7 +93,8 @@ struct PlaceMedium {
     for (int n = 0; n < media.part_count; ++n) {
       const Affine<float> in_camera = camera_from_part(media.parts[n], view);
       const Vec3<float> margin = fields.is_on() && media.parts[n].deforms
-          ? fields.reach(view, media.parts[n].object_from_index.linear.inverse()) : Vec3<float>{};
+                                     ? fields.reach(view, media.parts[n].object_from_index.linear.inverse())
+                                     : Vec3<float>{};
       Bounds own;
       own.add(in_camera, media.parts[n].densities.size, margin);
       // What is behind the source, beyond the detector or far to the side sends it nothing.
@@ -182,18 +184,21 @@ struct FillMedium {
     if (part.density >= 0)
       factor *=
           (densities.data != nullptr ? densities.at(view, part.density, 0) : common_densities[part.density]) -
-          1;
+          (part.is_added ? 0 : 1);
     Affine<float> moved = from_cell;
     float compression = 0;
     if (fields.is_on() && part.deforms) {
       // A cell moves as its centre does.
       const Displacement<float, T> field = fields.template of_view<float>(view);
-      const Vec3<float> centre = part.object_from_index * (from_cell * (cell + Vec3<float>{0.5F, 0.5F, 0.5F}));
+      const Vec3<float> centre =
+          part.object_from_index * (from_cell * (cell + Vec3<float>{0.5F, 0.5F, 0.5F}));
       const Vec3<float> place = field.field_from_world * centre;
       moved.offset = moved.offset + part.object_from_index.linear.inverse() * field.in_world(centre);
-      if (part.by_compression && field.covers(place)) compression = field.smooth_jacobian(place).determinant() - 1;
+      if (part.by_compression && field.covers(place))
+        compression = field.smooth_jacobian(place).determinant() - 1;
     }
-    return static_cast<float>(factor) * (part.by_compression ? compression : 1) * mean_in_cell(part.densities, moved, cell);
+    return static_cast<float>(factor) * (part.by_compression ? compression : 1) *
+           mean_in_cell(part.densities, moved, cell);
   }
 
   DRRKIT_SHARED void operator()(Index item) const {

@@ -57,8 +57,7 @@ MonteCarloStage::MonteCarloStage(const Queue& queue, const Physics& physics,
       spectrum_count_(static_cast<int>(physics.spectra.size())),
       rows_(
           static_cast<int>(std::ceil(physics.histories.value_or(Physics::kUsualHistories) / kPhotonsInARow))),
-      grid_factor_(static_cast<float>(physics.grid_factor)),
-      grid_ratio_(static_cast<float>(physics.grid_ratio.value_or(0))),
+      response_stride_(physics.absorbers.empty() ? 0 : kernels::CrossSections::kBins),
       has_bone_contrast_(physics.bone_contrast.has_value()) {
   const Matter& largest = matter[largest_part_];
   const double mm = cell_size(largest);
@@ -69,12 +68,12 @@ MonteCarloStage::MonteCarloStage(const Queue& queue, const Physics& physics,
     if (std::ranges::find(materials, each.material) == materials.end()) materials.push_back(each.material);
     const bool is_live = each.live_channel >= 0;
     const Grid grid = is_live ? each.grid : cells_over(each.grid, mm, each.grid == largest.grid);
-    parts.push_back({placement_of<float>(grid),
-                     dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid),
-                     each.object,
-                     static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()),
-                     each.live_channel, each.density, each.is_bone, each.displaces, each.volume.has_value(), each.by_compression,
-                     static_cast<float>(each.material.attenuation(kReferenceKev))});
+    parts.push_back(
+        {placement_of<float>(grid),
+         dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid), each.object,
+         static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()), each.live_channel,
+         each.density, each.is_bone, each.displaces, each.volume.has_value(), each.is_added,
+         each.by_compression, static_cast<float>(each.material.attenuation(kReferenceKev))});
   }
   parts_ = keep(queue, parts);
   envelope_ = static_cast<int>(materials.size());
@@ -104,13 +103,13 @@ void MonteCarloStage::forward(const Queue& queue, const ScatterInputs<T>& inputs
   const kernels::Dose<T>& dose = inputs.detector.dose;
   const kernels::Varying<T> bone_contrast =
       has_bone_contrast_ ? inputs.settings["bone_contrast"] : kernels::Varying<T>{{}, 1};
-  const auto factor = static_cast<float>(grid_factor_ / (static_cast<double>(rows_) * kPhotonsInARow));
+  const auto per_history = static_cast<float>(1 / (static_cast<double>(rows_) * kPhotonsInARow));
   kernels::Media media = buffers.media;
   for (; media.first_view < size.count; media.first_view += kViewsAtOnce) {
     const int views = std::min(kViewsAtOnce, size.count - media.first_view);
-    queue.for_items(
-        kernels::PlaceMedium<T>{media, inputs.rays, inputs.object_stride, largest_part_, largest_cells_, inputs.fields},
-        views);
+    queue.for_items(kernels::PlaceMedium<T>{media, inputs.rays, inputs.object_stride, largest_part_,
+                                            largest_cells_, inputs.fields},
+                    views);
     queue.for_items(kernels::FillMedium<T>{media, inputs.fractions, bone_contrast,
                                            inputs.settings.table("densities"), densities_, inputs.fields},
                     kernels::Index{views} * kernels::Media::kMostCells);
@@ -119,24 +118,17 @@ void MonteCarloStage::forward(const Queue& queue, const ScatterInputs<T>& inputs
     queue.zero(buffers.tallies, views * sizeof(kernels::Tally));
     queue.for_cells(kernels::BoundBeam<T>{inputs.primary, field, media.first_view, buffers.tallies},
                     size.width, size.height, views);
-    queue.for_cells(Transport{media,
-                              buffers.majorants,
-                              sections_,
-                              field,
-                              energies_,
-                              spectrum_count_,
-                              inputs.spectrum,
-                              dose.samples,
-                              dose.seed,
-                              responses_,
-                              {grid_ratio_},
-                              buffers.tallies},
+    queue.for_cells(Transport{media, buffers.majorants, sections_, field, energies_, spectrum_count_,
+                              inputs.spectrum, dose.samples, dose.seed, responses_, response_stride_,
+                              inputs.settings["grid_ratio"], buffers.tallies},
                     Transport::kRowLength, rows_, views);
 
     const kernels::ImageBatch tallies{views * kernels::kScatterParts, kernels::TallyGrid::kSide,
                                       kernels::TallyGrid::kSide};
-    queue.for_pixels(kernels::NormaliseTally{media.views, buffers.tallies, size, factor, buffers.wavelets},
-                     tallies);
+    queue.for_pixels(
+        kernels::NormaliseTally<T>{media.views, buffers.tallies, size, media.first_view,
+                                   inputs.settings["grid_factor"], per_history, buffers.wavelets},
+        tallies);
     for (int level = 0; level < kernels::kBands; ++level)
       queue.for_pixels(kernels::SmoothLevel{buffers.wavelets, level}, tallies);
     queue.for_pixels(kernels::ShrinkBands{buffers.wavelets}, tallies);

@@ -49,7 +49,7 @@ class MonteCarloStage {
   const float* densities_;
   int spectrum_count_;
   int rows_;  ///< of TransportPhotons' items, for each view
-  float grid_factor_, grid_ratio_;
+  int response_stride_;
   bool has_bone_contrast_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "renderer/physics/elements.hpp"
 #include "renderer/physics/scattering.hpp"
+#include "renderer/physics/settings.hpp"
 #include "support/limits.hpp"
 
 namespace drrkit {
@@ -65,13 +66,14 @@ void append_energies(const Spectrum& spectrum, const Detector& detector,
 }  // namespace
 
 PhotonTables::PhotonTables(const Physics& physics, const std::vector<Material>& materials) {
-  for (const Spectrum& spectrum : physics.spectra) {
-    highest_kev = std::max(highest_kev, static_cast<float>(spectrum.energies().back()));
-    append_energies(spectrum, physics.detector, energies);
+  for (std::size_t n = 0; n < physics.spectra.size(); ++n) {
+    highest_kev = std::max(highest_kev, static_cast<float>(physics.spectra[n].energies().back()));
+    append_energies(physics.spectra[n], detector_of(physics, n), energies);
   }
   const std::vector<double> bins = bin_energies(highest_kev, CrossSections::kBins),
                             logs = tables::logarithms(bins);
-  responses = responses_at(bins, physics.detector);
+  for (std::size_t n = 0; n < std::max<std::size_t>(1, physics.absorbers.size()); ++n)
+    std::ranges::copy(responses_at(bins, detector_of(physics, n)), std::back_inserter(responses));
   for (const Material& material : materials) {
     const std::vector<double> total = attenuations(material, logs),
                               compton = scattering_coefficients(material, Collision::compton, logs),

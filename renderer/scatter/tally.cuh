@@ -98,7 +98,8 @@ struct TransportPhotons {
   PerView<Index> spectrum, samples;
   unsigned long long seed;
   const DetectorResponse* responses;
-  AntiScatterGrid grid;
+  int response_stride;    ///< between spectra
+  Varying<T> grid_ratio;  ///< 0 for no grid
   Tally* tallies;
 
   struct World {
@@ -106,6 +107,8 @@ struct TransportPhotons {
     const MediumView& medium;
     Tally& tally;
     const SourceEnergy* energies;
+    const DetectorResponse* responses;
+    AntiScatterGrid grid;
     int view;
     Tally::Box box;
     TallyGrid cells;
@@ -132,11 +135,10 @@ struct TransportPhotons {
       const Vec3<float> hit = mad(photon.ahead, (medium.sdd - photon.at.z) * secant, photon.at),
                         place = cells.place_of(hit);
       if (!(place.x >= 0 && place.x < TallyGrid::kSide && place.y >= 0 && place.y < TallyGrid::kSide)) return;
-      const DetectorResponse response = task.responses[task.sections.bin_of(photon.kev)];
+      const DetectorResponse response = responses[task.sections.bin_of(photon.kev)];
       float weight = photon.weight * photon.survival * response.gain * -expm1(-response.depth * secant);
-      if (task.grid.ratio > 0)
-        weight *=
-            task.grid.transmission(photon.ahead.x * secant - hit.x / medium.sdd, response.lead * secant);
+      if (grid.ratio > 0)
+        weight *= grid.transmission(photon.ahead.x * secant - hit.x / medium.sdd, response.lead * secant);
       const int cell = static_cast<int>(place.y) * TallyGrid::kSide + static_cast<int>(place.x);
       tally.weights[photon.history][cell].add(FixedPointSum::of(weight / Tally::kUnit));
       tally.squares[photon.history][cell].add(FixedPointSum::of(weight * weight / Tally::kUnit));
@@ -153,6 +155,8 @@ struct TransportPhotons {
                       medium,
                       tallies[local],
                       energies + chosen * SourceEnergy::kCount,
+                      responses + chosen * response_stride,
+                      {static_cast<float>(grid_ratio(view))},
                       view,
                       box,
                       TallyGrid(medium, field.rays)};

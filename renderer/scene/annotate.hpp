@@ -19,14 +19,17 @@ kernels::MeasureTargets<T> measure_targets(const SceneCall<T>& call, const kerne
           static_cast<int>(scene.target_names.size()),
           lengths,
           masks,
-          shares};
+          shares,
+          scene.masks_in_field,
+          call.detector.field};
 }
 
 template <typename T>
 kernels::Landmarks<T> landmarks_of(const SceneCall<T>& call) {
   const PreparedScene& scene = call.scene;
-  return {call.pixels, call.object_stride, scene.landmarks.get(), static_cast<int>(scene.landmark_names.size()),
-          scene.bodies, call.fields};
+  return {call.pixels,           call.object_stride,
+          scene.landmarks.get(), static_cast<int>(scene.landmark_names.size()),
+          scene.bodies,          call.fields};
 }
 
 template <typename T>
@@ -48,7 +51,8 @@ class Annotations {
     cut_ = arguments.dense<unsigned char>("cut", outputs.cut, {count, 1, height, width});
     require_that(!outputs.shares || scene_.varying.at("densities").is_off,
                  "shares go by the CT's own attenuation, and so exclude a body's densities");
-    require_that(!outputs.shares || !call.fields.is_on() || std::ranges::none_of(scene_.volumes, &VolumePart::by_compression),
+    require_that(!outputs.shares || !call.fields.is_on() ||
+                     std::ranges::none_of(scene_.volumes, &VolumePart::by_compression),
                  "shares go by the CT's own attenuation, and so exclude structures that keep their mass");
     require_that(!call.given || !(outputs.lengths || outputs.masks || outputs.shares),
                  "paths that are given have no targets");
@@ -71,8 +75,9 @@ class Annotations {
     if (cut_ != nullptr && scene_.cut_ends) {
       kernels::PinholeRays<T> rays = pixels;
       rays.fixed_world_from_index = placement_of<T>(scene_.cut_ends->grid());
-      queue.for_pixels(kernels::MarkCutRays<T>{rays, scene_.cut_ends->faces(scene_.cut_tissue.get()), call_.fields, cut_},
-                       pixels);
+      queue.for_pixels(
+          kernels::MarkCutRays<T>{rays, scene_.cut_ends->faces(scene_.cut_tissue.get()), call_.fields, cut_},
+          pixels);
     }
   }
 

@@ -36,7 +36,8 @@ class BackwardPass {
         .accumulate = true};
     call_.like_fractions("the gradient of the fractions", gradients.fractions);
     if (gradients.displacement && call_.deformation)
-      by_field_.emplace(arguments, *call_.deformation, *gradients.displacement, space.scratch.template rest<kernels::FixedPointSum>());
+      by_field_.emplace(arguments, *call_.deformation, *gradients.displacement,
+                        space.scratch.template rest<kernels::FixedPointSum>());
     by_given_paths_ = stages.material_planes("the gradient of the paths", gradients.paths);
     by_weights_ = arguments.dense<T>("the gradient of the weights", gradients.weights,
                                      {count, scene_.primary.given_paths().energy_count()});
@@ -77,7 +78,8 @@ class BackwardPass {
     if (by_shares_ != nullptr) backward_targets(Factor::whole, space_.trace.paths);
 
     const TraceBackward<T> trace(queue_, call_, record_.trace, space_.trace, matrices_, by_field_);
-    if ((moves || by_field_) && (by_lengths_ != nullptr || by_shares_ != nullptr)) backward_target_parts(trace);
+    if ((moves || by_field_) && (by_lengths_ != nullptr || by_shares_ != nullptr))
+      backward_target_parts(trace);
     if (moves) trace.add_geometry();
     trace.add_field();
     if (gradients_.fractions) trace.write_fractions(*gradients_.fractions);
@@ -149,6 +151,7 @@ class BackwardPass {
   /// A tool's channels attenuate too, so its gradient joins theirs. A structure has its own.
   void backward_target_parts(const TraceBackward<T>& trace) const {
     for (kernels::TargetPart part : scene_.target_parts) {
+      if (part.is_cover) continue;
       const auto structure = std::ranges::find(scene_.structures, part.length.block, &VolumePart::block);
       if (structure == scene_.structures.end()) {
         backward_targets(Factor::part, space_.trace.paths, part);

@@ -33,6 +33,7 @@ SceneCall<T>::SceneCall(const PreparedScene& prepared, const Arguments& checked,
       scene.detector.model(pixels, dose, settings, physics.photons || physics.exposure || exposures.photons);
   require_that(!exposures.photons || !settings.is_given("exposure"),
                "a view's exposure sets its dose, and so excludes photons");
+  require_that(detector.is_noisy || !settings.is_given("electronic_noise"), "electronic noise needs photons");
   check_photons(physics, exposures.photons.has_value());
   if (exposures.motions) take_motions(*exposures.motions);
   require_that(exposures.paths || !exposures.weights, "a spectrum's weights can only be given with paths");

@@ -29,7 +29,8 @@ struct Landmarks {
   DRRKIT_SHARED bool is_deformed(int n) const { return fields.is_on() && points[n].object < bodies; }
   /// Before its object's motion.
   DRRKIT_SHARED Vec3<double> position(int n, int view) const {
-    return is_deformed(n) ? fields.template of_view<double>(view).inverse(points[n].position) : points[n].position;
+    return is_deformed(n) ? fields.template of_view<double>(view).inverse(points[n].position)
+                          : points[n].position;
   }
 };
 
@@ -44,7 +45,8 @@ struct ProjectLandmarks {
 
   DRRKIT_SHARED void operator()(Index item) const {
     const auto n = static_cast<int>(item % landmarks.count), index = static_cast<int>(item / landmarks.count);
-    const PinholeView<double> view = load_view<double>(landmarks.rays_through(landmarks.points[n].object), index);
+    const PinholeView<double> view =
+        load_view<double>(landmarks.rays_through(landmarks.points[n].object), index);
     const Vec3<double> h = view.index_from_pixel.inverse() * (landmarks.position(n, index) - view.source);
     const double scale = view.is_valid() && h.z > 0 ? 1 / h.z : not_a_number();
     const double column = h.x * scale + view.middle_column, row = h.y * scale + view.middle_row;
@@ -114,11 +116,12 @@ struct LandmarksFieldBackward {
     const PointDerivative<T> point(load_view<T>(landmarks.rays_through(landmarks.points[n].object), index),
                                    position.as<T>(), by_pixels + 2 * item);
     if (!point.is_seen || !field.covers(place)) return;
-    // A longer displacement moves the point back, by the inverse Jacobian, which is as if the source moved on.
+    // A longer displacement moves the point back, by the inverse Jacobian, which is as if the source moved
+    // on.
     Mat3<double> gradients;
     field.at(place, gradients);
-    const Vec3<double> by_field =
-        field.jacobian(gradients.transposed()).inverse().transposed() * point.ray.by_source.template as<double>();
+    const Vec3<double> by_field = field.jacobian(gradients.transposed()).inverse().transposed() *
+                                  point.ray.by_source.template as<double>();
     if (measures) return sums.scale.measure(sqrt(dot(by_field, by_field)));
     CellGradient<double> gradient(sums, landmarks.fields, index);
     gradient.add(place, by_field);

@@ -22,8 +22,7 @@ struct Stages {
     if (record.exposure && call.controls_exposure)
       detector.dose.photons = {record.exposure->control.photons, 1};
     if (record.display && scene.physics.display)
-      display.emplace(queue, scene.physics.display->style, call.settings, record.undisplayed,
-                      *record.display);
+      display.emplace(queue, call.settings, record.undisplayed, *record.display);
   }
 
   std::size_t offset_of(const Part& part) const { return record.trace.rays * part.block; }
@@ -38,7 +37,7 @@ struct Stages {
             call.fractions != nullptr
                 ? call.arguments.template volumes<const T>("the fractions", *call.fractions)
                 : kernels::VolumeBatch<const T>{},
- call.fields};
+            call.fields};
   }
 
   kernels::Penumbra<T> penumbra(const BlurredPart& part) const {

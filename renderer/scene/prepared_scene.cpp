@@ -21,8 +21,23 @@ std::vector<double> densities_of(const Scene& scene) {
       check_range(message("the density of '", pattern, "'"), factor, kDensityRules);
       factors.push_back(factor);
     }
+    for (const Addition& addition : body.additions) {
+      check_range(message("the amount in '", addition.structure, "'"), addition.amount, kDensityRules);
+      factors.push_back(addition.amount);
+    }
   }
   return factors;
+}
+
+std::vector<double> shapes_of(const Scene& scene) {
+  std::vector<double> shapes;
+  for (const Tool& tool : scene.tools) {
+    if (!tool.is_flexible) continue;
+    const auto [low, high] = std::ranges::minmax(tool.mesh.vertices(), {}, &Point3D::z);
+    std::ranges::copy(tool_shape(std::array{Point3D{0, 0, low.z}, Point3D{0, 0, high.z}}),
+                      std::back_inserter(shapes));
+  }
+  return shapes;
 }
 
 }  // namespace
@@ -40,17 +55,18 @@ class PreparedScene::Builder {
       prepared_.cut_ends.emplace(body.volume);
       prepared_.cut_tissue = queue_.upload<unsigned char>(prepared_.cut_ends->tissue());
     }
-    add_volume(object, volumes.tissue(), std::nullopt);
+    add_volume(object, {-1, volumes.tissue(), std::nullopt});
     sharpness_.push_back(prepared_.volumes.back().volume->sharpness());
     std::vector<ScaledVolume> pieces{{-1, volumes.tissue(), std::nullopt}};
     for (const auto& [inside, material] : volumes.fillings()) pieces.push_back({-1, inside, material});
     for (const ScaledVolume& scaled : volumes.scaled_volumes())
-      pieces.push_back({density_count_ + scaled.density, scaled.volume, scaled.material});
-    for (const auto& [density, volume, material] : std::span(pieces).subspan(1)) add_volume(object, volume, material, density);
-    for (const auto& [density, volume, material] : pieces) {
-      if (const std::optional<Volume> kept = volumes.keeping_mass(volume)) add_volume(object, *kept, material, density, true);
+      pieces.emplace_back(scaled).density += density_count_;
+    for (const ScaledVolume& piece : std::span(pieces).subspan(1)) add_volume(object, piece);
+    for (const ScaledVolume& piece : pieces) {
+      if (const std::optional<Volume> kept = volumes.keeping_mass(piece.volume))
+        add_volume(object, {piece.density, *kept, piece.material, piece.is_added}, true);
     }
-    density_count_ += static_cast<int>(body.densities.size());
+    density_count_ += static_cast<int>(body.densities.size() + body.additions.size());
     add_landmarks(body.landmarks, object);
   }
 
@@ -60,7 +76,8 @@ class PreparedScene::Builder {
     centres_.push_back({mesh.centre.x, mesh.centre.y, mesh.centre.z});
     std::vector<Substance> substances{{Substance::Kind::length, tool.material}};
     if (prepared_.tools_cover) substances.push_back({Substance::Kind::coverage});
-    prepared_.tools.push_back({attenuating(object, substances), mesh, tool.displaces});
+    prepared_.tools.push_back(
+        {attenuating(object, substances), mesh, tool.displaces, tool.is_flexible ? flexible_tools_++ : -1});
     if (prepared_.physics.scatter)
       matter_.push_back(Matter::of_mesh(object, tool.mesh, tool.material, tool.displaces));
     prepared_.blurred_parts.back().is_tool = true;
@@ -84,9 +101,29 @@ class PreparedScene::Builder {
     prepared_.live = {attenuating(prepared_.objects - 1, substances), live.grid, quality_ == Quality::exact};
   }
 
-  void add_target(const std::string& name, const std::vector<Tool>& tools) {
-    const auto target = static_cast<int>(prepared_.target_names.size());
+  void add_target(const std::string& name, const Scene& scene) {
+    std::vector<kernels::TargetPart>& parts = prepared_.target_parts;
+    const std::size_t first = parts.size();
+    add_parts(name, scene.tools);
+    const std::size_t end = parts.size();
+    if (const auto rule = std::ranges::find(scene.mask_rules, name, &MaskRule::target);
+        rule != scene.mask_rules.end()) {
+      require_within("a mask's least length", rule->least_mm.value_or(0), 0, kFarthestExtension);
+      require_within("the length of a mask's cover", rule->most_cover_mm, 0, kFarthestExtension);
+      if (!rule->cover.empty()) add_parts(rule->cover, scene.tools);
+      for (std::size_t n = first; n < parts.size(); ++n) {
+        parts[n].is_cover = n >= end;
+        const auto mm = static_cast<float>(n >= end ? rule->most_cover_mm : rule->least_mm.value_or(0));
+        parts[n].threshold = mm > 0 ? mm : parts[n].threshold;
+        if (n >= end) parts[n].scale = 0;
+      }
+    }
     prepared_.target_names.push_back(name);
+  }
+
+  /// Those of the tools and structures of that name, for the next target.
+  void add_parts(const std::string& name, const std::vector<Tool>& tools) {
+    const auto target = static_cast<int>(prepared_.target_names.size());
     bool is_known = false;
     for (std::size_t t = 0; t < tools.size(); ++t) {
       if (tools[t].name != name) continue;
@@ -129,13 +166,15 @@ class PreparedScene::Builder {
   }
 
  private:
-  /// A body's values or, with a material, where that is. `density` is as in ChannelScale.
-  void add_volume(int object, const Volume& volume, const std::optional<Material>& material,
-                  int density = -1, bool by_compression = false) {
+  /// A body's values or, with a material, where that is.
+  void add_volume(int object, const ScaledVolume& piece, bool by_compression = false) {
+    const auto& [density, volume, material, is_added] = piece;
     const Physics& physics = prepared_.physics;
     if (physics.scatter) {
-      for (const Matter& each : Matter::of_volume(object, volume, material, density))
+      for (const Matter& each : Matter::of_volume(object, volume, material, density)) {
         matter_.emplace_back(each).by_compression = by_compression;
+        matter_.back().is_added = is_added;
+      }
     }
     const bool needs_bone =
         physics.bone_contrast || !std::ranges::all_of(physics.spectra, [](const Spectrum& spectrum) {
@@ -145,7 +184,7 @@ class PreparedScene::Builder {
                                        : needs_bone ? tissue_transfer(volume)
                                                     : attenuation_transfer(volume);
     std::vector<Substance> substances{
-        {material ? Substance::Kind::length : Substance::Kind::tissue, material, density}};
+        {material ? Substance::Kind::length : Substance::Kind::tissue, material, density, is_added}};
     if (transfer.channels > 1) substances.push_back({Substance::Kind::bone, std::nullopt, density});
     // Tissue that is counted again takes the same steps as the first time, so that a factor of 0 removes it.
     const bool repeats = (density >= 0 || by_compression) && !material;
@@ -193,7 +232,7 @@ class PreparedScene::Builder {
   std::vector<Sharpness> sharpness_;  ///< of each body
   std::vector<Point3D> centres_;      ///< of each object
   std::vector<Matter> matter_;
-  int density_count_ = 0;
+  int density_count_ = 0, flexible_tools_ = 0;
   std::vector<kernels::Channel> channels_;
   std::vector<Substance> substances_;
   std::vector<kernels::ObjectPoint> landmarks_;
@@ -203,7 +242,7 @@ PreparedScene::PreparedScene(const Queue& queue, const Scene& scene, const Physi
     : device(queue.device()),
       context(queue.context()),
       physics(chosen),
-      varying(physics, densities_of(scene)),
+      varying(physics, densities_of(scene), shapes_of(scene)),
       objects(static_cast<int>(scene.bodies.size() + scene.tools.size()) + (scene.live ? 1 : 0)),
       bodies(static_cast<int>(scene.bodies.size())),
       displacing_tools(static_cast<int>(std::ranges::count(scene.tools, true, &Tool::displaces))),
@@ -214,7 +253,12 @@ PreparedScene::PreparedScene(const Queue& queue, const Scene& scene, const Physi
   for (const Body& body : scene.bodies) builder.add_body(body);
   for (const Tool& tool : scene.tools) builder.add_tool(tool);
   if (scene.live) builder.add_live(*scene.live);
-  for (const std::string& name : scene.targets) builder.add_target(name, scene.tools);
+  for (const std::string& name : scene.targets) builder.add_target(name, scene);
+  for (const MaskRule& rule : scene.mask_rules) {
+    if (std::ranges::count(scene.targets, rule.target) == 0)
+      throw InvalidArgument(message("a mask's rule is for '", rule.target, "', which is no target"));
+  }
+  masks_in_field = scene.masks_in_field;
   builder.finish();
 }
 

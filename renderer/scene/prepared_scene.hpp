@@ -32,13 +32,14 @@ struct Part {
 struct VolumePart : Part {
   std::shared_ptr<const PreparedVolume> volume;
   kernels::Transfer transfer;
-  Buffer<float> values;  ///< for tools that displace it; else null
+  Buffer<float> values;         ///< for tools that displace it; else null
   bool by_compression = false;  ///< as in Bending: it repeats structures that keep their mass
 };
 
 struct ToolPart : Part {
   PreparedMesh mesh;
   bool displaces;
+  int shape;  ///< among the flexible tools, or -1
 };
 
 struct LivePart : Part {
@@ -82,6 +83,7 @@ class PreparedScene : public std::enable_shared_from_this<PreparedScene> {
 
   std::vector<std::string> target_names;
   std::vector<VolumePart> structures;
+  bool masks_in_field = false;
   int all_channels = 0;
   std::vector<kernels::TargetPart> target_parts;
   Buffer<kernels::TargetPart> target_parts_on_device;

@@ -97,9 +97,11 @@ class Result {
 }  // namespace
 
 void Simulator::render(std::span<const Shot> shots, std::uint64_t seed, const SceneOutputs& outputs,
-                       const Array& workspace, Stream stream, const std::optional<Deformation>& deformation) const {
+                       const Array& workspace, Stream stream,
+                       const std::optional<Deformation>& deformation) const {
   if (shots.empty()) return;
-  require_that(deformation || std::ranges::none_of(shots, [](const Shot& shot) { return shot.displacement.has_value(); }),
+  require_that(deformation || std::ranges::none_of(
+                                  shots, [](const Shot& shot) { return shot.displacement.has_value(); }),
                "a call that does not wait takes no field from the host; give a Deformation");
   const PackedShots packed(*prepared_, shots);
   const auto count = static_cast<std::int64_t>(shots.size());
@@ -154,17 +156,22 @@ Radiographs Simulator::render(std::span<const Shot> shots, std::uint64_t seed, c
       Result(queue, wanted.scatter, host.scatter, shots.size(), at_once, {1, height, width}),
       Result(queue, wanted.scatter && prepared_->monte_carlo, host.scatter_parts, shots.size(), at_once,
              {kernels::kScatterParts, height, width})};
-  const auto field_of = [&](std::size_t n) { return shots[n].displacement ? shots[n].displacement->values().data() : nullptr; };
+  const auto field_of = [&](std::size_t n) {
+    return shots[n].displacement ? shots[n].displacement->values().data() : nullptr;
+  };
   for (std::size_t first = 0, count = 0; first < shots.size(); first += count) {
     // The shots of one launch share their field.
-    for (count = 1; count < std::min(at_once, shots.size() - first) && field_of(first + count) == field_of(first);) ++count;
+    for (count = 1;
+         count < std::min(at_once, shots.size() - first) && field_of(first + count) == field_of(first);)
+      ++count;
     std::optional<UploadedField> field;
     if (const std::optional<DisplacementField>& own = shots[first].displacement) field.emplace(queue, *own);
     std::apply(
         [&](auto& images, auto&... others) {
           render(shots.subspan(first, count), seed,
                  {images.array(first, count).value(), others.array(first, count)...},
-                 Array(workspace.get(), {bytes}, device()), queue.stream(), field ? std::optional(field->deformation) : std::nullopt);
+                 Array(workspace.get(), {bytes}, device()), queue.stream(),
+                 field ? std::optional(field->deformation) : std::nullopt);
           images.fetch(first, count);
           (others.fetch(first, count), ...);
         },

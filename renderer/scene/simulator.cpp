@@ -29,7 +29,8 @@ Arguments check_call(const PreparedScene& scene, const Views& views, const Expos
 }
 
 template <typename T>
-Workspace<T> lay_out(const char* name, const Array& memory, const SceneCall<T>& call, Pass pass, std::size_t more = 0) {
+Workspace<T> lay_out(const char* name, const Array& memory, const SceneCall<T>& call, Pass pass,
+                     std::size_t more = 0) {
   const std::size_t bytes = Workspace<T>(call.scene, call.pixels, pass, nullptr).scratch.used();
   return {call.scene, call.pixels, pass, check_scratch(name, memory, call.scene.device, bytes + more)};
 }
@@ -80,12 +81,14 @@ void Simulator::backward(const Views& views, const Exposures& exposures, const A
 void Simulator::backward(const Views& views, const Exposures& exposures, const Array& record,
                          const OutputGradients& by_outputs, const SceneGradients& gradients,
                          const Array& workspace, Stream stream) const {
-  with_stages(*prepared_, check_call(*prepared_, views, exposures, given(by_outputs.images)), exposures,
-              "the record", record, Pass::recorded, stream, [&]<typename T>(const Stages<T>& stages) {
-                const Workspace<T> space = lay_out("the workspace", workspace, stages.call, Pass::backward,
-                    gradients.displacement ? deformation_scratch_bytes(0, gradients.displacement->count()) : 0);
-                BackwardPass<T>(stages, by_outputs, gradients, space).run();
-              });
+  with_stages(
+      *prepared_, check_call(*prepared_, views, exposures, given(by_outputs.images)), exposures, "the record",
+      record, Pass::recorded, stream, [&]<typename T>(const Stages<T>& stages) {
+        const Workspace<T> space = lay_out(
+            "the workspace", workspace, stages.call, Pass::backward,
+            gradients.displacement ? deformation_scratch_bytes(0, gradients.displacement->count()) : 0);
+        BackwardPass<T>(stages, by_outputs, gradients, space).run();
+      });
 }
 
 void Simulator::tangent(const Views& views, const Exposures& exposures, const Array& record,

@@ -79,6 +79,7 @@ std::vector<Body> split(const Body& body, const std::vector<std::vector<std::str
     each.materials = whole.materials;
     each.densities = whole.densities;
     each.keep_mass = whole.keep_mass;
+    each.additions = whole.additions;
   }
   bodies[0].extend_ends = whole.extend_ends;
   for (const Landmark& landmark : whole.landmarks) {

@@ -1,6 +1,7 @@
 // What a network is to learn from an image: the targets' lengths, masks and shares.
 #pragma once
 
+#include "renderer/detector/field.cuh"
 #include "renderer/primary/primary.cuh"
 
 namespace drrkit::kernels {
@@ -9,8 +10,9 @@ namespace drrkit::kernels {
 struct TargetPart {
   int target;
   Channel length, integral;
-  float scale;      ///< from `integral` to the line integral at 70 keV
-  float threshold;  ///< the length from which a ray is in the mask
+  float scale;            ///< from `integral` to the line integral at 70 keV
+  float threshold;        ///< the length from which a ray is in the mask
+  bool is_cover = false;  ///< it is no part of the target, and from its threshold on hides it in the mask
 };
 
 /// For each (column, row, view). The results are [view, target, row, column], and each may be null.
@@ -25,6 +27,8 @@ struct MeasureTargets {
   T* lengths;
   unsigned char* masks;
   T* shares;
+  bool masks_in_field;
+  OpenBeam<T> field;
 
   DRRKIT_SHARED T mean(const Channel& channel, int column, int row, int view) const {
     return primary.paths.mean(channel, view, column, row, primary.supersampling);
@@ -46,17 +50,22 @@ struct MeasureTargets {
       const T at_70 = whole(column, row, view);
       hardening = at_70 == 0 ? 0 : line_integrals[view * pixels + pixel] / at_70;
     }
+    const bool is_shown = !masks_in_field || field.contains(column, row, view);
     const TargetPart* part = parts;
     for (int target = 0; target < target_count; ++target) {
-      T length = 0, integral = 0, threshold = 0;
+      T length = 0, integral = 0, threshold = 0, cover = 0;
       for (; part < parts + part_count && part->target == target; ++part) {
+        if (part->is_cover) {
+          cover += mean(part->length, column, row, view) / part->threshold;
+          continue;
+        }
         length += mean(part->length, column, row, view);
         if (shares != nullptr) integral += part->scale * mean(part->integral, column, row, view);
         threshold = part->threshold;
       }
       const Index at = (static_cast<Index>(view) * target_count + target) * pixels + pixel;
       if (lengths != nullptr) lengths[at] = length;
-      if (masks != nullptr) masks[at] = length > threshold ? 1 : 0;
+      if (masks != nullptr) masks[at] = length > threshold && cover <= 1 && is_shown ? 1 : 0;
       if (shares != nullptr) shares[at] = integral * hardening;
     }
   }

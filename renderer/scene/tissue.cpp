@@ -64,6 +64,15 @@ std::vector<ScaledVolume> BodyVolumes::scaled_volumes() const {
                          filling == 0 ? std::nullopt : std::optional(fillings_[filling - 1].second)});
     }
   }
+  for (auto density = static_cast<int>(body_.densities.size()); const Addition& addition : body_.additions) {
+    if (const Region filled = region(addition.structure); !filled.is_empty()) {
+      std::vector<float> inside(filled.box().voxel_count());
+      filled.for_voxels([&](std::size_t, std::size_t to) { inside[to] = 1; });
+      volumes.push_back(
+          {density, Volume(filled.box(), std::move(inside), Unit::density), addition.material, true});
+    }
+    ++density;
+  }
   return volumes;
 }
 

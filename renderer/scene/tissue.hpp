@@ -12,9 +12,10 @@ namespace drrkit {
 
 /// What a structure with a density factor has of a body's tissue, or of one of its fillings.
 struct ScaledVolume {
-  int density;  ///< among Body::densities
+  int density;  ///< among the factors of Body::densities and then Body::additions
   Volume volume;
   std::optional<Material> material;
+  bool is_added = false;
 };
 
 class BodyVolumes {

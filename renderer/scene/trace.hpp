@@ -40,12 +40,17 @@ class Tracer {
   kernels::MeshRays<T> mesh_rays(const ToolPart& tool) const {
     const auto earlier = std::ranges::count(scene_.tools.data(), &tool, true, &ToolPart::displaces);
     const PreparedMesh& mesh = tool.mesh;
+    kernels::Matrices<T> shape =
+        tool.shape >= 0 ? call_.settings.table("tool_shapes") : kernels::Matrices<T>{};
+    if (shape.data != nullptr) shape.data += tool.shape * kernels::ToolShape<T>::kNumbers * shape.row_stride;
     return {call_.rays_through(tool.object),
             mesh.facets.get(),
             mesh.facet_count,
             mesh.centre,
-            mesh.radius,
-            tool.displaces ? buffers_.entries + earlier * buffers_.rays : nullptr};
+            // A path may lead anywhere.
+            shape.data != nullptr ? HUGE_VALF : mesh.radius,
+            tool.displaces ? buffers_.entries + earlier * buffers_.rays : nullptr,
+            {shape, mesh.low, mesh.length}};
   }
 
   kernels::Tissue<T> tissue_of(const VolumePart& part) const {
@@ -83,12 +88,14 @@ class Tracer {
     resolve(tool, mesh.rays, false);
   }
 
-  void resolve(const Part& part, const kernels::PinholeRays<T>& rays, bool subtracts) const {
+  void resolve(const Part& part, const kernels::PinholeRays<T>& rays, bool subtracts,
+               bool may_be_negative = false) const {
     queue_.for_cells(kernels::ResolveSums<T>{.rays = rays,
                                              .sums = buffers_.sums,
                                              .paths = buffers_.paths_of(part),
                                              .channels = part.channels,
-                                             .subtracts = subtracts},
+                                             .subtracts = subtracts,
+                                             .may_be_negative = may_be_negative},
                      rays.width, rays.height, kernels::Index{rays.count} * part.channels);
   }
 
@@ -103,11 +110,11 @@ class Tracer {
       if (!tool.displaces) continue;
       with_flag(tissue.needs_fine_steps, [&](auto finely) {
         queue_.for_items(kernels::DisplaceTissue<T, finely>{mesh_rays(tool), tissue, is_target ? 1 : 0,
-                                                              buffers_.sums, parts},
+                                                            buffers_.sums, parts},
                          kernels::Index{rays.count} * tool.mesh.facet_count * parts);
       });
     }
-    resolve(part, rays, true);
+    resolve(part, rays, true, part.by_compression);
   }
 
   const Queue& queue_;

@@ -14,7 +14,8 @@ class TraceBackward {
   /// `record` is the forward pass's, and `back` has the gradient by the paths. It adds to the gradients that
   /// `total` names, and to the field's.
   TraceBackward(const Queue& queue, const SceneCall<T>& call, const TraceBuffers<T>& record,
-                const TraceBuffers<T>& back, const kernels::PinholeBackward<T>& total, const std::optional<DisplacementGradient<T>>& by_field)
+                const TraceBuffers<T>& back, const kernels::PinholeBackward<T>& total,
+                const std::optional<DisplacementGradient<T>>& by_field)
       : queue_(queue),
         call_(call),
         scene_(call.scene),
@@ -101,10 +102,12 @@ class TraceBackward {
     // A ray's bound is for its whole length, and the stretches within a tool are far shorter.
     const double terms = static_cast<double>(back_.rays) * (1 + 8 * scene_.displacing_tools);
     by_field_->add(queue_, terms, [&](const kernels::NodeSums& sums) {
-      part.volume->backward_field(queue_, tissue.rays, tissue.bending, as_images(by_paths, part, tissue.rays), sums);
+      part.volume->backward_field(queue_, tissue.rays, tissue.bending, as_images(by_paths, part, tissue.rays),
+                                  sums);
       for (const ToolPart& tool : scene_.tools) {
         if (!tool.displaces) continue;
-        queue_.for_items(kernels::DisplacedFieldBackward<T>{tracer_.mesh_rays(tool), tissue, first_displaced, by_paths, sums},
+        queue_.for_items(kernels::DisplacedFieldBackward<T>{tracer_.mesh_rays(tool), tissue, first_displaced,
+                                                            by_paths, sums},
                          kernels::Index{tissue.rays.count} * tool.mesh.facet_count);
       }
     });
@@ -118,8 +121,8 @@ class TraceBackward {
     for (const bool in_tool_frame : {true, false}) {
       with_flag(tissue.needs_fine_steps, [&](auto finely) {
         sum(kernels::DisplacedBackward<T, finely>{in_tool_frame ? share_of(tool, mesh.rays)
-                                                                  : share_of(volume, tissue.rays),
-                                                    mesh, tissue, first_channel, in_tool_frame, by_paths},
+                                                                : share_of(volume, tissue.rays),
+                                                  mesh, tissue, first_channel, in_tool_frame, by_paths},
             mesh.facet_count);
       });
     }

@@ -46,11 +46,13 @@ struct Simulation : ::torch::CustomClassHolder {
             maybe(in[kPaths]),
             maybe(in[kWeights]),
             has_cameras,
-            in[kDisplacement].defined() ? std::optional(Deformation{array_of(in[kDisplacement]), array_of(in[kFieldPlacement])}) : std::nullopt};
+            in[kDisplacement].defined()
+                ? std::optional(Deformation{array_of(in[kDisplacement]), array_of(in[kFieldPlacement])})
+                : std::nullopt};
   }
   Tensor workspace(const Tensor& poses, Pass pass, std::size_t more = 0) const {
     return new_bytes(poses, more + simulator.workspace_bytes(static_cast<int>(poses.size(0)), size.width,
-                                                      size.height, pass, array_of(poses).type()));
+                                                             size.height, pass, array_of(poses).type()));
   }
 
   /// As Radiographs, or with the paths first.
@@ -143,7 +145,9 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     OutputGradients by_outputs{
         .lengths = maybe(given[1]), .shares = maybe(given[2]), .landmarks = maybe(given[3])};
     (call->traces_only ? by_outputs.paths : by_outputs.images) = maybe(given[0]);
-    const Tensor workspace = call->workspace(poses, Pass::backward, deformation_scratch_bytes(0, by[kDisplacement].defined() ? by[kDisplacement].numel() : 0));
+    const Tensor workspace = call->workspace(
+        poses, Pass::backward,
+        deformation_scratch_bytes(0, by[kDisplacement].defined() ? by[kDisplacement].numel() : 0));
     call->simulator.backward(
         call->views(in), call->exposures(in), array_of(record), by_outputs,
         {maybe(by[kPoses]), maybe(by[kIntrinsics]), maybe(by[kMotions]), maybe(by[kFractions]),
@@ -181,7 +185,8 @@ variable_list simulate(const c10::intrusive_ptr<Simulation>& call, const Tensor&
     call->settings.push_back(name);
     inputs.push_back(batch.flat(name.c_str(), values, values.dim() > 2 ? 1 : 0));
   }
-  require_that(exposures.displacement.defined() == exposures.world_from_field.defined(), "give both a displacement and world_from_field, or neither");
+  require_that(exposures.displacement.defined() == exposures.world_from_field.defined(),
+               "give both a displacement and world_from_field, or neither");
   require_that(!needs_gradient(exposures.world_from_field), "world_from_field has no gradient; detach it");
   call->seed = exposures.seed;
   const Pass pass = std::ranges::any_of(inputs, needs_gradient) ? Pass::recorded : Pass::plain;

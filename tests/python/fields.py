@@ -35,7 +35,9 @@ def rigid(motion, grid):
 
 def _sample(values, world_from_index, points, padding):
     to_index = points.new_tensor(np.linalg.inv(world_from_index))
-    places = (2 * (points @ to_index[:3, :3].T + to_index[:3, 3]) + 1) / points.new_tensor(values.shape[:0:-1]) - 1
+    places = (2 * (points @ to_index[:3, :3].T + to_index[:3, 3]) + 1) / points.new_tensor(
+        values.shape[:0:-1]
+    ) - 1
     sampled = grid_sample(values[None], places[None, None], padding_mode=padding, align_corners=False)
     return sampled[0, :, 0].movedim(0, -1), places.abs().amax(-1, keepdim=True) <= 1
 

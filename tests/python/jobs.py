@@ -60,3 +60,44 @@ def camera_of(line):
     return drrkit.Camera(
         camera["width"], camera["height"], camera["sdd"], np.array(camera["K"]), camera["world_from_camera"]
     )
+
+
+VARIED = RICH | {
+    "views": 12,
+    "detector": {
+        "width": 24,
+        "height": 20,
+        "pixel": 16,
+        "cx": [10, 13],
+        "csi": [0.4, 0.7],
+        "blur": [0.3, 0.8],
+        "electronic_noise": {"mean": 3, "sd": 0.5},
+        "falloff": 0.5,
+    },
+    "camera": {"view": ["ap", "pa"], "primary": {"mean": 0, "sd": 10}},
+    "physics": {"kvp": [70, 73], "filters": [{"Al": [2, 4]}], "photons": [1e4, 1e5], "scatter": 0.5},
+    "display": {"style": ["radiograph", "fluoroscopy"], "invert": 0.3, "shading": [[-0.2, 0.2], 0, 0]},
+    "materials": {"stomach": {"choice": ["water", "air"]}},
+    "contrast": {"aorta": {"iodine": [0, 0.03]}},
+    "patient": {
+        "warp": [2, 8],
+        "warp_scale": 150,
+        "stretch": [0.9, 1.1],
+        "breathing": [-10, 20],
+        "spacing": 40,
+        "bones": [{"structures": "humerus_left", "rotation": [-8, 8]}],
+    },
+    "tools": [
+        {"mesh": "catheter", "along": "aorta", "diameter": [6, 9]},
+        {"mesh": "nodule", "count": [0, 2], "inside": "lung*", "diameter": [15, 30]},
+    ],
+    "companions": {"lateral": {"primary": 90}},
+    "sequence": {"frames": 2, "advance": 10, "breath": 8},
+    "targets": {
+        "structures": ["catheter", "nodule", "heart"],
+        "each": ["lung*"],
+        "visible": {"lung*": {"not_behind": "heart", "most_mm": 10}},
+        "boxes": True,
+        "label_image": True,
+    },
+}

@@ -53,7 +53,7 @@ def start(program, inputs):
         process.communicate()
 
 
-@pytest.mark.parametrize("output", [{}, TARS], ids=["files", "tars"])
+@pytest.mark.parametrize("output", [{}, TARS, jobs.VARIED | {"views": 75}], ids=["files", "tars", "varied"])
 def test_plain_killed_and_sharded_runs_write_the_same_bytes(run, start, inputs, device, output):
     jobs.save(inputs, LONG | output)
     assert run("batch", "job.json", "--out", "plain", "--device", device).returncode == 0

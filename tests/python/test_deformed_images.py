@@ -44,7 +44,9 @@ def test_a_field_that_is_finer_than_the_voxels(device, phantom, quality):
 
 @pytest.mark.parametrize("degrees", [0, 17])
 def test_a_rigid_field_gives_that_motions_image(device, phantom, degrees):
-    motion = Pose.from_translation((degrees, -degrees, 0)) @ Pose.from_axis_angle((1, 2, 3), degrees, phantom.ct.centre)
+    motion = Pose.from_translation((degrees, -degrees, 0)) @ Pose.from_axis_angle(
+        (1, 2, 3), degrees, phantom.ct.centre
+    )
     camera, field = camera_at(phantom.ct, -25, 15), rigid(motion, Grid.centred((2, 2, 2), (900,) * 3))
     image = drrkit.render(phantom.ct, camera, device, displacement=field)
     assert error(image, drrkit.render(phantom.ct.moved(motion), camera, device, "exact")) < 1e-3
@@ -71,7 +73,9 @@ def test_a_bead_its_mask_and_its_landmark_land_together(device):
 
 def test_a_whole_scene_follows_a_rigid_field_as_it_does_a_motion(device, body):
     ct = body.volume
-    rod = Tool("rod", drrkit.make_wire(90, 14).moved(Pose.from_translation(tuple(ct.centre))), "titanium", True)
+    rod = Tool(
+        "rod", drrkit.make_wire(90, 14).moved(Pose.from_translation(tuple(ct.centre))), "titanium", True
+    )
     scene = Scene([Body(ct, body.labels, {"aorta": "blood+iodine@0.02"})], [rod], ["heart"])
     physics = Physics(Spectrum.tube(90), scatter=True, scatter_model="monte-carlo", histories=1e6)
     simulator, camera = drrkit.Simulator(scene, physics, device), camera_at(ct, 10, 5, field=700)
@@ -79,7 +83,10 @@ def test_a_whole_scene_follows_a_rigid_field_as_it_does_a_motion(device, body):
     wanted = {"lengths": True, "shares": True, "scatter": True, "cut": True}
     field = rigid(motion, Grid.centred((2, 2, 2), (2000,) * 3))
     bent = simulator.render(camera, displacement=field, **wanted)
-    moved, plain = simulator.render(camera, motions=[motion, Pose()], **wanted), simulator.render(camera, **wanted)
+    moved, plain = (
+        simulator.render(camera, motions=[motion, Pose()], **wanted),
+        simulator.render(camera, **wanted),
+    )
     for name, bound in ("images", 0.02), ("lengths", 0.005), ("shares", 0.005), ("scatter", 0.05):
         assert error(getattr(bent, name), getattr(moved, name)) < bound, name
         assert error(getattr(plain, name), getattr(moved, name)) > 3 * bound, name
@@ -127,7 +134,12 @@ def test_each_view_has_its_own_field_and_the_same_bits_in_any_batch(device, phan
         assert torch.equal(images[n], projector(poses[n : n + 1], K[n], displacement=field)[0])
     arrays = [each.cpu().numpy() for each in (poses, K, u)]
     in_numpy = drrkit.Projector(phantom.ct, "cpu").project(
-        *arrays[:2], width=20, height=20, sdd=1200.0, displacement=arrays[2], world_from_field=np.float32(grid.world_from_index)
+        *arrays[:2],
+        width=20,
+        height=20,
+        sdd=1200.0,
+        displacement=arrays[2],
+        world_from_field=np.float32(grid.world_from_index),
     )
     assert error(in_numpy, on_host) < 2e-3
 
@@ -136,8 +148,18 @@ def small_case(device, views=2, spacing=13.0):
     """The field ends within the volume along one axis."""
     volume = drrkit.Volume(0.05 * random(*SHAPE).numpy(), GRID.world_from_index, "attenuation")
     placement, poses, K = geometry(device, views)
-    turned = Pose.from_axis_angle((1, 1, 0), 20).matrix @ Grid.centred((4, 2, 3), (spacing, 11, 14)).world_from_index
-    return volume, placement, poses, K, 4 * random(views, 3, 3, 2, 4, device=device) - 2, poses.new_tensor(turned)
+    turned = (
+        Pose.from_axis_angle((1, 1, 0), 20).matrix
+        @ Grid.centred((4, 2, 3), (spacing, 11, 14)).world_from_index
+    )
+    return (
+        volume,
+        placement,
+        poses,
+        K,
+        4 * random(views, 3, 3, 2, 4, device=device) - 2,
+        poses.new_tensor(turned),
+    )
 
 
 @pytest.mark.parametrize("is_shared", [True, False])
@@ -155,15 +177,23 @@ def test_a_projectors_gradients_are_its_finite_differences(device, is_shared):
 
 def test_a_scenes_gradients_are_its_finite_differences(device):
     volume, _, poses, K, u, world_from_field = small_case(device)
-    labels = drrkit.Labels.from_map(drrkit.Volume(1.0 * (random(*SHAPE) > 0.5), GRID.world_from_index), ["", "half"])
+    labels = drrkit.Labels.from_map(
+        drrkit.Volume(1.0 * (random(*SHAPE) > 0.5), GRID.world_from_index), ["", "half"]
+    )
     body = Body(volume, labels, landmarks=[Landmark("a", (2, -1, 3))], keep_mass="half")
     scene = Scene([body], [Tool("ball", drrkit.make_sphere(8, 1), "titanium", True)], ["half"])
     simulator = dt.Simulator(scene, Physics(Spectrum.tube(90)), **SIZE, quality="exact").to(device)
 
     def render(poses, motions, u):
         result = simulator.render(
-            poses, K, motions=motions, displacement=u, world_from_field=world_from_field,
-            lengths=True, landmarks=True, target_gradients=True,
+            poses,
+            K,
+            motions=motions,
+            displacement=u,
+            world_from_field=world_from_field,
+            lengths=True,
+            landmarks=True,
+            target_gradients=True,
         )
         return result.images, result.lengths, result.landmarks
 
@@ -174,7 +204,9 @@ def test_a_scenes_gradients_are_its_finite_differences(device):
 def test_the_standard_qualitys_gradients_are_true_and_repeat(device, phantom, physics):
     """With sides that leave a block of threads partly empty, and a field with several samples to a knot."""
     size = {"width": 45, "height": 45, "sdd": 1200.0}
-    module = (dt.Simulator(phantom.ct, physics, **size) if physics else dt.Projector(phantom.ct, **size)).to(device)
+    module = (dt.Simulator(phantom.ct, physics, **size) if physics else dt.Projector(phantom.ct, **size)).to(
+        device
+    )
     field = waves(covering(phantom.ct, 60), 10, 400)
     pose, K = dt.camera_tensors([camera_at(phantom.ct, angle, 12, 45) for angle in (15, 70)], device)
     with torch.no_grad():
@@ -190,7 +222,10 @@ def test_the_standard_qualitys_gradients_are_true_and_repeat(device, phantom, ph
     assert all(map(torch.equal, gradients, torch.autograd.grad(loss(*inputs), inputs)))
     for n, gradient in enumerate(gradients):
         step = 0.1 * gradient / gradient.abs().max()
-        ends = [loss(*[each + sign * step if m == n else each for m, each in enumerate(inputs)]) for sign in (1, -1)]
+        ends = [
+            loss(*[each + sign * step if m == n else each for m, each in enumerate(inputs)])
+            for sign in (1, -1)
+        ]
         assert (ends[0] - ends[1]).item() / 2 == pytest.approx((gradient * step).sum().item(), rel=0.01)
 
 
@@ -204,7 +239,9 @@ def test_it_compiles_whole(device):
 
         inputs = leaves(poses, u)
         compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
-        for pair in zip(*(torch.autograd.grad(each(*inputs), inputs) for each in (compiled, loss)), strict=True):
+        for pair in zip(
+            *(torch.autograd.grad(each(*inputs), inputs) for each in (compiled, loss)), strict=True
+        ):
             close(*pair)
 
 

@@ -43,10 +43,14 @@ def test_itk_reads_ours_and_a_displacement_intent_as_we_do(tmp_path, field):
     drrkit.write_field(tmp_path / "u.nii", field)
     image = nibabel.load(tmp_path / "u.nii")
     image.header.set_intent(1006)
-    nibabel.save(nibabel.Nifti1Image(image.get_fdata() * (-1, -1, 1), None, image.header), tmp_path / "ras.nii")
+    nibabel.save(
+        nibabel.Nifti1Image(image.get_fdata() * (-1, -1, 1), None, image.header), tmp_path / "ras.nii"
+    )
     for name in "u.nii", "ras.nii":
         theirs = sitk.ReadImage(tmp_path / name)
-        np.testing.assert_allclose(sitk.GetArrayFromImage(theirs), np.moveaxis(field.displacement, 0, -1), atol=1e-5)
+        np.testing.assert_allclose(
+            sitk.GetArrayFromImage(theirs), np.moveaxis(field.displacement, 0, -1), atol=1e-5
+        )
         np.testing.assert_allclose(theirs.GetDirection(), as_itk(field).GetDirection(), atol=1e-5)
         assert_same(drrkit.read_field(tmp_path / name), field)
 
@@ -65,7 +69,11 @@ def test_what_is_no_field_is_refused_with_its_cause(tmp_path):
     nibabel.save(nibabel.Nifti1Image(np.zeros((4, 4, 4, 3), "f"), np.eye(4)), tmp_path / "fsl.nii")
     nibabel.save(nibabel.Nifti1Image(np.zeros((4, 4, 4), "f"), np.eye(4)), tmp_path / "ct.nii")
     (tmp_path / "warp.h5").write_text("x")
-    for name, cause in ("fsl.nii", "in which frame"), ("ct.nii", "1 value in each"), ("warp.h5", "transform file"):
+    for name, cause in (
+        ("fsl.nii", "in which frame"),
+        ("ct.nii", "1 value in each"),
+        ("warp.h5", "transform file"),
+    ):
         with pytest.raises(drrkit.FileError, match=cause):
             drrkit.read_field(tmp_path / name)
 
@@ -73,14 +81,21 @@ def test_what_is_no_field_is_refused_with_its_cause(tmp_path):
 def test_the_program_deforms_as_itk_resamples(run, inputs, field):
     drrkit.write_field(inputs / "u.nii.gz", field)
     transform = sitk.DisplacementFieldTransform(as_itk(field))
-    for kind, name, how, outside in ("volume", "a", sitk.sitkLinear, -1000), ("labels", "labels/a", sitk.sitkNearestNeighbor, 0):
+    for kind, name, how, outside in (
+        ("volume", "a", sitk.sitkLinear, -1000),
+        ("labels", "labels/a", sitk.sitkNearestNeighbor, 0),
+    ):
         done = run("convert", kind, f"{name}.nii", "--deform", "u.nii.gz", "--out", "moved.nii")
         assert done.returncode == 0, done.stderr
         original = sitk.ReadImage(inputs / f"{name}.nii", sitk.sitkFloat32)
         theirs = sitk.GetArrayFromImage(sitk.Resample(original, transform, how, outside))
         ours = sitk.GetArrayFromImage(sitk.ReadImage(inputs / "moved.nii"))
-        assert (np.abs(ours - theirs) > 0.05).mean() < 1e-4 < (ours != sitk.GetArrayFromImage(original)).mean()
-    assert transform.TransformPoint(tuple(field.deform((10, 20, -30)))) == pytest.approx((10, 20, -30), abs=1e-4)
+        assert (
+            (np.abs(ours - theirs) > 0.05).mean() < 1e-4 < (ours != sitk.GetArrayFromImage(original)).mean()
+        )
+    assert transform.TransformPoint(tuple(field.deform((10, 20, -30)))) == pytest.approx(
+        (10, 20, -30), abs=1e-4
+    )
 
 
 def test_labels_that_overlap_are_each_deformed(field):
@@ -88,7 +103,9 @@ def test_labels_that_overlap_are_each_deformed(field):
     both = [drrkit.Structure(n + 1, name, np.uint64([[1000 * n, 4000]])) for n, name in enumerate("ab")]
     moved = field.deform(drrkit.Labels(grid, both))
     for each in both:
-        assert np.array_equal(moved.mask(each.name), field.deform(drrkit.Labels(grid, [each])).mask(each.name))
+        assert np.array_equal(
+            moved.mask(each.name), field.deform(drrkit.Labels(grid, [each])).mask(each.name)
+        )
     assert (moved.mask("a") & moved.mask("b")).any()
 
 

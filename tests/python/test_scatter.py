@@ -130,7 +130,10 @@ def beside_mc_gpu(shared, chest, view, device, **options):
     ("view", "where", "histories"),
     [
         ("ap", "cpu", None),
-        *(pytest.param(view, "cuda", 1e9, marks=pytest.mark.gpu) for view in ("ap", "lateral", "small_field")),
+        *(
+            pytest.param(view, "cuda", 1e9, marks=pytest.mark.gpu)
+            for view in ("ap", "lateral", "small_field")
+        ),
     ],
 )
 def test_the_chest_against_mc_gpu(shared, chest, view, where, histories):

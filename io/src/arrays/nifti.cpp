@@ -169,8 +169,7 @@ std::string encode_nifti_header(const NiftiImage& image) {
   rotation.col(2) *= handedness;
 
   put(0, static_cast<std::int32_t>(at.bytes));
-    for (int d = 0; d < 7; ++d)
-    put(at.dim, static_cast<std::int16_t>(d < 3 ? image.grid.size()[d] : 1), d + 1);
+  for (int d = 0; d < 7; ++d) put(at.dim, static_cast<std::int16_t>(d < 3 ? image.grid.size()[d] : 1), d + 1);
   put(at.dim, static_cast<std::int16_t>(image.is_vector ? 5 : 3));
   if (image.is_vector) {
     put(at.dim, std::int16_t{3}, 5);
@@ -291,7 +290,9 @@ void write_nifti(const fs::path& temporary, const fs::path& path, const Volume& 
   const bool as_integers =
       volume.min() >= INT16_MIN && volume.max() <= INT16_MAX &&
       std::ranges::all_of(volume.voxels(), [](float v) { return v == static_cast<std::int16_t>(v); });
-  write_nifti_image(temporary, path, {volume.grid(), volume.voxels(), volume.unit() == Unit::hounsfield ? "" : to_string(volume.unit()), as_integers});
+  write_nifti_image(temporary, path,
+                    {volume.grid(), volume.voxels(),
+                     volume.unit() == Unit::hounsfield ? "" : to_string(volume.unit()), as_integers});
 }
 
 void write_nifti(const fs::path& temporary, const fs::path& path, const DisplacementField& field) {

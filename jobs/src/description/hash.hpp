@@ -44,6 +44,9 @@ class Random {
  public:
   Random(std::uint64_t seed, std::uint64_t sample, std::uint64_t purpose)
       : key_(splitmix64(splitmix64(splitmix64(seed) ^ sample) ^ purpose)) {}
+  /// For a purpose that has a name.
+  Random(std::uint64_t seed, std::uint64_t sample, std::string_view name)
+      : Random(seed, sample, Checksum().add(name).value()) {}
 
   std::uint64_t bits() { return splitmix64(key_ ^ splitmix64(count_++)); }
   /// In [0, 1).

@@ -1,6 +1,3 @@
-#include <cmath>
-
-#include "jobs/common/beam.hpp"
 #include "jobs/src/description/read_settings.hpp"
 #include "jobs/src/description/sections.hpp"
 #include "renderer/physics/settings.hpp"
@@ -22,61 +19,27 @@ void read_panel(const YamlNode& detector, const std::optional<Preset>& preset, P
   }
   if (const YamlNode sdd = detector["sdd"]) panel.sdd = sdd.range(1, kMaxDistance);
   if (const YamlNode pixel = detector["pixel"]) panel.pixel = pixel.range(1e-4, 1e3);
+  if (const YamlNode cx = detector["cx"]) panel.cx = cx.range(-kMaxDistance, kMaxDistance);
+  if (const YamlNode cy = detector["cy"]) panel.cy = cy.range(-kMaxDistance, kMaxDistance);
   if (!detector["pixel_width"] && !detector["pixel_height"]) return;
   if (detector["pixel"]) detector["pixel"].fail(" cannot stand beside pixel_width or pixel_height");
-  panel.pixel.low = panel.pixel.high = detector["pixel_width"].number(1e-4, 1e3);
-  panel.pixel_height = detector["pixel_height"].number(1e-4, 1e3);
-}
-
-/// A spectrum for each step of up to 1 kV in the range of voltages, or else the only one.
-void read_beam(const YamlNode& physics, Description& job) {
-  Beam beam = job.defaults.beam;
-  read_settings(physics, kBeamSettings, beam, job.defaults.implied);
-  if (const YamlNode file = physics["spectrum"]) {
-    beam.spectrum = file_at(file, job).string();
-    const SpectrumTable table = read_spectrum(*beam.spectrum);
-    for (std::size_t n = 0; n < table.energies.size(); ++n)
-      job.contents.add(table.energies[n]).add(table.photons[n]);
-  } else if (!beam.kvp) {
-    job.energy = beam.energy;
+  for (const char* key : {"pixel_width", "pixel_height"}) {
+    if (!detector[key]) detector[key].fail(" is missing");
   }
-  const Range kvp = physics["kvp"] ? physics["kvp"].range(0, kHighestKvp)
-                                   : Range{beam.kvp.value_or(0), beam.kvp.value_or(0)};
-  const int steps = static_cast<int>(std::ceil(kvp.high - kvp.low));
-  job.physics.spectra.clear();
-  for (int step = 0; step <= steps; ++step) {
-    if (beam.kvp)
-      beam.kvp =
-          job.kvps.emplace_back(steps == 0 ? kvp.low : kvp.low + step * ((kvp.high - kvp.low) / steps));
-    job.physics.spectra.push_back(physics.with_line([&] { return make_spectrum(beam); }));
-  }
+  panel.pixel = detector["pixel_width"].range(1e-4, 1e3);
+  panel.pixel_height = detector["pixel_height"].range(1e-4, 1e3);
 }
 
 void add_drawn(const DrawnSetting& setting, Description& job) {
-  if (std::ranges::any_of(setting.ranges, [](const Range& range) { return range.low < range.high; }))
-    job.drawn_settings.push_back(setting);
+  if (std::ranges::any_of(setting.ranges, &Range::varies)) job.drawn_settings.push_back(setting);
 }
 
 /// After read_settings, which has checked the values.
 template <typename Settings>
 void read_drawn(const YamlNode& root, const char* section, const Settings& settings, Description& job) {
-  for_each_setting(settings, [&]<typename Owner, typename Value>(const Setting<Owner, Value>& setting) {
+  for_each_setting(settings, [&](const auto& setting) {
     const YamlNode node = root[section][setting.name];
-    if (!node || !setting.rules.varies || std::is_same_v<Value, bool>) return;
-    const auto range_at = [&](const YamlNode& each) {
-      return each.range(setting.rules.least, setting.rules.most);
-    };
-    DrawnSetting drawn{section, setting.name, {}};
-    if constexpr (requires { std::tuple_size<Value>::value; }) {
-      const std::vector<YamlNode> items = node.items();
-      for (std::size_t n = 0; n < std::tuple_size_v<Value> && !items.empty(); ++n)
-        drawn.ranges.push_back(range_at(items[n % items.size()]));
-    } else {
-      drawn.ranges = {range_at(node)};
-    }
-    if (drawn.name == "window")
-      node.with_line([&] { check_window(std::array{drawn.ranges[0].high, drawn.ranges[1].low}); });
-    add_drawn(drawn, job);
+    if (node && setting.rules.varies) add_drawn({section, setting.name, ranges_of(node, setting)}, job);
   });
 }
 
@@ -104,6 +67,32 @@ void read_densities(const YamlNode& node, Description& job) {
   add_drawn(drawn, job);
 }
 
+/// Each of its materials has a range of g/cm³.
+void read_additions(const std::string& pattern, const YamlNode& node, Description& job) {
+  if (!node.is_map()) node.fail(" must give materials with their g/cm3, as in {iodine: [0, 0.02]}");
+  for (const auto& entry : node.entries()) {
+    const Material material = entry.second.with_line([&] { return Material::parse(entry.first + "@1"); });
+    job.additions.push_back(
+        {pattern, entry.first, material, entry.second.range(kDensityRules.least, kDensityRules.most)});
+    job.contents.add(entry.first);
+  }
+}
+
+/// A drawn material is air, with additions.
+void read_material(const std::string& pattern, const YamlNode& node, Description& job) {
+  const auto parse = [](const YamlNode& each) {
+    const std::string text = each.text();
+    return each.with_line([&] { return Material::parse(text); });
+  };
+  job.materials.emplace_back(pattern, node.is_map() ? Material::parse("air") : parse(node));
+  job.contents.add(pattern);
+  if (!node.is_map()) return;
+  if (!node["choice"]) return read_additions(pattern, node, job);
+  const auto [nodes, numbers] = node.options();
+  for (int n = 0; n < std::ssize(nodes); ++n)
+    job.additions.push_back({pattern, nodes[n].text(), parse(nodes[n]), numbers, n});
+}
+
 }  // namespace
 
 void read_imaging(const YamlNode& root, Description& job) {
@@ -113,9 +102,10 @@ void read_imaging(const YamlNode& root, Description& job) {
   read_panel(detector, job.preset, job.panel);
   read_settings(detector, kDetectorSettings, job.physics.detector);
   detector.with_line([&] { check_physics(job.physics); });
-  read_beam(physics, job);
+  job.beam = read_beams(root, physics, job);
   read_settings(physics, kPhysicsSettings, job.physics, job.defaults.implied);
-  if (job.physics.photons) job.photons = physics["photons"].range(0, *job.physics.photons);
+  if (job.physics.photons) job.photons = physics["photons"].range(kFewestPhotons, kMostPhotons);
+  if (const Range chance = physics["scatter"].chance(); chance.varies()) job.has_scatter = chance;
   (physics ? physics : detector).with_line([&] {
     check_photons(job.physics);
     check_physics(job.physics);
@@ -128,10 +118,10 @@ void read_imaging(const YamlNode& root, Description& job) {
   job.extend_ends =
       root["extend_ends"] ? root["extend_ends"].number(0, kFarthestExtension) : job.defaults.extend_ends;
 
-  for (const auto& entry : root["materials"].entries()) {
-    const std::string text = entry.second.text();
-    job.materials.emplace_back(entry.first, entry.second.with_line([&] { return Material::parse(text); }));
-    job.contents.add(entry.first);
+  for (const auto& [pattern, material] : root["materials"].entries()) read_material(pattern, material, job);
+  for (const auto& [pattern, agents] : root["contrast"].entries()) {
+    read_additions(pattern, agents, job);
+    job.contents.add(pattern);
   }
 }
 

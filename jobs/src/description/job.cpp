@@ -16,9 +16,10 @@ std::vector<std::string> names_of(const Items& items, const Name& name) {
 
 }  // namespace
 
-Job::Job(std::string_view text, const std::filesystem::path& folder) {
+Job::Job(std::string_view text, const std::filesystem::path& folder, JobObjects objects) {
   using namespace jobs;
   const auto job = std::make_shared<Description>();
+  job->objects = std::move(objects);
   job->text = io::decode_text(text);
   job->folder = fs::absolute(folder.empty() ? "." : folder);
   const YamlNode root = YamlNode::parse(job->text);
@@ -27,6 +28,7 @@ Job::Job(std::string_view text, const std::filesystem::path& folder) {
   }
   root.checked("");
   if (const YamlNode seed = root["seed"]) job->seed = seed.whole(0, ~std::uint64_t{0});
+  job->noise_seed = root["noise_seed"] ? root["noise_seed"].whole(0, ~std::uint64_t{0}) : job->seed;
   if (const YamlNode quality = root["quality"]) job->quality = quality.parsed(parse_quality);
   if (const YamlNode preset = root["preset"]) {
     job->defaults =
@@ -36,14 +38,19 @@ Job::Job(std::string_view text, const std::filesystem::path& folder) {
   read_volumes(root, *job);
   read_imaging(root, *job);
   read_placements(root, *job);
+  read_tools(root, *job);
+  read_patient(root["patient"], *job);
+  read_series(root, *job);
   read_targets_and_output(root, *job);
+  root["views"].with_line([&] { job->make_order(); });
 
   nlohmann::json canonical = root.canonical();
   canonical.erase("version");
   canonical["seed"] = job->seed;
+  if (root["grown_from"]) canonical["grown_from"] = job->grown_from;
   nlohmann::json physics = root["physics"].canonical();
   physics["detector"] = root["detector"].canonical();
-  for (const char* key : {"width", "height", "pixel", "pixel_width", "pixel_height", "sdd"})
+  for (const char* key : {"width", "height", "pixel", "pixel_width", "pixel_height", "sdd", "cx", "cy"})
     physics["detector"].erase(key);
   for (const char* key : {"preset", "densities", "extend_ends"}) {
     if (root[key]) physics[key] = root[key].canonical();
@@ -54,6 +61,38 @@ Job::Job(std::string_view text, const std::filesystem::path& folder) {
   canonical["files"] = job->contents.hex();
   job->canonical = canonical.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   description_ = job;
+}
+
+void jobs::Description::make_order() {
+  constexpr std::int64_t kMostSamples = std::int64_t{1} << 56;
+  const int each = images_per_scene();
+  if (views[0] > kMostSamples / each / std::ssize(views))
+    io::refuse("with ", each, " images of each, those are too many");
+  order = {};
+  std::int64_t before = 0;
+  for (std::size_t stage = 0; stage <= grown_from.size(); ++stage) {
+    std::vector<std::int64_t> samples = views;
+    for (std::int64_t& count : samples)
+      count = ((stage < grown_from.size() ? grown_from[stage] : count) - before) * each;
+    before += samples[0] / each;
+    order = Order(samples, mix, run * each, seed, order);
+  }
+}
+
+Job jobs::Description::grown(const Job& job, const std::vector<std::int64_t>& earlier_views) {
+  const auto changed = std::make_shared<Description>(*job.description_);
+  changed->grown_from = earlier_views;
+  changed->make_order();
+  nlohmann::json canonical = nlohmann::json::parse(changed->canonical);
+  canonical["grown_from"] = earlier_views;
+  changed->canonical = canonical.dump();
+  Job copy = job;
+  copy.description_ = changed;
+  return copy;
+}
+
+int Job::images_per_scene() const {
+  return description_->images_per_scene();
 }
 
 std::int64_t Job::size() const {
@@ -85,7 +124,7 @@ std::vector<std::string> Job::volume_names() const {
 }
 
 std::vector<std::string> Job::tool_names() const {
-  return names_of(description_->tools, [](const jobs::ToolRanges& each) { return each.tool.name; });
+  return names_of(description_->tools, &jobs::ToolRanges::name);
 }
 
 std::vector<std::string> Job::target_names() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 namespace drrkit::jobs {
@@ -18,11 +19,15 @@ class Order {
     std::int64_t first = 0;
     std::int64_t end = 0;
     std::vector<int> volumes;
+    std::int64_t first_view = 0, views = 0;  ///< of each of those
   };
 
   Order() = default;
-  /// `views` is for each volume. Where they differ, the volumes follow one another unmixed.
-  Order(const std::vector<std::int64_t>& views, int mix, int run, std::uint64_t seed);
+  /// `views` is for each volume. Where they differ, the volumes follow one another unmixed. They come
+  /// after the samples of an `earlier` order of the same volumes, which keep their numbers.
+  Order(const std::vector<std::int64_t>& views, int mix, int run, std::uint64_t seed, const Order& earlier);
+  Order(const std::vector<std::int64_t>& views, int mix, int run, std::uint64_t seed)
+      : Order(views, mix, run, seed, Order()) {}
 
   std::int64_t size() const { return starts_.back(); }
   std::int64_t views(int volume) const { return starts_[volume + 1] - starts_[volume]; }
@@ -34,6 +39,10 @@ class Order {
  private:
   int shuffled(std::int64_t slot, std::int64_t pass) const;
 
+  /// For sample `within` of a pass.
+  Group group_in(std::int64_t within, std::int64_t pass) const;
+
+  std::shared_ptr<const Order> earlier_;
   std::vector<std::int64_t> starts_{0};
   bool uneven_ = false;
   int mix_ = 1;

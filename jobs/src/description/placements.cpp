@@ -1,40 +1,10 @@
 #include <algorithm>
 #include <set>
 
-#include "drrkit/io/mesh_file.hpp"
 #include "jobs/src/description/sections.hpp"
-#include "support/text.hpp"
 
 namespace drrkit::jobs {
 namespace {
-
-Angles read_angles(const YamlNode& node, Angles angles) {
-  if (node["primary"]) angles.primary = node["primary"].range(-720, 720);
-  if (node["secondary"]) angles.secondary = node["secondary"].range(-720, 720);
-  if (node["roll"]) angles.roll = node["roll"].range(-720, 720);
-  return angles;
-}
-
-/// Without an aim or a shift, the point strays by up to `reach`.
-Aim read_aim(const YamlNode& node, double reach) {
-  Aim aim;
-  const YamlNode at = node["aim"];
-  if (at.is_map()) {
-    aim.box = at.box();
-    if (!at["x"] || !at["y"] || !at["z"]) at.fail(" needs all of x, y and z, in the CT's world");
-  } else {
-    for (const YamlNode& item : at.items()) {
-      if (item.is_number()) at.fail(" takes names; give a point as {x: 0, y: 0, z: 0}");
-      aim.names.push_back(item.text());
-    }
-  }
-  if (node["shift"]) {
-    aim.shift = node["shift"].box();
-  } else if (!at) {
-    aim.shift.fill({-reach, reach});
-  }
-  return aim;
-}
 
 /// From the first value to the last, in either direction.
 std::optional<Range> read_sweep(const YamlNode& orbit, const YamlNode& camera, const char* key) {
@@ -74,7 +44,36 @@ void check_tables(const YamlNode& camera, const Description& job) {
   }
 }
 
-void read_camera_ranges(const YamlNode& root, Description& job) {
+}  // namespace
+
+Angles read_angles(const YamlNode& node, Angles angles) {
+  if (node["primary"]) angles.primary = node["primary"].range(-720, 720);
+  if (node["secondary"]) angles.secondary = node["secondary"].range(-720, 720);
+  if (node["roll"]) angles.roll = node["roll"].range(-720, 720);
+  return angles;
+}
+
+Aim read_aim(const YamlNode& node, double reach) {
+  Aim aim;
+  const YamlNode at = node["aim"];
+  if (at.is_map()) {
+    aim.box = at.box();
+    if (!at["x"] || !at["y"] || !at["z"]) at.fail(" needs all of x, y and z, in the CT's world");
+  } else {
+    for (const YamlNode& item : at.items()) {
+      if (item.is_number()) at.fail(" takes names; give a point as {x: 0, y: 0, z: 0}");
+      aim.names.push_back(item.text());
+    }
+  }
+  if (node["shift"]) {
+    aim.shift = node["shift"].box();
+  } else if (!at) {
+    aim.shift.fill({-reach, reach});
+  }
+  return aim;
+}
+
+void read_placements(const YamlNode& root, Description& job) {
   const YamlNode node = root["camera"].checked("camera"), orbit = root["orbit"].checked("orbit");
   CameraRanges& camera = job.camera;
   camera.orbit_primary = read_sweep(orbit, node, "primary");
@@ -85,15 +84,21 @@ void read_camera_ranges(const YamlNode& root, Description& job) {
   if (tables > 0 && tables < std::ssize(job.volumes))
     root["volumes"].fail(": some have poses, so all need them");
 
-  const bool is_prescribed = tables > 0 || camera.orbits();
+  const bool is_prescribed = job.is_prescribed();
   const bool has_angles = is_prescribed || node["primary"] || node["secondary"];
   const std::optional<Preset>& preset = job.preset;
   const double turn = preset ? preset->turn : 30, tilt = preset ? preset->tilt : 15;
-  camera.view = node["view"] ? node["view"].parsed(parse_view) : has_angles || preset ? View::pa : View::ap;
+  camera.views = {has_angles || preset ? View::pa : View::ap};
+  if (node["view"]) {
+    const auto [names, numbers] = node["view"].options();
+    camera.view = numbers;
+    camera.views.clear();
+    for (const YamlNode& name : names) camera.views.push_back(name.parsed(parse_view));
+  }
   camera.angles = read_angles(node, has_angles ? Angles{} : Angles{{-turn, turn}, {-tilt, tilt}, {}});
   if (preset) {
     const double sod = std::max(job.panel.sdd.low - preset->clearance, job.panel.sdd.low / 2);
-    camera.sod = {sod, sod};
+    camera.sod = Range::of(sod);
   }
   camera.aim = read_aim(node, is_prescribed ? 0 : 20);
   if (const YamlNode sod = node["sod"]) {
@@ -108,57 +113,6 @@ void read_camera_ranges(const YamlNode& root, Description& job) {
       cut.fail(" has no meaning beside a table of poses or an orbit, whose views are not drawn again");
   }
   if (tables > 0) check_tables(node, job);
-}
-
-Mesh read_tool_mesh(const YamlNode& node, Description& job) {
-  const std::string kind = lower(node["mesh"].text());
-  const bool is_wire = kind == "wire";
-  if (is_wire || kind == "screw") {
-    if (node["mesh_unit"]) node["mesh_unit"].fail(" is for a file; a wire or a screw is in mm");
-    const double length = node["length"] ? node["length"].number(0, kMaxDistance)
-                          : is_wire      ? kWireLength
-                                         : kScrewLength;
-    const double diameter = node["diameter"] ? node["diameter"].number(0, kMaxDistance)
-                            : is_wire        ? kWireDiameter
-                                             : kScrewDiameter;
-    return node.with_line(
-        [&] { return is_wire ? make_wire(length, diameter) : make_screw(length, diameter); });
-  }
-  if (node["length"] || node["diameter"]) node.fail(": only a wire or a screw has a length and a diameter");
-  const fs::path file = file_at(node["mesh"], job);
-  const MeshOptions options{node["mesh_unit"] ? node["mesh_unit"].text() : ""};
-  const auto [mesh, notes] = node.with_line([&] { return import_mesh(file, options); });
-  keep_warnings(file, notes, job.warnings);
-  for (const Point3D& vertex : mesh.vertices()) job.contents.add(vertex.x).add(vertex.y).add(vertex.z);
-  return mesh;
-}
-
-ToolRanges read_tool(const YamlNode& node, Description& job) {
-  const YamlNode material = node.checked("tools")["material"];
-  const std::string text = material ? material.text() : "steel";
-  ToolRanges ranges{{node["name"] ? node["name"].text() : fs::path(node["mesh"].text()).stem().string(),
-                     read_tool_mesh(node, job), material.with_line([&] { return Material::parse(text); }),
-                     node["displaces"].flag()}};
-  ranges.fixed = node["fixed"].flag();
-  for (const char* key : {"aim", "shift", "primary", "secondary", "roll"}) {
-    if (ranges.fixed && node[key]) node[key].fail(" has no meaning for a fixed tool");
-  }
-  if (const YamlNode probability = node["probability"]) ranges.probability = probability.number(0, 1);
-  ranges.angles = read_angles(node, {{-180, 180}, {-60, 60}, {-180, 180}});
-  ranges.aim = read_aim(node, 30);
-  return ranges;
-}
-
-}  // namespace
-
-void read_placements(const YamlNode& root, Description& job) {
-  read_camera_ranges(root, job);
-  std::set<std::string> names;
-  for (const YamlNode& node : root["tools"].items()) {
-    const std::string& name = job.tools.emplace_back(read_tool(node, job)).tool.name;
-    if (!names.insert(name).second)
-      node.fail(": two are called '", io::printable(name), "'; give each a name");
-  }
 }
 
 }  // namespace drrkit::jobs

@@ -2,41 +2,50 @@
 #pragma once
 
 #include "jobs/src/description/yaml_node.hpp"
-#include "support/setting.hpp"
+#include "renderer/physics/settings.hpp"
 
 namespace drrkit::jobs {
 
-/// Each is "Al:2.5", or YAML's reading of "Al: 2.5".
-inline void read_value(const YamlNode& node, const SettingRules&,
-                       std::optional<std::vector<Filter>>& filters) {
-  filters.reset();
+/// Each is "Al:2.5", or YAML's reading of "Al: 2.5", which may have a range.
+inline std::vector<std::pair<std::string, Range>> read_filters(const YamlNode& node) {
+  std::vector<std::pair<std::string, Range>> filters;
   for (const YamlNode& item : node.items()) {
     const auto add = [&](const std::string& text) {
-      (filters ? *filters : filters.emplace()).push_back(item.with_line([&] { return Filter::parse(text); }));
+      const double mm = item.with_line([&] { return Filter::parse(text); }).thickness;
+      filters.emplace_back(text.substr(0, text.rfind(':')), Range::of(mm));
     };
     if (!item.is_map()) {
       add(item.text());
       continue;
     }
-    for (const auto& [material, mm] : item.entries()) add(material + ":" + mm.text());
+    for (const auto& [material, mm] : item.entries()) {
+      const bool is_drawn = mm.is_list() || mm.is_map();
+      add(material + ":" + (is_drawn ? "1" : mm.text()));
+      if (is_drawn) filters.back().second = mm.range(0, kMaxDistance);
+    }
   }
+  return filters;
 }
 
 /// Of a range that is drawn from, `value` gets the upper end.
 template <typename Value>
 void read_value(const YamlNode& node, const SettingRules& rules, Value& value) {
-  if constexpr (requires { value.has_value(); }) {
+  const bool is_drawn = rules.drawn || rules.varies;
+  if constexpr (std::is_same_v<Value, std::optional<std::vector<Filter>>>) {
+    value.reset();  // read_beams draws them
+  } else if constexpr (requires { value.has_value(); }) {
     read_value(node, rules, value.emplace());
   } else if constexpr (std::is_same_v<Value, bool>) {
-    value = node.flag();
+    value = is_drawn ? node.chance().high > 0 : node.flag();
   } else if constexpr (std::is_integral_v<Value>) {
+    if (node.is_list() || node.is_map()) node.fail(" is the same for all samples, and so takes no range");
     value = static_cast<Value>(
         node.whole(static_cast<std::uint64_t>(rules.least), static_cast<std::uint64_t>(rules.most)));
   } else if constexpr (std::is_floating_point_v<Value>) {
-    value = static_cast<Value>(rules.drawn || rules.varies ? node.range(rules.least, rules.most).high
-                                                           : node.number(rules.least, rules.most));
+    value = static_cast<Value>(is_drawn ? node.range(rules.least, rules.most).high
+                                        : node.number(rules.least, rules.most));
   } else if constexpr (std::is_enum_v<Value>) {
-    const std::string word = io::printable(node.word());
+    const std::string word = io::printable((is_drawn ? node.options().first[0] : node).word());
     node.with_line([&] { parse_choice(word, value); });
   } else if constexpr (std::is_same_v<Value, std::string>) {
     value = node.text();
@@ -66,6 +75,35 @@ void read_settings(const YamlNode& section, const Settings& settings, Owner& own
     if (!cause.empty()) node.fail(cause);
     read_value(node, setting.rules, owner.*setting.member);
   });
+}
+
+/// The ranges that a node gives a setting's numbers.
+template <typename Owner, typename Value>
+std::vector<Range> ranges_of(const YamlNode& node, const Setting<Owner, Value>& setting) {
+  const auto range_at = [&](const YamlNode& each) {
+    return each.range(setting.rules.least, setting.rules.most);
+  };
+  if constexpr (std::is_same_v<Value, bool>) {
+    return {node.chance()};
+  } else if constexpr (std::is_enum_v<Value>) {
+    auto [words, numbers] = node.options();
+    for (Range& number : numbers.choices) {
+      Value value{};
+      read_value(words[static_cast<int>(number.low)], {}, value);
+      number = Range::of(static_cast<double>(value));
+    }
+    return {Range::among(numbers.choices, numbers.weights)};
+  } else if constexpr (requires { std::tuple_size<Value>::value; }) {
+    const std::vector<YamlNode> items = node.items();
+    std::vector<Range> ranges;
+    for (std::size_t n = 0; n < std::tuple_size_v<Value> && !items.empty(); ++n)
+      ranges.push_back(range_at(items[n % items.size()]));
+    if (std::string_view(setting.name) == "window")
+      node.with_line([&] { check_window(std::array{ranges[0].high, ranges[1].low}); });
+    return ranges;
+  } else {
+    return {range_at(node)};
+  }
 }
 
 }  // namespace drrkit::jobs

@@ -19,7 +19,8 @@ class VolumeReader {
     const YamlNode ct = entry.is_map() ? entry.checked("volumes")["ct"] : entry;
     const std::string pattern = ct.path(job_.folder);
     std::error_code ignored;
-    const bool is_pattern = has_wildcard(pattern) && !fs::exists(job_.folder / pattern, ignored);
+    const bool is_pattern = has_wildcard(pattern) && !job_.objects.volumes.contains(pattern) &&
+                            !fs::exists(job_.folder / pattern, ignored);
     const std::vector<Match> matches =
         is_pattern ? expand(job_.folder, pattern) : std::vector{Match{pattern, {}}};
     if (matches.empty())
@@ -39,13 +40,21 @@ class VolumeReader {
                               beside(entry["labels"]), beside(entry["label_names"]),
                               beside(entry["landmarks"]), options,
                               table_at(beside(entry["poses"] ? entry["poses"] : root_["poses"]))});
+      job_.volumes.back().own_ct = object_at(job_.objects.volumes, ct);
+      job_.volumes.back().own_labels = object_at(job_.objects.labels, entry["labels"]);
       job_.contents.add(match.path).add("\n");
     }
   }
 
  private:
+  template <typename Object>
+  static std::optional<Object> object_at(const std::map<std::string, Object>& objects, const YamlNode& node) {
+    const auto found = node ? objects.find(node.text()) : objects.end();
+    return found == objects.end() ? std::nullopt : std::optional(found->second);
+  }
+
   std::shared_ptr<const PoseTable> table_at(const fs::path& path) {
-    if (path.empty()) return nullptr;
+    if (path.empty() || job_.objects.poses) return nullptr;
     std::shared_ptr<const PoseTable>& table = tables_[path];
     if (table) return table;
     table = std::make_shared<const PoseTable>(read_pose_table(path));
@@ -74,7 +83,7 @@ void read_volumes(const YamlNode& root, Description& job) {
     root["volumes"].fail(" is missing; list at least one CT, as in '- ct: chest.nii.gz'");
 
   const YamlNode asked = root["views"];
-  std::vector<std::int64_t> views;
+  std::vector<std::int64_t>& views = job.views;
   for (const VolumeEntry& volume : job.volumes) {
     const bool has_count = asked || !volume.poses;
     views.push_back(has_count ? static_cast<std::int64_t>(asked.whole(1, kMaxSamples / job.volumes.size()))
@@ -88,7 +97,14 @@ void read_volumes(const YamlNode& root, Description& job) {
   const auto count = [&](const char* key, int otherwise) {
     return order[key] ? static_cast<int>(order[key].whole(1, 1 << 16)) : otherwise;
   };
-  job.order = Order(views, count("mix", 4), count("run", 16), job.seed);
+  job.mix = count("mix", job.mix);
+  job.run = count("run", job.run);
+  for (const YamlNode& earlier : root["grown_from"].items()) {
+    if (job.volumes[0].poses || root["orbit"])
+      earlier.fail(" has no meaning beside a table of poses or an orbit");
+    job.grown_from.push_back(static_cast<std::int64_t>(
+        earlier.whole(job.grown_from.empty() ? 1 : job.grown_from.back() + 1, views[0] - 1)));
+  }
 }
 
 }  // namespace drrkit::jobs

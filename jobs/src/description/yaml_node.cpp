@@ -147,7 +147,7 @@ std::uint64_t YamlNode::whole(std::uint64_t least, std::uint64_t most) const {
   return value;
 }
 
-Range YamlNode::range(double least, double most) const {
+Range YamlNode::interval(double least, double most) const {
   const std::vector<YamlNode> ends = items();
   if (is_map() || ends.size() != (is_list() ? 2U : 1U)) {
     fail(" must be a number or [low, high]", ends.size() > 2 ? "; " : "", ends.size() > 2 ? kUsePoint : "");
@@ -158,20 +158,68 @@ Range YamlNode::range(double least, double most) const {
   return both;
 }
 
-Box YamlNode::box() const {
-  if (!is_map()) {
+Range YamlNode::range(double least, double most) const {
+  constexpr double kMostDeviations = 3;
+  if (!is_map()) return interval(least, most);
+  if ((*this)["choice"]) {
+    const auto [nodes, numbers] = options();
+    std::vector<Range> choices;
+    for (const Range& number : numbers.choices)
+      choices.push_back(nodes[static_cast<int>(number.low)].range(least, most));
+    return Range::among(choices, numbers.weights);
+  }
+  if (!is_distribution())
+    fail(" must be a number or [low, high], or as in {mean: 0, sd: 5} or {choice: [0, 90]}");
+  checked("a normal distribution");
+  const double mean = (*this)["mean"].number(least, most), deviation = (*this)["sd"].number(0, kMaxDistance);
+  Range cut{std::max(least, mean - kMostDeviations * deviation),
+            std::min(most, mean + kMostDeviations * deviation)};
+  if (const YamlNode within = (*this)["within"]) {
+    cut = within.interval(least, most);
+    if (mean < cut.low || mean > cut.high) within.fail(" must hold the mean, ", mean);
+  }
+  if (deviation == 0) return Range::of(mean);
+  cut.normal = {mean, deviation};
+  return cut;
+}
+
+Range YamlNode::chance() const {
+  if (is_list() || is_map()) fail(" must be true, false, or a probability such as 0.5");
+  return Range::chance(is_number() ? number(0, 1) : flag() ? 1 : 0);
+}
+
+std::pair<std::vector<YamlNode>, Range> YamlNode::options() const {
+  const std::vector<YamlNode> nodes = (is_map() ? checked("a choice")["choice"] : *this).items();
+  if (nodes.empty()) fail(" has nothing to choose from");
+  const YamlNode given = (*this)["weights"];
+  if (given && given.items().size() != nodes.size())
+    given.fail(" must have a number for each of the ", nodes.size(), " choices");
+  std::vector<double> weights(given ? 0 : nodes.size(), 1);
+  for (const YamlNode& weight : given.items()) weights.push_back(weight.number(0, kMaxDistance));
+  if (std::ranges::max(weights) == 0) given.fail(" are all 0");
+  std::vector<Range> numbers;
+  while (numbers.size() < nodes.size()) numbers.push_back(Range::of(static_cast<double>(numbers.size())));
+  return {nodes, Range::among(numbers, weights)};
+}
+
+std::vector<std::string> YamlNode::texts() const {
+  std::vector<std::string> all;
+  for (const YamlNode& item : items()) all.push_back(item.text());
+  return all;
+}
+
+Box YamlNode::box(double least, double most, double otherwise) const {
+  if (*this && (!is_map() || is_distribution())) {
     if (items().size() == 3)
       fail(" must be a range for all axes, or have one for each, as in {x: [-10, 10], y: 0, z: 0}");
-    const Range each = range(-kMaxDistance, kMaxDistance);
+    const Range each = range(least, most);
     return {each, each, each};
   }
   checked("aim or shift");
-  Box sides{};
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (const YamlNode side = (*this)[std::string_view("xyz").substr(axis, 1)])
-      sides[axis] = side.range(-kMaxDistance, kMaxDistance);
-  }
-  return sides;
+  const auto side = [&](const char* axis) {
+    return (*this)[axis].range_or(Range::of(otherwise), least, most);
+  };
+  return {side("x"), side("y"), side("z")};
 }
 
 std::string YamlNode::word() const {

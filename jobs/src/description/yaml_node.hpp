@@ -22,6 +22,7 @@ class YamlNode {
   bool is_map() const { return tree_->kind == YamlTree::Kind::map; }
   bool is_list() const { return tree_->kind == YamlTree::Kind::list; }
   bool is_number() const;
+  bool is_distribution() const { return (*this)["mean"] || (*this)["sd"] || (*this)["choice"]; }
 
   /// Refuses a key that stands twice, or that schema.hpp does not list for `section`.
   YamlNode checked(std::string_view section) const;
@@ -39,9 +40,20 @@ class YamlNode {
   double number(double least, double most) const;
   std::uint64_t whole(std::uint64_t least, std::uint64_t most) const;
   /// A number, or [low, high].
+  Range interval(double least, double most) const;
+  /// The same, or {mean:, sd:, within:}, or {choice: [ranges], weights:}.
   Range range(double least, double most) const;
+  Range range_or(const Range& otherwise, double least, double most) const {
+    return *this ? range(least, most) : otherwise;
+  }
+  /// True, false or a probability, as a range of 1 and 0.
+  Range chance() const;
+  /// One value, a list of them, or {choice: [values], weights:}; and the range of their numbers.
+  std::pair<std::vector<YamlNode>, Range> options() const;
+  /// One text, or a list of them.
+  std::vector<std::string> texts() const;
   /// One range for all three axes, or the keys x, y and z.
-  Box box() const;
+  Box box(double least = -kMaxDistance, double most = kMaxDistance, double otherwise = 0) const;
   /// In lower case, with underscores for hyphens and blanks.
   std::string word() const;
   /// The value that stands beside its word.

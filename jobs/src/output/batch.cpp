@@ -6,6 +6,7 @@
 #include "drrkit/interrupt.hpp"
 #include "jobs/src/output/changed_inputs.hpp"
 #include "jobs/src/output/device_writer.hpp"
+#include "jobs/src/output/layout_index.hpp"
 #include "support/message.hpp"
 #include "support/parallel.hpp"
 
@@ -41,8 +42,9 @@ std::vector<Device> parse_devices(std::string_view text) {
   return devices;
 }
 
-BatchSummary run_batch(const Job& job, const std::filesystem::path& folder, const BatchOptions& options) {
+BatchSummary run_batch(const Job& given, const std::filesystem::path& folder, const BatchOptions& options) {
   using namespace jobs;
+  const Job job = as_in_folder(given, folder, options);
   if (options.devices.empty()) throw InvalidArgument("a run needs a device");
   for (const Device device : options.devices) require_device(device);
   const SampleRange samples = samples_of(job, options.shard);
@@ -85,6 +87,7 @@ BatchSummary run_batch(const Job& job, const std::filesystem::path& folder, cons
   }
   BatchSummary summary = status.report(options);
   shard_lock.close_manifest();
+  if (!status.is_stopping) write_index(*Description::of(job), folder);
   return summary;
 }
 

@@ -81,9 +81,10 @@ void warn_of_space(const fs::path& folder, std::uint64_t needed, const BatchOpti
 }  // namespace
 }  // namespace jobs
 
-BatchSummary dry_run(const Job& job, const std::filesystem::path& folder,
+BatchSummary dry_run(const Job& given, const std::filesystem::path& folder,
                      const std::filesystem::path& contact_sheet, const BatchOptions& options) {
   using namespace jobs;
+  const Job job = as_in_folder(given, folder, options);
   if (options.devices.empty()) throw InvalidArgument("a run needs a device");
   const Description& description = *Description::of(job);
   const SampleRange samples = samples_of(job, options.shard);

@@ -12,6 +12,7 @@
 #include "io/common/input.hpp"
 #include "jobs/src/output/identity.hpp"
 #include "jobs/src/output/integrity.hpp"
+#include "jobs/src/output/json.hpp"
 #include "jobs/src/output/record.hpp"
 #include "support/atomic_file.hpp"
 #include "support/text.hpp"
@@ -28,14 +29,12 @@ bool is_manifest(std::string name) {
   return name == "manifest--of-.jsonl";
 }
 
-std::vector<fs::path> manifests_in(const fs::path& folder) {
-  std::vector<fs::path> found;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-    const std::string name = entry.path().filename();
-    if (is_manifest(name)) found.push_back(entry.path());
-  }
-  return found;
+std::string description_in(const fs::path& folder) {
+  const fs::path path = folder / kDescriptionName;
+  return io::reading(path, [&] {
+    const io::InputFile file(path);
+    return file.read(0, file.size());
+  });
 }
 
 /// Whether the folder is the job's already.
@@ -45,12 +44,7 @@ bool belongs_to(const Job& job, const fs::path& folder) {
   // Looked at first, because a run that starts now writes its description before any sample.
   const bool has_samples = fs::exists(folder / "samples", ignored) || !manifests_in(folder).empty();
   const bool is_described = fs::exists(path, ignored);
-  const std::string cause = is_described
-                                ? io::reading(path,
-                                              [&] {
-                                                const io::InputFile file(path);
-                                                return difference_from(job, file.read(0, file.size()));
-                                              })
+  const std::string cause = is_described  ? difference_from(job, description_in(folder))
                             : has_samples ? message("it has samples or a manifest, but no ", kDescriptionName)
                                           : "";
   if (!cause.empty()) {
@@ -74,6 +68,29 @@ void write_description(const Job& job, const fs::path& folder) {
   fs::remove(draft, error);
 }
 
+/// The description is also the lock on the samples, so it is replaced only while no run holds any. Shards
+/// that start together wait a moment for the one that does it.
+void grow_description(const Job& job, const fs::path& folder, double patience) {
+  constexpr double kMoment = 2;
+  const fs::path path = folder / kDescriptionName;
+  for (const auto start = std::chrono::steady_clock::now(); grows(job, description_in(folder));) {
+    if (OpenFile all(path, O_RDWR); all.try_lock(0, 0)) {
+      const std::string described = description_in(folder);
+      if (!grows(job, described)) return;
+      // Inputs that have changed since are still to be found by this time.
+      const fs::file_time_type begun = fs::last_write_time(path);
+      write_atomically(path, describe_growth(job, described));
+      std::error_code ignored;
+      return fs::last_write_time(path, begun, ignored);
+    }
+    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > patience + kMoment)
+      throw FileError(one_line("another run is writing into ", folder.string(),
+                               "; let it finish before the data set grows"));
+    InterruptCheck::poll();
+    std::this_thread::sleep_for(kRetryAfter);
+  }
+}
+
 /// Cuts off the unfinished line that a killed run may have left, unless a live run has the manifest.
 void drop_partial_line(const fs::path& path) {
   OpenFile manifest(path, O_RDWR);
@@ -86,6 +103,28 @@ void drop_partial_line(const fs::path& path) {
 }
 
 }  // namespace
+
+std::vector<fs::path> manifests_in(const fs::path& folder) {
+  std::vector<fs::path> found;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (is_manifest(name)) found.push_back(entry.path());
+  }
+  return found;
+}
+
+Job as_in_folder(const Job& job, const fs::path& folder, const BatchOptions& options) {
+  if (std::error_code ignored; !fs::exists(folder / kDescriptionName, ignored)) return job;
+  const Job grown = as_described(job, description_in(folder));
+  if (grown.fingerprint() != job.fingerprint() && options.note) {
+    options.note(
+        {Note::Level::warning, message("this data set has grown, which changes the order of its CTs; to draw "
+                                       "its samples elsewhere, add 'grown_from: ",
+                                       Json(Description::of(grown)->grown_from).dump(), "' to the job")});
+  }
+  return grown;
+}
 
 std::int64_t block_size(const Job& job) {
   return std::max<std::int64_t>(1, Description::of(job)->output.samples_per_tar);
@@ -101,9 +140,7 @@ SampleRange samples_of(const Job& job, const Shard& shard) {
 
 ExistingSamples::ExistingSamples(const Job& job, const fs::path& folder, const SampleRange& samples) {
   if (!belongs_to(job, folder)) return;
-  const io::InputFile described(folder / kDescriptionName);
-  if (const auto warning = model_warning(job, described.read(0, described.size())))
-    warnings.push_back(*warning);
+  if (const auto warning = model_warning(job, description_in(folder))) warnings.push_back(*warning);
   const Description& description = *Description::of(job);
   IntegrityCheck check(description, folder);
   for (const fs::path& path : manifests_in(folder)) {
@@ -140,6 +177,7 @@ ShardLock::ShardLock(const Job& job, const fs::path& folder, const BatchOptions&
     write_description(job, folder);
     belongs_to(job, folder);
   }
+  grow_description(job, folder, options.patience);
   description_.emplace(folder / kDescriptionName, O_RDWR);
   const auto start = std::chrono::steady_clock::now();
   while (samples.size() > 0 && !description_->try_lock(samples.first, samples.size())) {

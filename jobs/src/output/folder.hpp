@@ -14,6 +14,10 @@ namespace drrkit::jobs {
 
 constexpr const char* kDescriptionName = "drrkit-job.json";
 
+std::vector<std::filesystem::path> manifests_in(const std::filesystem::path& folder);
+/// The job as the folder has it, if it has grown there or is about to. That gets a note.
+Job as_in_folder(const Job& job, const std::filesystem::path& folder, const BatchOptions& options);
+
 /// How many samples are committed together: those of a tar file, or else one.
 std::int64_t block_size(const Job& job);
 /// Throws InvalidArgument for a shard that is not one of its count.

@@ -17,7 +17,54 @@ bool uses_scatter_kernel(const Job& job) {
   return job.physics().scatter && job.physics().scatter_model == ScatterModel::kernel;
 }
 
+/// The views that a data set has had, if the job differs from its own in those alone. With one CT, a sample
+/// does not depend on the views, so there is nothing to keep.
+std::optional<std::vector<std::int64_t>> earlier_views(const Description& job, nlohmann::json stored) {
+  nlohmann::json own = nlohmann::json::parse(job.canonical);
+  const nlohmann::json views = stored.value("views", nlohmann::json()),
+                       earlier = stored.value("grown_from", nlohmann::json::array());
+  for (const char* key : {"views", "grown_from"}) {
+    stored.erase(key);
+    own.erase(key);
+  }
+  if (stored != own || job.volumes[0].poses || job.camera.orbits() || !views.is_number_unsigned() ||
+      views > job.views[0] || !earlier.is_array())
+    return std::nullopt;
+  std::vector<std::int64_t> all;
+  for (const nlohmann::json& each : earlier) {
+    if (!each.is_number_unsigned() || each <= (all.empty() ? 0 : all.back()) || each >= views)
+      return std::nullopt;
+    all.push_back(each);
+  }
+  if (views < job.views[0] && job.volumes.size() > 1) all.push_back(views);
+  return all;
+}
+
+nlohmann::json job_in(const std::string& described) {
+  const auto stored = nlohmann::json::parse(described, nullptr, false);
+  return stored.is_object() && stored.contains("job") && stored["job"].is_object() ? stored["job"]
+                                                                                   : nlohmann::json::object();
+}
+
 }  // namespace
+
+Job as_described(const Job& job, const std::string& described) {
+  const auto earlier = earlier_views(*Description::of(job), job_in(described));
+  return earlier && !earlier->empty() && Description::of(job)->grown_from.empty()
+             ? Description::grown(job, *earlier)
+             : job;
+}
+
+bool grows(const Job& job, const std::string& described) {
+  const Description& own = *Description::of(job);
+  return earlier_views(own, job_in(described)) == own.grown_from && job_in(described)["views"] < own.views[0];
+}
+
+std::string describe_growth(const Job& job, const std::string& described) {
+  Json grown = Json::parse(describe_job(job));
+  if (model_warning(job, described)) grown.erase("scatter_kernel");
+  return dump(grown, 1);
+}
 
 std::string describe_job(const Job& job) {
   Json described{{"version", kFormatVersion},        {"drrkit", DRRKIT_VERSION},
@@ -42,7 +89,7 @@ std::string difference_from(const Job& job, const std::string& described) {
   if (!stored.is_object() || !stored.contains("job") || !stored.contains("fingerprint"))
     return "its description is damaged";
   if (stored.value("version", Json()) != kFormatVersion) return "another version of drrkit wrote it";
-  if (stored["fingerprint"] == job.fingerprint()) return {};
+  if (stored["fingerprint"] == job.fingerprint() || grows(job, described)) return {};
   for (const Json& change : Json::diff(stored["job"], Json::parse(Description::of(job)->canonical))) {
     std::string key = change["path"].get<std::string>();
     std::ranges::replace(key, '/', '.');

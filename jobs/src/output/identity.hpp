@@ -16,4 +16,10 @@ std::string difference_from(const Job& job, const std::string& described);
 /// For the job's own description: a warning if its samples were rendered with a model that has changed since.
 std::optional<Note> model_warning(const Job& job, const std::string& described);
 
+/// The job, with the history of a data set that has grown or is about to.
+Job as_described(const Job& job, const std::string& described);
+/// Whether that job only adds views to the described one, and what then describes the data set.
+bool grows(const Job& job, const std::string& described);
+std::string describe_growth(const Job& job, const std::string& described);
+
 }  // namespace drrkit::jobs

@@ -12,4 +12,10 @@ inline std::string dump(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+/// For a key that `object` lacks. Its operator[] would search all of its keys.
+inline void append(Json& object, const std::string& key, Json value) {
+  if (object.is_null()) object = Json::object();
+  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+}
+
 }  // namespace drrkit::jobs

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "drrkit/io/camera_file.hpp"
 #include "io/common/encoders.hpp"
 #include "io/common/refusal.hpp"
-#include "jobs/src/output/json.hpp"
+#include "jobs/src/output/drawn_values.hpp"
+#include "jobs/src/output/masks.hpp"
 #include "jobs/src/output/tar.hpp"
 
 namespace drrkit::jobs {
@@ -25,77 +25,36 @@ std::span<const T> slice_of(const std::vector<T>& all, const Radiographs& render
   return std::span(all).subspan(view * each, each);
 }
 
-std::string encode_image(const Description& job, std::span<const float> pixels) {
+std::string encode_image(const Description& job, const Sample& sample, std::span<const float> pixels) {
   const int width = job.panel.width, height = job.panel.height;
   if (job.output.encoding == Encoding::npy) return io::encode_npy(pixels, {height, width});
   if (job.output.encoding == Encoding::tiff)
     return io::encode_tiff({width, height, {pixels.begin(), pixels.end()}});
-  const auto [black, white] = job.output.png_range;
-  std::vector<std::uint8_t> bytes(2 * pixels.size());
-  for (std::size_t at = 0; at < pixels.size(); ++at) {
-    const double level = (pixels[at] - black) / (white - black);
+  const double black = job.output.png_range.low, white = job.output.png_range.high;
+  // COCO's readers clip 16 bits.
+  const int bits = job.output.layout == Layout::coco ? 8 : 16;
+  std::vector<std::uint8_t> bytes;
+  bytes.reserve(2 * pixels.size());
+  for (const float pixel : pixels) {
+    const double level = (pixel - black) / (white - black);
     const unsigned grey =
-        level > 0 ? static_cast<unsigned>(std::floor(65535 * std::min(level, 1.0) + 0.5)) : 0;
-    bytes[2 * at] = grey >> 8;
-    bytes[2 * at + 1] = grey & 255;
+        level > 0 ? static_cast<unsigned>(std::floor(((1 << bits) - 1) * std::min(level, 1.0) + 0.5)) : 0;
+    if (bits == 16) bytes.push_back(grey >> 8);
+    bytes.push_back(grey & 255);
   }
-  return io::encode_png(width, height, bytes,
-                        {.bits = 16,
-                         .bone_is_bright = job.physics.display ? job.physics.display->shows_bone_white()
-                                                               : job.physics.signal == Signal::line_integral,
-                         .fast = true,
-                         .range = std::array{black, white}});
+  const std::optional<Display> display = display_of(job, sample);
+  return io::encode_png(
+      width, height, bytes,
+      {.bits = bits,
+       .bone_is_bright = display ? display->shows_bone_white() : job.physics.signal == Signal::line_integral,
+       .fast = true,
+       .range = bits == 16 ? std::optional(std::array{black, white}) : std::nullopt});
 }
 
 std::string encode_mask(const Description& job, std::span<const std::uint8_t> flags) {
   std::vector<std::uint8_t> grey(flags.size());
   std::ranges::transform(flags, grey.begin(), [](std::uint8_t in) { return in * 255; });
   return io::encode_png(job.panel.width, job.panel.height, grey, {.bone_is_bright = false, .fast = true});
-}
-
-/// For a key that `object` lacks. Its operator[] would search all of its keys.
-void append(Json& object, const std::string& key, Json value) {
-  if (object.is_null()) object = Json::object();
-  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
-}
-
-Json describe_physics(const Description& job, const Sample& sample) {
-  Json physics = Json::parse(job.shared_physics);
-  if (sample.kvp) physics["kvp"] = *sample.kvp;
-  if (job.energy) physics["energy"] = *job.energy;
-  physics["photons"] = sample.shot.photons ? Json(*sample.shot.photons) : Json();
-  physics["signal"] = to_string(job.physics.signal);
-  for (const DrawnSetting& setting : job.drawn_settings) {
-    const std::vector<double>& numbers = sample.shot.settings.at(setting.name);
-    if (setting.name == "densities") {
-      physics["densities"] = Json::object();
-      for (std::size_t n = 0; n < numbers.size(); ++n)
-        physics["densities"][job.densities[n].first] = numbers[n];
-    } else {
-      (setting.section == "physics" ? physics : physics[setting.section])[setting.name] =
-          numbers.size() == 1 ? Json(numbers[0]) : Json(numbers);
-    }
-  }
-  return physics;
-}
-
-void describe_geometry(const Description& job, const Sample& sample, Json& line) {
-  line["camera"] = Json::parse(format_camera(sample.shot.camera));
-  if (const auto& arm = sample.arm) {
-    line["arm"] = {{"primary", arm->primary},
-                   {"secondary", arm->secondary},
-                   {"roll", arm->roll},
-                   {"sod", arm->sod},
-                   {"isocentre", {arm->isocentre.x, arm->isocentre.y, arm->isocentre.z}}};
-  }
-  if (sample.misses) line["misses"] = true;
-  for (std::size_t t = 0; t < job.tools.size(); ++t) {
-    Json& rows = line["world_from_tool"][job.tools[t].tool.name];
-    const std::optional<Pose>& pose = sample.world_from_tool[t];
-    if (!pose) continue;
-    const Eigen::Matrix4d m = pose->matrix();
-    for (int row = 0; row < 4; ++row) rows.push_back({m(row, 0), m(row, 1), m(row, 2), m(row, 3)});
-  }
 }
 
 }  // namespace
@@ -116,15 +75,29 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
 
   Json line{{"id", record.id}};
   if (is_tar) line["tar"] = tar_name(job, record.id);
-  line["image"] = add(job.output.ending, encode_image(job, slice_of(rendered.images, rendered, view)));
+  const bool is_nnunet = job.output.layout == Layout::nnunet;
+  const std::string nnunet_case = "drr_" + padded(record.id, 9);
+  add(job.output.ending, encode_image(job, sample, slice_of(rendered.images, rendered, view)));
+  if (is_nnunet) record.files.back().name = "imagesTr/" + nnunet_case + "_0000.png";
+  line["image"] = record.files.back().name;
   if (job.output.encoding == Encoding::png)
     line["png_range"] = {job.output.png_range.low, job.output.png_range.high};
   const int targets = static_cast<int>(job.targets.size()), width = rendered.width, height = rendered.height;
+  const Masks masks{slice_of(rendered.masks, rendered, view), width, height};
+  const bool is_coco = job.output.layout == Layout::coco;
+  if (is_coco) line["coco"] = Json::array();
   for (int t = 0; t < targets && job.wanted.masks; ++t) {
-    const std::size_t pixels = static_cast<std::size_t>(width) * height;
-    append(line["masks"], job.targets[t].name,
-           add(message("mask", t, ".png"),
-               encode_mask(job, slice_of(rendered.masks, rendered, view).subspan(t * pixels, pixels))));
+    if (!is_coco && !is_nnunet)
+      append(line["masks"], job.targets[t].name,
+             add(message("mask", t, ".png"), encode_mask(job, masks.of(t))));
+    if (job.output.has_boxes) append(line["boxes"], job.targets[t].name, masks.box(t));
+    if (is_coco && !masks.box(t).is_null()) line["coco"].push_back(masks.annotation(t, record.id));
+  }
+  if (job.output.has_label_image) {
+    add("labels.png",
+        io::encode_png(width, height, masks.label_image(), {.bone_is_bright = false, .fast = true}));
+    if (is_nnunet) record.files.back().name = "labelsTr/" + nnunet_case + ".png";
+    line["label_image"] = record.files.back().name;
   }
   if (job.wanted.cut) line["cut"] = add("cut.png", encode_mask(job, slice_of(rendered.cut, rendered, view)));
   if (job.wanted.scatter)
@@ -150,10 +123,9 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
   line["volume"] = job.volumes[sample.volume].name;
   line["hashes"] = hashes;
   line["view"] = sample.view;
-  describe_geometry(job, sample, line);
-  line["physics"] = describe_physics(job, sample);
+  describe_drawn(job, sample, line);
   if (!rendered.photons.empty()) line["physics"]["photons"] = rendered.photons[view];
-  line["seed"] = job.seed;
+  line["seed"] = job.noise_seed;
   line["quality"] = to_string(job.quality);
   line["device"] = device.is_cuda() ? "cuda" : "cpu";
   line["version"] = kFormatVersion;
@@ -173,7 +145,7 @@ ManifestEntry read_line(const std::string& line) {
   try {
     const auto json = nlohmann::json::parse(line);  // an ordered one takes quadratic time in the landmarks
     std::vector<std::string> files{json.at(json.contains("tar") ? "tar" : "image")};
-    for (const char* key : {"masks", "lengths", "shares", "cut", "scatter", "scatter_parts"}) {
+    for (const char* key : {"masks", "lengths", "shares", "cut", "scatter", "scatter_parts", "label_image"}) {
       if (json.contains("tar") || !json.contains(key)) continue;
       for (const auto& name : json[key]) files.push_back(name);
     }

@@ -31,8 +31,8 @@ void CtCache::finish_loading(int volume, Entry& entry) {
   entry.bytes = 0;
   try {
     const PreparedCt& ct = entry.ct.get();
-    entry.bytes = ct.simulator.bytes();
-    largest_ = std::max(largest_, ct.simulator.bytes());
+    entry.bytes = ct.bytes();
+    largest_ = std::max(largest_, ct.bytes());
     if (!ct.warnings.empty() && reported_.insert(volume).second)
       notes_.insert(notes_.end(), ct.warnings.begin(), ct.warnings.end());
   } catch (const std::exception&) {
@@ -94,7 +94,7 @@ const PreparedCt& CtCache::get(int volume) {
   entry.last_use = clock_;
   finish_loading(volume, entry);
   const PreparedCt& ct = entry.ct.get();
-  const std::size_t needed = ct.simulator.bytes() * job_->order.mix();
+  const std::size_t needed = ct.bytes() * job_->order.mix();
   if (is_bounded_ && needed > budget_) {
     throw InvalidArgument(message("the job mixes ", job_->order.mix(), " CTs at a time, which need about ",
                                   (needed >> 20) + 1, " MiB, but the memory is bounded at ", budget_ >> 20,

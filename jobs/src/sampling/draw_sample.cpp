@@ -1,155 +1,116 @@
-// The order and the use of the random numbers here are part of the job format: a change would change every
-// data set that is resumed.
 #include "jobs/src/sampling/draw_sample.hpp"
 
 #include <cmath>
 #include <numbers>
 
-#include "drrkit/error.hpp"
-#include "geometry/common/views.hpp"
-#include "support/message.hpp"
-
 namespace drrkit::jobs {
 namespace {
 
-enum Purpose : std::uint64_t { kCamera, kTube, kDose, kFirstTool };
-constexpr int kAttempts = 1000;
+/// At this count, the noise is below float32's rounding.
+constexpr double kNoiselessCount = 1e15;
 
-Vector3D draw_in(const Box& box, Random& random) {
-  return {box[0].at(random.unit()), box[1].at(random.unit()), box[2].at(random.unit())};
-}
-
-Point3D draw_point(const Aim& aim, const PreparedCt& ct, const Point3D& otherwise, Random& random) {
-  std::vector<Point3D> aim_points;
-  for (const std::string& name : aim.names) {
-    if (const auto found = ct.aim_points.find(name); found != ct.aim_points.end())
-      aim_points.push_back(found->second);
+int draw_spectrum(const BeamRange& beam, Random level_stream, Random variant_stream) {
+  std::size_t level = 0;
+  if (beam.range.is_even()) {
+    level = level_stream.below(beam.levels.size());
+  } else {
+    const double value = beam.range.at(level_stream.unit());
+    level = std::ranges::min_element(beam.levels, {}, [&](double each) { return std::abs(each - value); }) -
+            beam.levels.begin();
   }
-  const Point3D point = aim.box              ? Point3D{} + draw_in(*aim.box, random)
-                        : aim_points.empty() ? otherwise
-                                             : aim_points[random.below(aim_points.size())];
-  return point + draw_in(aim.shift, random);
+  return beam.first + static_cast<int>(level * beam.variants + variant_stream.below(beam.variants));
 }
 
-/// The orbit stops a step short of a whole turn, where it would repeat its first view.
-double along_orbit(const Range& orbit, std::int64_t view, std::int64_t views) {
-  const bool is_closed = std::fmod(orbit.high - orbit.low, 360) == 0;
-  return orbit.at(static_cast<double>(view) /
-                  static_cast<double>(is_closed || views == 1 ? views : views - 1));
-}
-
-Sample draw_view(const Description& job, const PreparedCt& ct, const Order::Place& place, Random& random) {
-  static const PoseTable no_table;
-  const std::shared_ptr<const PoseTable>& own = job.volumes[place.volume].poses;
-  const PoseTable& table = own ? *own : no_table;
-  const auto value = [&](PoseTable::Column column, double otherwise) {
-    return table.value_or(column, place.view, otherwise);
-  };
-  const auto angle = [&](PoseTable::Column column, const Range& range, const std::optional<Range>& orbit) {
-    const double drawn = value(column, range.at(random.unit()));
-    return orbit ? along_orbit(*orbit, place.view, job.order.views(place.volume)) : drawn;
-  };
-  const CameraRanges& ranges = job.camera;
-  const double pixel = job.panel.pixel.at(random.unit());
-  const Panel panel{job.panel.width, job.panel.height, pixel, job.panel.pixel_height.value_or(pixel),
-                    value(PoseTable::sdd, job.panel.sdd.at(random.unit()))};
-  const double usual_sod = CArm{}.sod * panel.sdd / Panel{}.sdd;
-  const double turn = angle(PoseTable::primary, ranges.angles.primary, ranges.orbit_primary);
-  Sample::Arm arm{primary_of(ranges.view) + turn,
-                  angle(PoseTable::secondary, ranges.angles.secondary, ranges.orbit_secondary),
-                  angle(PoseTable::roll, ranges.angles.roll, {}),
-                  value(PoseTable::sod, ranges.sod.value_or(Range{usual_sod, usual_sod}).at(random.unit())),
-                  draw_point(ranges.aim, ct, ct.centre, random)};
-  arm.isocentre = {value(PoseTable::x, arm.isocentre.x), value(PoseTable::y, arm.isocentre.y),
-                   value(PoseTable::z, arm.isocentre.z)};
-
-  const bool has_matrix = table.has_matrices();
-  Camera camera = has_matrix ? Camera(panel, table.world_from_camera[place.view])
-                             : CArm{panel, arm.sod, arm.isocentre}.camera(ranges.view, turn, arm.secondary);
-  if (!has_matrix)
-    camera = camera.with_pose(camera.world_from_camera() * Pose::from_axis_angle({0, 0, 1}, arm.roll));
-  if (table.has(PoseTable::fx)) {
-    Eigen::Matrix3d k = table.intrinsics(place.view);
-    // A calibration gives a positive focal length, which must not turn a C-arm's columns round.
-    if (!has_matrix && ranges.view == View::pa) k(0, 0) = -std::abs(k(0, 0));
-    camera = Camera(panel.width, panel.height, panel.sdd, k, camera.world_from_camera());
-  }
-  return {{camera}, place.volume, place.view, has_matrix ? std::nullopt : std::optional(arm)};
-}
-
-/// The tool's origin goes to a point, and its z axis where a C-arm at those angles has its detector.
-std::optional<Pose> draw_tool(const ToolRanges& ranges, const PreparedCt& ct, const Point3D& isocentre,
-                              Random random) {
-  if (random.unit() >= ranges.probability) return std::nullopt;
-  if (ranges.fixed) return Pose();
-  const Eigen::Vector3d angles =
-      draw_in({ranges.angles.primary, ranges.angles.secondary, ranges.angles.roll}, random).eigen();
-  const Pose turn(CArm{}.camera(angles[0], angles[1]).world_from_camera().rotation(), {});
-  return Pose::from_translation(draw_point(ranges.aim, ct, isocentre, random) - Point3D{}) * turn *
-         Pose::from_axis_angle({0, 0, 1}, angles[2]);
-}
-
-Sample draw_seen_view(const Description& job, const PreparedCt& ct, const Order::Place& place,
-                      Random random) {
-  const VolumeEntry& entry = job.volumes[place.volume];
-  const bool is_prescribed = entry.poses || job.camera.orbits();
-  bool sees_enough = false;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    Sample sample = draw_view(job, ct, place, random);
-    sample.misses = !ct.occupancy.is_seen(sample.shot.camera, is_prescribed ? 1e-9 : job.camera.coverage);
-    if (is_prescribed) return sample;
-    sees_enough |= !sample.misses;
-    if (!sample.misses && (job.camera.cut == 1 || ct.cut_ends.share_in(sample.shot.camera) <= job.camera.cut))
-      return sample;
-  }
-  if (sees_enough) {
-    throw FileError(one_line("cannot use ", entry.ct.string(), ": its ends cut more than ", job.camera.cut,
-                             " of the rays in each of ", kAttempts,
-                             " views; make the field smaller, or raise camera.cut"));
-  }
-  throw FileError(one_line("cannot use ", entry.ct.string(), ": none of ", kAttempts,
-                           " views saw enough of its anatomy, whose centre is at (", ct.centre.x, ", ",
-                           ct.centre.y, ", ", ct.centre.z, "); check camera.aim, or lower camera.coverage"));
+double draw_photons(const Range& range, Random random) {
+  const double share = random.unit();
+  return range.is_even() ? range.low * std::pow(range.high / range.low, share) : range.at(share, true);
 }
 
 std::vector<double> draw_setting(const DrawnSetting& setting, Random random) {
-  const bool is_ratio = setting.name == "exposure" || setting.name == "gamma";
+  const bool is_ratio = setting.name == "exposure" || setting.name == "gamma" || setting.name == "bands";
   std::vector<double> numbers;
-  for (const Range& range : setting.ranges) {
-    const double share = random.unit();
-    numbers.push_back(is_ratio ? std::min(range.high, range.low * std::pow(range.high / range.low, share))
-                               : range.at(share));
-  }
+  numbers.reserve(setting.ranges.size());
+  for (const Range& range : setting.ranges)
+    numbers.push_back(range.at(random.unit(), is_ratio && range.low > 0));
   return numbers;
+}
+
+/// They follow the densities, in the same setting.
+void draw_additions(const SceneImage& image, Shot& shot) {
+  const Description& job = image.job;
+  if (job.additions.empty()) return;
+  std::vector<double>& factors = shot.settings["densities"];
+  for (std::size_t n = factors.size(); n < job.densities.size(); ++n)
+    factors.push_back(job.densities[n].second);
+  for (const AdditionRange& addition : job.additions) {
+    const bool is_choice = addition.choice >= 0;
+    const double drawn = image.draw(
+        addition.amount, message(is_choice ? "material" : addition.name, " in ", addition.pattern));
+    factors.push_back(!is_choice ? drawn : drawn == addition.choice ? 1 : 0);
+  }
+}
+
+void draw_imaging(const SceneImage& image, Shot& shot) {
+  const Description& job = image.job;
+  shot.spectrum = draw_spectrum(job.beam, image.random(SceneImage::kTube), image.random("beam"));
+  if (job.photons) shot.photons = draw_photons(*job.photons, image.random(SceneImage::kDose));
+  // The name keys its stream, so that no setting changes the draws of another.
+  for (const DrawnSetting& setting : job.drawn_settings)
+    shot.settings[setting.name] = draw_setting(setting, image.random(setting.name));
+  if (job.has_scatter) {
+    std::vector<double>& factor =
+        shot.settings.try_emplace("grid_factor", 1, job.physics.grid_factor).first->second;
+    factor[0] *= image.draw(*job.has_scatter, "scatter");
+  }
+  draw_additions(image, shot);
+}
+
+void change_imaging(const SceneImage& image, const Companion& companion, Shot& shot) {
+  const auto random = [&](const std::string& key) { return image.random(companion.name + "." + key); };
+  if (companion.beam) shot.spectrum = draw_spectrum(*companion.beam, random("level"), random("beam"));
+  if (companion.photons) shot.photons = draw_photons(*companion.photons, random("photons"));
+  for (const DrawnSetting& setting : companion.settings)
+    shot.settings[setting.name] = draw_setting(setting, random(setting.name));
+  if (!companion.has_bone) shot.settings["bone_contrast"] = {image.job.beams[shot.spectrum].water_per_bone};
+  if (!companion.has_noise && shot.photons) shot.photons = kNoiselessCount;
+  if (!companion.has_noise && image.job.physics.exposure) shot.settings["exposure"] = {kNoiselessCount};
+}
+
+Posture draw_posture(const SceneImage& image, const PatientRanges& patient) {
+  const auto vector = [&](const Box& box, const std::string& name) {
+    Random random = image.random(name);
+    return draw_in(box, random);
+  };
+  Posture posture{.warp = image.draw(patient.warp, "warp"),
+                  .warp_scale = image.draw(patient.warp_scale, "warp_scale"),
+                  .stretch = vector(patient.stretch, "stretch"),
+                  .breathing = image.draw(patient.breathing, "breathing"),
+                  // JSON's readers hold 53 bits.
+                  .seed = static_cast<std::int64_t>(image.random("warp's seed").bits() >> 11)};
+  if (const std::optional<Range>& breath = image.job.sequence.breath) {
+    const double cycles = image.random("phase").unit() + image.frame / image.draw(*breath, "breath");
+    posture.breathing *= (1 - std::cos(2 * std::numbers::pi * cycles)) / 2;
+  }
+  for (const BoneRanges& bone : patient.bones) {
+    posture.rotations.push_back(vector(bone.rotation, "rotation of " + bone.structures[0]));
+    posture.translations.push_back(vector(bone.translation, "translation of " + bone.structures[0]));
+  }
+  return posture;
 }
 
 }  // namespace
 
 Sample draw_sample(const Description& job, const PreparedCt& ct, std::int64_t number,
                    const Order::Place& place) {
-  const auto random = [&](std::uint64_t purpose) { return Random(job.seed, number, purpose); };
-  Sample sample = draw_seen_view(job, ct, place, random(kCamera));
-  Shot& shot = sample.shot;
-  shot.sample = number;
-  if (!job.kvps.empty()) {
-    shot.spectrum = static_cast<int>(random(kTube).below(job.kvps.size()));
-    sample.kvp = job.kvps[shot.spectrum];
-  }
-  if (job.photons)
-    shot.photons = job.photons->low * std::pow(job.photons->high / job.photons->low, random(kDose).unit());
-  // The name keys its stream, so that no setting changes the draws of another.
-  for (const DrawnSetting& setting : job.drawn_settings)
-    shot.settings[setting.name] = draw_setting(setting, random(Checksum().add(setting.name).value()));
-  if (job.tools.empty()) return sample;
-
-  // A tool that is left out goes far behind the source.
-  const Pose away = shot.camera.world_from_camera() * Pose::from_translation({0, 0, -10 * kMaxDistance});
-  shot.motions.emplace_back();
-  for (std::size_t t = 0; t < job.tools.size(); ++t) {
-    sample.world_from_tool.push_back(
-        draw_tool(job.tools[t], ct, sample.arm ? sample.arm->isocentre : ct.centre, random(kFirstTool + t)));
-    shot.motions.push_back(sample.world_from_tool.back().value_or(away));
-  }
+  const SceneImage image(job, number);
+  Point3D isocentre;
+  Sample sample = draw_camera(image, ct, {place.volume, place.view / job.images_per_scene()}, isocentre);
+  sample.shot.sample = number;
+  draw_imaging(image, sample.shot);
+  if (image.companion != nullptr) change_imaging(image, *image.companion, sample.shot);
+  sample.kvp = job.beams[sample.shot.spectrum].kvp;
+  if (job.patient) sample.posture = draw_posture(image, *job.patient);
+  draw_tools(image, ct, isocentre, sample);
   return sample;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "drrkit/geometry/patient.hpp"
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
 #include "io/common/refusal.hpp"
@@ -15,6 +16,10 @@ namespace {
 
 /// The readers' messages name the program's flags.
 LoadedVolume read_ct(const VolumeEntry& entry) {
+  if (entry.own_ct) {
+    const Volume ct = entry.options.remove_table ? remove_table(*entry.own_ct) : *entry.own_ct;
+    return {entry.options.smooth_slices ? smooth_slices(ct) : ct, {}};
+  }
   try {
     return read_volume(entry.ct, entry.options);
   } catch (const FileError& error) {
@@ -27,7 +32,9 @@ LoadedVolume read_ct(const VolumeEntry& entry) {
 class CtFiles {
  public:
   explicit CtFiles(const VolumeEntry& entry) : volume(keeping_warnings(entry.ct, read_ct(entry)).volume) {
-    if (!entry.labels.empty())
+    if (entry.own_labels)
+      labels_ = entry.own_labels->resampled(volume.grid());
+    else if (!entry.labels.empty())
       labels_ = keeping_warnings(entry.labels, read_labels(entry.labels, {entry.label_names, volume.grid()}))
                     .labels;
     if (entry.landmarks.empty()) return;
@@ -41,6 +48,8 @@ class CtFiles {
     for (const Structure* structure : labels_.value().select(pattern))
       structures.push_back({structure->id, name, structure->runs});
   }
+
+  bool has(const std::string& pattern) const { return labels_ && labels_->has(pattern); }
 
   /// A landmark, or else a structure's centroid. The name has to be known, unless it is `only_landmark`.
   std::optional<Point3D> place(const std::string& name, bool only_landmark) const {
@@ -64,17 +73,46 @@ class CtFiles {
   std::map<std::string, Point3D> landmarks_;
 };
 
+/// The names under which a scene's labels hold what is no target.
+constexpr const char* kLungs = "lungs that breathe";
+std::string bone_name(std::size_t number) {
+  return message("bone that moves ", number);
+}
+std::string about(const ToolRanges& tool) {
+  return "about the tool " + tool.target;
+}
+
 Scene scene_of(const Description& job, const CtFiles& files) {
   Scene scene{{{files.volume}}};
   Body& body = scene.bodies[0];
-  for (const ToolRanges& ranges : job.tools) scene.tools.push_back(ranges.tool);
   std::vector<Structure> structures;
+  const auto collect = [&](const std::vector<std::string>& patterns, const std::string& name) {
+    for (const std::string& pattern : patterns) files.collect(pattern, name, structures);
+    return name;
+  };
+  std::vector<std::size_t> first_forms;
+  for (const ToolRanges& ranges : job.tools) {
+    first_forms.push_back(scene.tools.size());
+    scene.tools.insert(scene.tools.end(), ranges.forms.begin(), ranges.forms.end());
+    if (ranges.copy == 0) collect(ranges.along.empty() ? ranges.inside : ranges.along, about(ranges));
+  }
   const Wanted& wanted = job.wanted;
   for (const Target& target :
        wanted.lengths || wanted.masks || wanted.shares ? job.targets : std::vector<Target>()) {
     scene.targets.push_back(target.name);
-    for (const std::string& pattern : target.patterns) files.collect(pattern, target.name, structures);
+    if (target.may_be_absent && !files.has(target.name)) {
+      structures.push_back({0, target.name, {}});
+    } else {
+      collect(target.patterns, target.name);
+    }
+    if (target.least_mm || !target.cover.empty()) {
+      scene.mask_rules.push_back(
+          {target.name, target.least_mm,
+           target.cover.empty() ? "" : collect(target.cover, "cover of " + target.name),
+           target.most_cover_mm});
+    }
   }
+  scene.masks_in_field = job.masks_in_field;
   for (const auto& [pattern, material] : job.materials) {
     body.materials.emplace_back("material of " + pattern, material);
     files.collect(pattern, body.materials.back().first, structures);
@@ -83,17 +121,63 @@ Scene scene_of(const Description& job, const CtFiles& files) {
     body.densities.emplace_back("density of " + pattern, factor);
     files.collect(pattern, body.densities.back().first, structures);
   }
+  for (const AdditionRange& addition : job.additions)
+    body.additions.push_back(
+        {collect({addition.pattern}, message("addition ", body.additions.size())), addition.material});
+  if (job.patient) {
+    collect(job.patient->lungs, kLungs);
+    if (job.patient->keeps_mass) body.keep_mass = {kLungs};
+    for (std::size_t n = 0; n < job.patient->bones.size(); ++n)
+      collect(job.patient->bones[n].structures, bone_name(n));
+  }
   body.extend_ends = job.extend_ends;
   if (!structures.empty()) body.labels = Labels(files.volume.grid(), std::move(structures));
   for (const LandmarkSource& source : job.landmarks) {
     if (source.tool >= 0) {
-      scene.tools[source.tool].landmarks.push_back({source.name, {}});
+      scene.tools[first_forms[source.tool]].landmarks.push_back({source.name, {}});
     } else {
       body.landmarks.push_back(
           {source.name, files.place(source.name, source.optional).value_or(Point3D{NAN, NAN, NAN})});
     }
   }
   return scene;
+}
+
+std::optional<DeformationModel> model_of(const Description& job, const Body& body, const CtFiles& files,
+                                         Device device) {
+  if (!job.patient) return std::nullopt;
+  const PatientRanges& patient = *job.patient;
+  DeformationOptions options{.spacing = patient.spacing};
+  if (!patient.lungs.empty()) options.lungs = {kLungs};
+  for (const BoneRanges& bone : patient.bones) {
+    options.bones.push_back({{bone_name(options.bones.size())},
+                             bone.joint_name.empty() ? bone.joint : files.place(bone.joint_name, false)});
+  }
+  // The grid holds all that the ranges can reach. A warp seldom goes beyond twice its rms along one axis.
+  const double radius = body.volume.grid().radius();
+  const double stretch = std::ranges::max(patient.stretch, {}, &Range::high).high;
+  options.margin = std::min(4 * radius, 2 * patient.warp.high + std::max(0.0, stretch - 1) * radius +
+                                            std::max(0.0, patient.breathing.high) +
+                                            (patient.bones.empty() ? 0 : radius / 6));
+  if (!patient.spacing && patient.bones.empty() && patient.warp.high > 0)
+    options.spacing = std::min(radius / 24, patient.warp_scale.low / 3.001);
+  const DeformationModel model(body, options, device);
+  for (const double breathing : {patient.breathing.low, patient.breathing.high})
+    model.deform({},
+                 {.warp = patient.warp.high, .warp_scale = patient.warp_scale.low, .breathing = breathing});
+  return model;
+}
+
+std::map<std::string, Interior> interiors_of(const Description& job, const Body& body) {
+  std::map<std::string, Interior> interiors;
+  for (const ToolRanges& tool : job.tools) {
+    if (tool.copy > 0 || (tool.inside.empty() && tool.along.empty())) continue;
+    std::vector<Structure> structures;
+    for (const Structure* structure : body.labels.value().select(about(tool)))
+      structures.push_back(*structure);
+    interiors.emplace(tool.target, Interior(Labels(body.volume.grid(), structures), !tool.along.empty()));
+  }
+  return interiors;
 }
 
 void find_aim_points(const Aim& aim, const CtFiles& files, std::map<std::string, Point3D>& aim_points) {
@@ -221,7 +305,10 @@ PreparedCt prepare_ct(const Description& job, int volume, Device device) {
                       .hashes = inputs.hashes(),
                       .centre = files.volume.grid().centre(),
                       .aim_points = inputs.aim_points,
-                      .warnings = files.warnings};
+                      .warnings = files.warnings,
+                      .grid = files.volume.grid(),
+                      .model = model_of(job, inputs.scene.bodies[0], files, device),
+                      .interiors = interiors_of(job, inputs.scene.bodies[0])};
   });
 }
 

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "drrkit/io/note.hpp"
+#include "drrkit/renderer/deformation_model.hpp"
 #include "jobs/src/description/description.hpp"
+#include "jobs/src/sampling/interior.hpp"
 #include "jobs/src/sampling/occupancy.hpp"
 #include "renderer/scene/cut_ends.hpp"
 
@@ -25,6 +27,11 @@ struct PreparedCt {
   Point3D centre;
   std::map<std::string, Point3D> aim_points;  ///< those of the job's aims that it has
   std::vector<Note> warnings;
+  Grid grid;
+  std::optional<DeformationModel> model;
+  std::map<std::string, Interior> interiors;  ///< by the target names of the tools that lie in them
+
+  std::size_t bytes() const { return simulator.bytes() + (model ? model->bytes() : 0); }
 };
 
 /// Throws FileError, naming the CT, if it cannot be used.

@@ -10,67 +10,9 @@
 namespace drrkit {
 namespace {
 
-/// Views [first, first + count) of an output that has `views`.
-std::optional<Array> part_of(const std::optional<Array>& array, std::int64_t views, std::int64_t first,
-                             std::int64_t count) {
-  if (!array) return std::nullopt;
-  if (array->rank() == 0 || array->size(0) != views || !array->is_dense()) {
-    throw InvalidArgument(
-        message("each output must be dense, and hold ", views, " samples, but one is ", array->describe()));
-  }
-  std::vector<std::int64_t> shape{count};
-  for (int axis = 1; axis < array->rank(); ++axis) shape.push_back(array->size(axis));
-  return Array(array->data<std::byte>() + array->count() / views * first * array->type().bits / 8,
-               array->type(), array->device(), shape);
-}
+constexpr std::int64_t kLast = std::int64_t{1} << 62;
 
 }  // namespace
-
-Radiographs Draw::render() const {
-  Radiographs all;
-  for (const Run& run : runs_) {
-    Radiographs more = run.simulator.render(run.shots, seed_, wanted_);
-    if (runs_.size() == 1) return more;
-    const auto append = [&](auto member) {
-      (all.*member).insert((all.*member).end(), (more.*member).begin(), (more.*member).end());
-    };
-    for (const auto member :
-         {&Radiographs::images, &Radiographs::lengths, &Radiographs::shares, &Radiographs::landmarks,
-          &Radiographs::photons, &Radiographs::scatter, &Radiographs::scatter_parts})
-      append(member);
-    for (const auto member : {&Radiographs::masks, &Radiographs::in_view, &Radiographs::cut}) append(member);
-    all.count += more.count;
-    all.width = more.width;
-    all.height = more.height;
-  }
-  return all;
-}
-
-void Draw::render(const SceneOutputs& outputs, const Array& workspace, Stream stream) const {
-  std::int64_t first = 0;
-  for (const Run& run : runs_) {
-    const auto part = [&](const std::optional<Array>& array) {
-      return part_of(array, std::ssize(samples_), first, std::ssize(run.shots));
-    };
-    run.simulator.render(
-        run.shots, seed_,
-        {part(outputs.images).value(), part(outputs.lengths), part(outputs.masks), part(outputs.shares),
-         part(outputs.landmarks), part(outputs.in_view), part(outputs.cut), part(outputs.photons),
-         part(outputs.scatter), part(outputs.scatter_parts)},
-        workspace, stream);
-    first += std::ssize(run.shots);
-  }
-}
-
-std::size_t Draw::workspace_bytes() const {
-  std::size_t most = 0;
-  for (const Run& run : runs_) {
-    const Camera& camera = run.shots[0].camera;
-    most = std::max(most, run.simulator.workspace_bytes(static_cast<int>(run.shots.size()), camera.width(),
-                                                        camera.height()));
-  }
-  return most;
-}
 
 Sampler::Sampler(const Job& job, Device device, const SamplerOptions& options)
     : cache_(std::make_unique<jobs::CtCache>(jobs::Description::of(job), device, options)) {}
@@ -80,14 +22,11 @@ Sampler& Sampler::operator=(Sampler&&) noexcept = default;
 Sampler::~Sampler() = default;
 
 Draw Sampler::draw(std::int64_t first, int count, std::optional<std::int64_t> next) {
-  constexpr std::int64_t kLast = std::int64_t{1} << 62;
   if (first < 0 || first > kLast || count < 1 || next.value_or(0) < 0 || next.value_or(0) > kLast) {
     throw InvalidArgument(message("cannot draw ", count, " samples from number ", first, " on"));
   }
   const jobs::Description& job = cache_->job();
   Draw draw;
-  draw.seed_ = job.seed;
-  draw.wanted_ = job.wanted;
   const std::int64_t end = first + count;
   for (std::int64_t number = first; number < end;) {
     const jobs::Order::Group group = job.order.group_of(number);
@@ -96,15 +35,36 @@ Draw Sampler::draw(std::int64_t first, int count, std::optional<std::int64_t> ne
                  job.order.group_of(after >= group.first && after < group.end ? group.end : after).volumes);
     for (; number < std::min(end, group.end); ++number) {
       const jobs::Order::Place place = job.order.place(group, number);
-      const jobs::PreparedCt& ct = cache_->get(place.volume);
-      if (draw.samples_.empty() || draw.samples_.back().volume != place.volume)
-        draw.runs_.push_back({ct.simulator, {}});
-      draw.samples_.push_back(jobs::draw_sample(job, ct, number, place));
-      cache_->check_clipping(draw.samples_.back());
-      draw.runs_.back().shots.push_back(draw.samples_.back().shot);
+      add(draw, number, place.volume, place.view);
     }
   }
   return draw;
+}
+
+Draw Sampler::draw_chosen(std::span<const std::int64_t> numbers) {
+  if (numbers.empty()) throw InvalidArgument("no sample is asked for");
+  const jobs::Order& order = cache_->job().order;
+  Draw draw;
+  for (const std::int64_t number : numbers) {
+    if (number < 0 || number > kLast) throw InvalidArgument(message("there is no sample ", number));
+    const jobs::Order::Place place = order.place(order.group_of(number), number);
+    cache_->plan({place.volume}, {});
+    add(draw, number, place.volume, place.view);
+  }
+  return draw;
+}
+
+void Sampler::add(Draw& draw, std::int64_t number, int volume, std::int64_t view) {
+  const jobs::Description& job = cache_->job();
+  const jobs::PreparedCt& ct = cache_->get(volume);
+  draw.seed_ = job.noise_seed;
+  draw.wanted_ = job.wanted;
+  if (draw.samples_.empty() || draw.samples_.back().volume != volume)
+    draw.runs_.push_back({ct.simulator, {}, ct.model});
+  const Sample& sample = draw.samples_.emplace_back(jobs::draw_sample(job, ct, number, {volume, view}));
+  cache_->check_clipping(sample);
+  draw.runs_.back().shots.push_back(sample.shot);
+  if (sample.posture) draw.runs_.back().postures.push_back(*sample.posture);
 }
 
 std::vector<Note> Sampler::take_notes() {

@@ -3,12 +3,13 @@
 import sys
 
 from . import _metrics
+from ._batch import Pairs
 from ._cameras import camera_tensors, carm_tensors, look_at, project_points, transform_points
 from ._deformation import DeformationModel
 from ._display import apply_display
 from ._live import attenuation, backproject, project, project_rays
 from ._metrics import mtre, reprojection_error
-from ._pairs import Pairs, TrainingPairs
+from ._pairs import TrainingPairs
 from ._pose import (
     compose,
     invert,

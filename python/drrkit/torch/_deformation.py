@@ -100,12 +100,20 @@ class DeformationModel(PreparedModule[_deformation.DeformationModel]):
         seeds = torch.as_tensor(seed, device=self.device)
         if seeds.is_floating_point():
             raise InvalidArgument("seed must be whole numbers")
-        parts = [(_of_shape(name, tensor_of(value, like).to(like), item), item) for name, (value, item) in given.items()]
-        batch = torch.broadcast_shapes(seeds.shape, *[part.shape[: part.ndim - len(item)] for part, item in parts])
+        parts = [
+            (_of_shape(name, tensor_of(value, like).to(like), item), item)
+            for name, (value, item) in given.items()
+        ]
+        batch = torch.broadcast_shapes(
+            seeds.shape, *[part.shape[: part.ndim - len(item)] for part, item in parts]
+        )
         size, scale, factors, travel, turns, shifts = (part.expand((*batch, *item)) for part, item in parts)
         motions = torch.cat([turns, shifts], -1).flatten(-2)
         parameters = torch.cat([size[..., None], scale[..., None], factors, travel[..., None], motions], -1)
-        flat = parameters.reshape(-1, parameters.shape[-1]), seeds.long().expand(batch).reshape(-1).contiguous()
+        flat = (
+            parameters.reshape(-1, parameters.shape[-1]),
+            seeds.long().expand(batch).reshape(-1).contiguous(),
+        )
         (fields,) = apply(_Fields(self._snapshot._prepared()), None, *flat)
         return fields.reshape(*batch, *fields.shape[1:])
 

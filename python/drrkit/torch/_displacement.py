@@ -16,7 +16,9 @@ from ._tensors import lend, widened
 
 
 def field_inputs(
-    displacement: Tensor | DisplacementField | None, world_from_field: Tensor | ArrayLike | None, poses: Tensor
+    displacement: Tensor | DisplacementField | None,
+    world_from_field: Tensor | ArrayLike | None,
+    poses: Tensor,
 ) -> dict[str, Tensor]:
     """Both as tensors, by name; or neither."""
     if displacement is None and world_from_field is None:
@@ -26,10 +28,16 @@ def field_inputs(
         world_from_field = displacement.world_from_field
         displacement = poses.new_tensor(displacement.displacement)
     if not isinstance(displacement, Tensor) or world_from_field is None:
-        raise InvalidArgument("give a displacement as a tensor with world_from_field, or as a DisplacementField alone")
+        raise InvalidArgument(
+            "give a displacement as a tensor with world_from_field, or as a DisplacementField alone"
+        )
     check_tensors(displacement=displacement)
     check_constant("world_from_field", world_from_field)
-    placement = world_from_field.to(poses) if isinstance(world_from_field, Tensor) else poses.new_tensor(world_from_field)
+    placement = (
+        world_from_field.to(poses)
+        if isinstance(world_from_field, Tensor)
+        else poses.new_tensor(world_from_field)
+    )
     return {"displacement": widened(displacement).contiguous(), "world_from_field": placement}
 
 
@@ -76,9 +84,15 @@ class DeformedProjection(Operator):
     def _backward(self, by_images: Tensor, *tensors: Any) -> None:
         *geometry, displacement, world_from_field, gradient = tensors
         self.rigid._geometry(*geometry).backward_displacement(
-            lend(displacement), lend(world_from_field), lend(by_images), lend(gradient), _scratch(by_images, gradient.numel())
+            lend(displacement),
+            lend(world_from_field),
+            lend(by_images),
+            lend(gradient),
+            _scratch(by_images, gradient.numel()),
         )
 
 
 def _scratch(images: Tensor, gradient_values: int) -> Any:
-    return lend(images.new_empty(_core.deformation_scratch_bytes(len(images), gradient_values), dtype=torch.uint8))
+    return lend(
+        images.new_empty(_core.deformation_scratch_bytes(len(images), gradient_values), dtype=torch.uint8)
+    )

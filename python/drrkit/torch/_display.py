@@ -63,7 +63,7 @@ def apply_display(
 
     Args:
         field: bool [B, 1, H, W]: the pixels that the window comes from, such as those within a collimator.
-        settings: by name, each image's own numbers in place of the display's: [B], or [B, 2] for the window.
+        settings: by name, each image's own numbers in place of the display's: [B], or [B, N] for N numbers.
     """
     settings = settings or {}
     check_tensors(images=images, **({} if field is None else {"field": field}), **settings)

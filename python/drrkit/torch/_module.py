@@ -113,4 +113,3 @@ class SnapshotModule(PreparedModule[SnapshotT]):
         super().__setattr__(name, value)
         if name in ("width", "height", "sdd") and hasattr(self, "_snapshot"):
             self._adopt(self._snapshot)
-

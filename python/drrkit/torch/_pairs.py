@@ -1,7 +1,6 @@
 """A job's samples, rendered on the fly."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,38 +8,13 @@ from torch import Tensor, distributed
 from torch.utils.data import IterableDataset, get_worker_info
 
 from .. import _core
-from .._batch import job_of, warn
-from .._core import InvalidArgument, Job
-from .._files import PathLike
-from .._simulator import Radiographs, SceneLayout, output_specs
+from .._batch import JobLike, job_of, specs_of, warn
+from .._core import InvalidArgument
+from .._simulator import Radiographs
+from ._batch import Pairs
 from ._module import refuse_rocm
+from ._redraw import render_runs
 from ._tensors import lend, scene_outputs, stream_of
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Pairs(Radiographs[Tensor]):
-    """A batch of samples, all on one device. What a sample does not have is NaN."""
-
-    ids: Tensor
-    """int64 [B]: each sample's number."""
-    volumes: Tensor
-    """int64 [B], among the job's volume_names."""
-    world_from_camera: Tensor
-    """[B, 4, 4]"""
-    K: Tensor
-    """[B, 3, 3]"""
-    sdd: Tensor
-    kvp: Tensor
-    photons: Tensor
-    world_from_tool: Tensor
-    """[B, tools, 4, 4]"""
-
-    def to(self, device: torch.device | str, non_blocking: bool = False) -> "Pairs":
-        """The batch on `device`. Lightning moves a batch with this."""
-        tensors = {name: each for name, each in vars(self).items() if each is not None}
-        return replace(
-            self, **{name: each.to(device, non_blocking=non_blocking) for name, each in tensors.items()}
-        )
 
 
 def _require_same(key: str, stored: object, own: object) -> None:
@@ -55,6 +29,9 @@ class TrainingPairs(IterableDataset[Pairs]):
     later one draws new ones. A loop that is left goes on where it stopped.
 
     Args:
+        job: a file, a Job, or a dict of the same keys.
+        batch_size: in images. It holds whole scenes.
+        fixed: every loop is then the whole first pass, as a validation set needs.
         device: by default the current GPU, or the CPU if there is none.
         memory: the most bytes of CTs to keep on the device. By default it is a quarter of all.
         rank, world_size: this process's share of each pass. By default they are torch.distributed's.
@@ -62,21 +39,28 @@ class TrainingPairs(IterableDataset[Pairs]):
     The defaults are looked up when a loop starts, so it may be made before the process group is.
     """
 
+    fixed = False
+
     def __init__(
         self,
-        job: Job | PathLike,
+        job: JobLike,
         batch_size: int,
         device: torch.device | str | None = None,
         *,
         memory: int | None = None,
         rank: int | None = None,
         world_size: int | None = None,
+        fixed: bool = False,
     ):
         refuse_rocm()
         self.job = job_of(job)
         if batch_size < 1:
             raise InvalidArgument(f"there is no batch of {batch_size}")
-        self.batch_size, self._memory = batch_size, memory
+        if batch_size % self.job.images_per_scene:
+            raise InvalidArgument(
+                f"a batch of {batch_size} would split a scene of {self.job.images_per_scene} images"
+            )
+        self.batch_size, self._memory, self.fixed = batch_size, memory, fixed
         self._device = None if device is None else torch.device(device)
         # GPU 0 is current until a process chooses its own. Any other has been chosen.
         if (
@@ -90,7 +74,7 @@ class TrainingPairs(IterableDataset[Pairs]):
         self._position = 0  # the samples that this rank has had
         self._world_size = 1  # of the ranks that have had as many
         self._is_loaded = False  # those two are from a state
-        self._names = len(self.job.target_names), len(self.job.landmark_names)
+        self._specs: dict[int, Any] = {}
         self._sampler: _core.Sampler | None = None
         self._sampler_device: torch.device | None = None
         if self._knows_world_size():
@@ -109,17 +93,42 @@ class TrainingPairs(IterableDataset[Pairs]):
             raise InvalidArgument("TrainingPairs loads in threads of its own; use it with num_workers=0")
         rank, world_size = self._ranks()
         self._position, self._world_size = self._position_among(world_size), world_size
-        first, share, device = rank * len(self.job) // world_size, self._share(world_size), self.device
+        each, share, device = self.job.images_per_scene, self._share(world_size), self.device
+        first = rank * (len(self.job) // each) // world_size * each
 
         def number(position: int) -> int:
-            return position // share * len(self.job) + first + position % share
+            return (0 if self.fixed else position // share * len(self.job)) + first + position % share
 
+        def batch_at(position: int) -> Pairs:
+            count = min(self.batch_size, share - position % share)
+            draw = self._sampler_on(device).draw(number(position), count, number(position + count))
+            return self._render(device, draw)
+
+        if self.fixed:
+            yield from map(batch_at, range(0, share, self.batch_size))
+            return
         end = (self._position // share + 1) * share
         while self._position < end:
-            count = min(self.batch_size, end - self._position)
-            pairs = self._render(device, number(self._position), count, number(self._position + count))
-            self._position += count
+            pairs = batch_at(self._position)
+            self._position += len(pairs.ids)
             yield pairs
+
+    def samples(self, ids: Sequence[int] | Tensor) -> Pairs:
+        """The samples of these numbers, as one batch. Those from `len(job)` on are of later passes."""
+        return self._render(self.device, self._sampler_on(self.device).draw_chosen([int(n) for n in ids]))
+
+    def render(self, batch: Pairs, world_from_camera: Tensor, K: Tensor | None = None) -> Radiographs[Tensor]:
+        """The batch's scenes again, from other poses [B, 4, 4]. All else is as in the batch, noise included.
+
+        The images, lengths, shares and landmarks are differentiable in the poses.
+        """
+        if world_from_camera.shape != batch.world_from_camera.shape:
+            raise InvalidArgument(
+                f"world_from_camera must be [{len(batch.ids)}, 4, 4], but is {list(world_from_camera.shape)}"
+            )
+        draw = self._sampler_on(self.device).draw_chosen(batch.ids.tolist())
+        K = batch.K if K is None else K.expand(len(batch.ids), 3, 3)
+        return render_runs(self.job, draw, world_from_camera.float(), K.float())
 
     @property
     def nbytes(self) -> int:
@@ -141,7 +150,7 @@ class TrainingPairs(IterableDataset[Pairs]):
         self._position, self._world_size, self._is_loaded = int(state["position"]), state["world_size"], True
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_sampler": None}
+        return vars(self) | {"_sampler": None, "_specs": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_first" in state:  # version 0.1.0 stores the rank's first sample and its device
@@ -150,7 +159,7 @@ class TrainingPairs(IterableDataset[Pairs]):
             state |= {"_given_rank": rank, "_given_world_size": world_size, "_device": state.pop("device")}
             state |= {"_group": None, "_is_loaded": True, "_sampler_device": None}
             del state["_first"], state["_share"]
-        vars(self).update(state)
+        vars(self).update({"_specs": {}} | state)
 
     def _knows_world_size(self) -> bool:
         if distributed.is_available() and distributed.is_initialized():
@@ -169,7 +178,8 @@ class TrainingPairs(IterableDataset[Pairs]):
 
     def _share(self, world_size: int) -> int:
         """All ranks have equally many samples in a pass, so two neighbours may share one."""
-        return -(-len(self.job) // world_size)
+        each = self.job.images_per_scene
+        return -(-len(self.job) // each // world_size) * each
 
     def _position_among(self, world_size: int) -> int:
         """Batches from before the process group do not count, since only some ranks may have drawn them."""
@@ -177,16 +187,18 @@ class TrainingPairs(IterableDataset[Pairs]):
             _require_same("world_size", self._world_size, world_size)
         return self._position if world_size == self._world_size else 0
 
-    def _render(self, device: torch.device, first: int, count: int, following: int) -> Pairs:
+    def _sampler_on(self, device: torch.device) -> _core.Sampler:
         if self._sampler is None or device != self._sampler_device:
             self._sampler, self._sampler_device = _core.Sampler(self.job, str(device), self._memory), device
-        draw = self._sampler.draw(first, count, following)
-        for text in self._sampler.take_warnings():
+        return self._sampler
+
+    def _render(self, device: torch.device, draw: _core.Draw) -> Pairs:
+        for text in self._sampler_on(device).take_warnings():
             warn(text)
         numbers, values = (torch.from_numpy(table).to(device, non_blocking=True) for table in draw.tables())
-        layout = SceneLayout.of(*self._names, self.job._physics)
-        specs = output_specs(count, self.job.width, self.job.height, layout, **self.job._wanted)
-        tensors, outputs = scene_outputs(values, specs)
+        if len(numbers) not in self._specs:
+            self._specs[len(numbers)] = specs_of(self.job, len(numbers))
+        tensors, outputs = scene_outputs(values, self._specs[len(numbers)])
         workspace = values.new_empty(draw.workspace_bytes, dtype=torch.uint8)
         draw.render(outputs, lend(workspace), stream_of(values))
         photons = tensors.pop("photons", values[:, 27])  # under exposure control, the device chooses them

@@ -30,7 +30,15 @@ class Projector(SnapshotModule[_render.Projector]):
     def volume(self) -> Volume:
         return self._snapshot.volume
 
-    def forward(self, world_from_camera: Tensor, K: Tensor, world_from_index: Tensor | None = None, *, displacement: Tensor | DisplacementField | None = None, world_from_field: Tensor | ArrayLike | None = None) -> Tensor:
+    def forward(
+        self,
+        world_from_camera: Tensor,
+        K: Tensor,
+        world_from_index: Tensor | None = None,
+        *,
+        displacement: Tensor | DisplacementField | None = None,
+        world_from_field: Tensor | ArrayLike | None = None,
+    ) -> Tensor:
         """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W].
 
         `world_from_index`, [4, 4] or [B, 4, 4], places the volume elsewhere than its own grid does.
@@ -47,7 +55,10 @@ class Projector(SnapshotModule[_render.Projector]):
             else:
                 u, placement = field_inputs(displacement, world_from_field, world_from_camera).values()
                 if batch:
-                    u, placement = batch.flat("displacement", u, 4).contiguous(), batch.flat("world_from_field", placement, 2)
+                    u, placement = (
+                        batch.flat("displacement", u, 4).contiguous(),
+                        batch.flat("world_from_field", placement, 2),
+                    )
                 (images,) = apply(DeformedProjection(self._projection), None, *flat, u, placement)
         except Exception:
             check_tensors(

@@ -28,8 +28,10 @@ INPUTS = (
     "samples",
     "displacement",
     "world_from_field",
+    "sdd",
 )
 """The operator's. The settings follow them."""
+DIFFERENTIABLE_TARGETS = "lengths", "shares", "landmarks"
 _ITEM_RANKS = {"motions": 3, "world_from_camera": 2, "K": 2, "photons": 0, "paths": 3, "weights": 1}
 """Of the inputs that have a derivative for each view."""
 _POSES, _DISPLACEMENT = INPUTS.index("world_from_camera"), INPUTS.index("displacement")

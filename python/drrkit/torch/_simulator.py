@@ -15,11 +15,19 @@ from ._autograd import apply
 from ._displacement import field_inputs
 from ._module import SnapshotModule, check_constant, check_tensors, given
 from ._operator import is_compiling
-from ._simulation import INPUTS, Simulation, material_count, new_key
+from ._simulation import DIFFERENTIABLE_TARGETS, INPUTS, Simulation, material_count, new_key
 from ._tensors import view_count, widened
 
-_DIFFERENTIABLE_TARGETS = "lengths", "shares", "landmarks"
-_ITEM_RANKS = {"motions": 3, "world_from_camera": 2, "K": 2, "photons": 0, "spectrum": 0, "samples": 0, "displacement": 4, "world_from_field": 2}
+_ITEM_RANKS = {
+    "motions": 3,
+    "world_from_camera": 2,
+    "K": 2,
+    "photons": 0,
+    "spectrum": 0,
+    "samples": 0,
+    "displacement": 4,
+    "world_from_field": 2,
+}
 
 
 class _TracedRadiographs(Radiographs[Tensor]):
@@ -207,7 +215,7 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         else:
             specs = output_specs(count, width, height, layout, **wanted)
         first, *targets = specs
-        leading = [first, *[name for name in targets if target_gradients and name in _DIFFERENTIABLE_TARGETS]]
+        leading = [first, *[name for name in targets if target_gradients and name in DIFFERENTIABLE_TARGETS]]
         names = [*leading, *[name for name in targets if name not in leading]]
         simulation = Simulation(
             self._key,

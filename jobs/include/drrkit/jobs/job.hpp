@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,15 +18,26 @@ namespace jobs {
 struct Description;
 }
 
+/// What a job takes from its caller's memory. Its text names a volume or labels as it would a file.
+struct JobObjects {
+  std::map<std::string, Volume> volumes{};
+  std::map<std::string, Labels> labels{};
+  /// In place of the job's camera. It gets the one that the job drew, the CT's grid and a seed, which alone
+  /// must decide its result. Several threads may call it.
+  std::function<Camera(const Camera&, const Grid&, std::uint64_t)> poses{};
+};
+
 /// The description of a data set, whose keys docs/jobs.md lists. It never changes, so threads may share it.
 class DRRKIT_API Job {
  public:
   /// From YAML or JSON, whose paths are relative to `folder`. It reads the pose tables, meshes and spectra,
   /// and no CT. Throws InvalidArgument, naming the line, or FileError.
-  explicit Job(std::string_view text, const std::filesystem::path& folder = ".");
+  explicit Job(std::string_view text, const std::filesystem::path& folder = ".", JobObjects objects = {});
 
   /// The samples in the data set. Those numbered from here on are further passes, with new draws.
   std::int64_t size() const;
+  /// That many samples in a row show one scene: for each frame, the main image and then its companions.
+  int images_per_scene() const;
   std::uint64_t seed() const;
   int width() const;
   int height() const;
@@ -41,7 +54,7 @@ class DRRKIT_API Job {
 
   /// It follows the values, and not their layout, order or comments.
   std::string fingerprint() const;
-  /// With these two, another process makes the same job.
+  /// With these two and any objects, another process makes the same job.
   const std::string& text() const;
   const std::filesystem::path& folder() const;
 

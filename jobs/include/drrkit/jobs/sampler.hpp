@@ -4,11 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "drrkit/api.hpp"
 #include "drrkit/io/note.hpp"
 #include "drrkit/jobs/job.hpp"
+#include "drrkit/renderer/deformation_model.hpp"
 #include "drrkit/renderer/simulator.hpp"
 
 namespace drrkit {
@@ -34,12 +37,33 @@ struct Sample {
   std::vector<std::optional<Pose>> world_from_tool{};  ///< none for a tool that was left out
 
   bool misses = false;  ///< a table or an orbit put it where it sees no anatomy
+
+  /// What was drawn for a tool beside its pose.
+  struct ToolValues {
+    std::string material{};
+    bool displaces = false;
+    double length = 0, diameter = 0;
+    std::vector<Point3D> path{};  ///< of a curved one, in the world, from its tip
+  };
+  std::vector<ToolValues> tools{};
+  std::optional<Posture> posture = std::nullopt;
 };
 
-/// Consecutive samples, with the CTs that they show.
+/// Samples, with the CTs that they show.
 class DRRKIT_API Draw {
  public:
+  /// Samples in a row that show one CT.
+  struct Run {
+    Simulator simulator;
+    std::vector<Shot> shots;
+    std::optional<DeformationModel> model = std::nullopt;
+    std::vector<Posture> postures{};  ///< with a model, for each shot
+  };
+
   const std::vector<Sample>& samples() const { return samples_; }
+  /// With these and the noise's seed, the same scenes can be rendered from other cameras.
+  const std::vector<Run>& runs() const { return runs_; }
+  std::uint64_t seed() const { return seed_; }
 
   /// The images and what the job wants beside them. It waits for the result.
   Radiographs render() const;
@@ -49,11 +73,6 @@ class DRRKIT_API Draw {
 
  private:
   friend class Sampler;
-  struct Run {
-    Simulator simulator;
-    std::vector<Shot> shots;
-  };
-
   std::uint64_t seed_ = 0;
   Wanted wanted_;
   std::vector<Sample> samples_;
@@ -79,6 +98,8 @@ class DRRKIT_API Sampler {
   /// The samples from `first` on. It waits for their CTs, and starts to load those from sample `next` on,
   /// which is by default the one after these. Throws FileError for a CT that cannot be used.
   Draw draw(std::int64_t first, int count, std::optional<std::int64_t> next = {});
+  /// The samples of these numbers, in this order.
+  Draw draw_chosen(std::span<const std::int64_t> numbers);
 
   /// The warnings since the last call: the readers', once for each CT, and one for a camera within the
   /// anatomy.
@@ -88,6 +109,9 @@ class DRRKIT_API Sampler {
 
  private:
   friend class jobs::CtCache;
+  /// The sample's CT must be in use.
+  void add(Draw& draw, std::int64_t number, int volume, std::int64_t view);
+
   std::unique_ptr<jobs::CtCache> cache_;
 };
 

@@ -97,8 +97,8 @@ class DRRKIT_API Registrar {
   explicit Registrar(const Volume& volume, Device device = Device::cpu());
   explicit Registrar(std::span<const Volume> bodies, Device device = Device::cpu());
   /// Each group of a CT's structures is a body. The rest of the CT explains the rest of the X-ray, with a
-  /// motion of its own that holds no body back. If it is `deformable`, the groups are bones, and the rest also
-  /// follows them through the field of a DeformationModel.
+  /// motion of its own that holds no body back. If it is `deformable`, the groups are bones, and the rest
+  /// also follows them through the field of a DeformationModel.
   Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups,
             Device device = Device::cpu(), bool deformable = false);
 

@@ -37,8 +37,8 @@ struct Posture {
   double warp = 0;            ///< the rms length of a random smooth displacement, in mm
   double warp_scale = 100;    ///< about the width of its bulges, in mm: at least three warps and three steps
   Vector3D stretch{1, 1, 1};  ///< factors along L, P and S, about the volume's centre
-  /// The mm by which the diaphragm descends, or rises if negative: at most half the lungs' height. The chest's
-  /// front moves a fifth as far.
+  /// The mm by which the diaphragm descends, or rises if negative: at most half the lungs' height. The
+  /// chest's front moves a fifth as far.
   double breathing = 0;
   /// For each bone, or for none: about its joint, as an axis whose length is the degrees.
   std::vector<Vector3D> rotations{};
@@ -77,6 +77,9 @@ class DRRKIT_API DeformationModel {
 
   /// The size of those calls' scratch: a dense array of any type, aligned to 8 bytes.
   std::size_t scratch_bytes(int count) const;
+
+  /// Where points of the CT go. It is worked out on the host, and so is the same for any device.
+  std::vector<Point3D> deform(std::span<const Point3D> points, const Posture& posture) const;
 
   /// The posture in which each bone has made its motion, and back.
   Posture posture_of(std::span<const Pose> motions) const;

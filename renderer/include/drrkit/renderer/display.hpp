@@ -23,7 +23,7 @@ DRRKIT_API std::string_view to_string(DisplayStyle style);
 DRRKIT_API DisplayStyle parse_display_style(std::string_view name);
 
 /// It windows line integrals to the anatomy, raises faint detail at all scales, and applies a tone curve. The
-/// last three settings then adjust those greys, in their order.
+/// window, gamma and invert then adjust those greys, in their order.
 struct Display {
   DisplayStyle style = DisplayStyle::radiograph;
   /// Factors on the style's contrast equalisation, and on its edge enhancement. 0 turns one off.
@@ -33,6 +33,13 @@ struct Display {
   /// The power that each grey is raised to. Over 1 darkens.
   double gamma = 1;
   bool invert = false;
+  /// Factors on the contrast of fine, middle and coarse detail, however strong it is.
+  std::array<double, 3> bands{1, 1, 1};
+  /// Density that is added before the tone curve, in widths of the window: from the left edge to the right,
+  /// from the top to the bottom, and from the middle to the corners.
+  std::array<double, 3> shading{};
+  /// How far black borders reach in from {left, top, right, bottom}, as fractions of the image.
+  std::array<double, 4> shutter{};
 
   bool shows_bone_white() const { return (style == DisplayStyle::radiograph) != invert; }
 };
@@ -46,7 +53,7 @@ DRRKIT_API Image apply_display(const Image& image, const Display& display = {},
 struct DisplayInputs {
   Array images;                               ///< dense float32 or float64 [B, 1, H, W]
   std::optional<Array> field = std::nullopt;  ///< dense flags [B, 1, H, W]
-  std::map<std::string, Array> settings{};    ///< by name, each view's own: [B], or [B, 2] for the window
+  std::map<std::string, Array> settings{};    ///< by name, each view's own: [B], or [B, N] for N numbers
 };
 
 /// The same into `greys`, which is like the images. On a GPU this and the next only enqueue on `stream`.

@@ -39,6 +39,12 @@ struct Detector {
   double vignetting = 0;
 };
 
+/// The two settings of a Detector that decide how it sees a spectrum.
+struct Absorber {
+  bool photon_counting = false;
+  std::optional<double> csi = std::nullopt;
+};
+
 /// What a pixel holds.
 enum class Signal {
   line_integral,  ///< -ln(I / I0)
@@ -85,6 +91,8 @@ struct Physics {
   static constexpr double kUsualHistories = 3e6;
   /// For Monte Carlo: a focused grid's strips are this many times as high as their gaps are wide.
   std::optional<double> grid_ratio = std::nullopt;
+  /// For each spectrum, or for none: in place of the detector's own. A view so chooses both at once.
+  std::vector<Absorber> absorbers{};
 };
 
 /// Throws what a Simulator would for a value out of range, so that a caller can fail before its slow work.

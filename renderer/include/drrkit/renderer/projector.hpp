@@ -46,8 +46,8 @@ class DRRKIT_API Projector {
 
   /// The same of the deformed volume. `scratch` has deformation_scratch_bytes. The derivatives go through the
   /// field, so backward_geometry serves as it is.
-  void render(const Views& views, const Deformation& deformation, const Outputs& outputs, const Array& scratch,
-              Stream stream = nullptr) const;
+  void render(const Views& views, const Deformation& deformation, const Outputs& outputs,
+              const Array& scratch, Stream stream = nullptr) const;
   /// From and into host memory. It waits for the result.
   Image render(const Camera& camera, const DisplacementField& field) const;
   /// Fills the dense `gradient`, which has the displacement's shape. It repeats bit for bit.

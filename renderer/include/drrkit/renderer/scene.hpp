@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,13 @@
 #include "drrkit/renderer/material.hpp"
 
 namespace drrkit {
+
+/// A material that fills a structure beside its own tissue, as a contrast agent does.
+struct Addition {
+  std::string structure;
+  Material material;
+  double amount = 1;  ///< a factor on the material's density, from 0 to 20. A view may give its own
+};
 
 /// A volume that moves as one. Its values become a mixture of water and cortical bone.
 struct Body {
@@ -31,6 +39,7 @@ struct Body {
   double extend_ends = 0;
   /// Structures, such as lungs, that keep their mass under a displacement field: they thin as they expand.
   std::vector<std::string> keep_mass{};
+  std::vector<Addition> additions{};
 };
 
 /// A closed mesh of one material.
@@ -41,6 +50,21 @@ struct Tool {
   /// Whether it takes the place of the bodies' tissue, or adds to it.
   bool displaces = false;
   std::vector<Landmark> landmarks{};
+  /// Each view may then give it a tool_shape. Its landmarks, and scatter, keep to the mesh as it is.
+  bool is_flexible = false;
+};
+
+/// For Shot::settings. A mesh's extent along its z axis is laid evenly along `path`, in the mesh's own
+/// coordinates, and its x and y are multiplied by `thickness`. Throws InvalidArgument for a path of no
+/// length.
+DRRKIT_API std::vector<double> tool_shape(std::span<const Point3D> path, double thickness = 1);
+
+/// Which pixels a target's mask has, in place of all that its rays meet.
+struct MaskRule {
+  std::string target;
+  std::optional<double> least_mm = std::nullopt;  ///< of the target on a ray
+  std::string cover{};                            ///< structures or a tool that hide it; may be empty
+  double most_cover_mm = 0;
 };
 
 /// A volume that is read from the caller's memory at every call: see Exposures::fractions. It cannot be
@@ -57,6 +81,9 @@ struct Scene {
   /// The structures and tools whose lengths, masks and shares can be rendered.
   std::vector<std::string> targets{};
   std::optional<LiveBody> live = std::nullopt;
+  std::vector<MaskRule> mask_rules{};
+  /// Masks leave out what the collimator, a round field or the shutter hides.
+  bool masks_in_field = false;
 };
 
 /// What the groups leave of `body`, and then a body for each group of structures. Together they attenuate as

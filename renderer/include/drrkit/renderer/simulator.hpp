@@ -24,9 +24,12 @@ struct Shot {
   int spectrum = 0;                              ///< among Physics::spectra
   std::optional<double> photons = std::nullopt;  ///< in place of Physics::photons and Physics::exposure
   std::int64_t sample = 0;                       ///< with the seed, it decides the noise
-  /// By name, in place of the physics' own: exposure, focal_spot, bone_contrast, collimation, blade_angle,
-  /// round_field, vignetting, and the display's numbers. An optional one must be set in the physics too.
-  /// "densities" has a factor for each of the bodies' densities, in their order.
+  /// By name, in place of the physics' own: exposure, focal_spot, bone_contrast, grid_factor, grid_ratio,
+  /// electronic_noise, blur, falloff, collimation, blade_angle, blade_distance, round_field, vignetting, and
+  /// all of the display's. An option is 0 or 1, and a style its enumerator's number. An optional one must be
+  /// set in the physics too, and a blur is at most the physics' own. "densities" has each body's factors and
+  /// then the amounts of its additions, and "tool_shapes" the tool_shape of each flexible tool, in their
+  /// order.
   std::map<std::string, std::vector<double>> settings{};
   /// It deforms the bodies, before their motions. Tools stay rigid.
   std::optional<DisplacementField> displacement = std::nullopt;

@@ -6,7 +6,8 @@
 
 namespace drrkit::torch {
 
-/// As drrkit::Exposures. Any tensor may be undefined. Motions, photons, fractions, weights and the displacement have gradients.
+/// As drrkit::Exposures. Any tensor may be undefined. Motions, photons, fractions, weights and the
+/// displacement have gradients.
 struct Exposures {
   Tensor motions{}, spectrum{}, photons{}, samples{}, fractions{}, weights{};
   std::uint64_t seed = 0;
