@@ -38,11 +38,11 @@ def rendering(data: Data) -> Iterator[Row]:
         yield Row(f"a view with its own field, {quality}", time, error, note=note)
 
     u, two = fields[0].clone().requires_grad_(), poses[:2].clone().requires_grad_()
-    del fields, exact
+
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     time = microseconds(lambda: torch.autograd.grad(render("standard", u, two).square().sum(), (u, two)))
-    used = torch.cuda.max_memory_allocated() - before + projectors["standard"].nbytes
+    used = torch.cuda.max_memory_allocated() - before + drrkit.Projector(data.ct, "cuda").nbytes
     yield Row(
         "two views, with the field's gradient", time, note=f"{used / 1e6:.0f} MB (target 1,500 us, 1 GB)"
     )

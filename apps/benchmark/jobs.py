@@ -19,7 +19,7 @@ from drrkit.torch import TrainingPairs
 
 from .workload import FIELD, SDD, Data, Row
 
-LUNG_FIELDS = Path(__file__).resolve().parents[2] / "data/jobs/lung_fields.yaml"
+LUNG_FIELDS = Path(__file__).resolve().parents[2] / "data/jobs/chest/lung_fields.yaml"
 OUTPUTS = {"TIFF": {}, "PNG": {"images": "png"}, "WebDataset": {"format": "webdataset"}}
 
 

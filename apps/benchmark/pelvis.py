@@ -1,7 +1,7 @@
 """Seeded cases of deformable registration: both femurs and both hip bones, each out of its place.
 
-Their X-rays come from a resampled CT, under another blend than the fit's: Gaussian weights of the distances to
-the moved bones, in one step.
+Their X-rays come from a resampled CT, under another blend than the fit's: Gaussian weights of the distances
+to the moved bones, in one step.
 """
 
 from dataclasses import dataclass

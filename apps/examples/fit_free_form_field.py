@@ -5,6 +5,7 @@ python fit_free_form_field.py CT [--views 6] [--out field.nii.gz]
 
 import argparse
 
+import numpy as np
 import torch
 
 import drrkit
@@ -44,8 +45,10 @@ for _ in range(call.steps):
     schedule.step()
 
 field = drrkit.DisplacementField(u.detach().cpu(), grid.world_from_index)
-true, fitted = (each.resampled(ct.grid).displacement[:, ct.voxels > -500] for each in (truth, field))
-before, after = (torch.tensor(each).norm(dim=0).mean() for each in (true, fitted - true))
+tissue = np.random.default_rng(0).choice(np.argwhere(ct.voxels > -500)[:, ::-1], 1000)
+points = [drrkit.Point3D(ct.world_from_index[:3] @ (*index, 1)) for index in tissue]
+true, fitted = (np.array([each.deform(point) for point in points]) for each in (truth, field))
+before, after = (np.linalg.norm(true - each, axis=1).mean() for each in (points, fitted))
 print(f"tissue is {before:.2f} mm from its place before the fit, and {after:.2f} mm after it")
 if call.out:
     drrkit.write_field(call.out, field)

@@ -18,7 +18,7 @@ from torch.nn import functional
 import drrkit
 from drrkit.torch import TrainingPairs
 
-JOB = Path(__file__).resolve().parents[2] / "data/jobs/lung_fields.yaml"
+JOB = Path(__file__).resolve().parents[2] / "data/jobs/chest/lung_fields.yaml"
 
 
 def block(inputs: int, outputs: int) -> nn.Module:

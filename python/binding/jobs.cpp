@@ -174,7 +174,10 @@ void bind_jobs(nb::module_& module) {
       .def_prop_ro("runs", &Draw::runs, nb::rv_policy::copy)
       .def_prop_ro("seed", &Draw::seed)
       .def("render_on_host",
-           [](const Draw& draw) { return flat_arrays((nb::gil_scoped_release(), draw.render())); })
+           [](const Draw& draw) {
+             Radiographs result = (nb::gil_scoped_release(), draw.render());
+             return flat_arrays(std::move(result));
+           })
       .def(
           "render",
           [](const Draw& draw, const OutputArrays& outputs, const Borrowed& workspace,

@@ -55,7 +55,8 @@ void bind_renderer(nb::module_& module) {
       .def(
           "render_deformed",
           [](const Projector& self, const Camera& camera, const DisplacementField& field) {
-            return to_numpy((nb::gil_scoped_release(), self.render(camera, field)));
+            Image image = (nb::gil_scoped_release(), self.render(camera, field));
+            return to_numpy(std::move(image));
           },
           "camera"_a, "field"_a);
 

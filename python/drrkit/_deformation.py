@@ -30,7 +30,7 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
         bones: for each bone that moves, its structures. Near a joint, the earlier bone stays rigid.
         joints: for each bone, the point that it turns about, or None for its centre.
         lungs: their structures, which breathing needs.
-        spacing: of the fields' grid, in mm. By default a 48th of the volume's diagonal, and with bones a 200th.
+        spacing: of the fields' grid, in mm. By default a 48th of the volume's diagonal; with bones a 200th.
         margin: the mm by which that grid goes beyond the volume. Tissue that moves further out is lost.
     """
 

@@ -195,7 +195,8 @@ class Simulator(Snapshot[_core.PreparedScene]):
             photons: in place of the physics' own.
             samples: with the seed, they decide the noise. By default they are 0, 1, 2, ...
             settings: by name, in place of the physics' own, for all views or for each: exposure, focal_spot,
-                bone_contrast, grid_factor, grid_ratio, electronic_noise, blur (up to the physics' own), falloff,
+                bone_contrast, grid_factor, grid_ratio, electronic_noise, blur (up to the physics' own),
+                falloff,
                 collimation, blade_angle, blade_distance, round_field, vignetting, and the display's settings.
                 "densities" has a factor for each of the bodies' densities, in their order.
             displacement: a field for all views, or one for each. It deforms the bodies; tools stay rigid.

@@ -141,11 +141,16 @@ struct Displacement {
 /// The fields of a call: one for all views, or one for each. There are none if `values` is null.
 template <typename T>
 struct Displacements {
+  static constexpr int kMeasures = 4;
+  static constexpr T kSquareUnit = 0x1p-16, kMostSquare = 0x1p14;  ///< in mm²
+
   const T* values = nullptr;
   Vec3<int> size{};
   int count = 0;
   Matrices<T> world_from_field{};
-  FixedPointSum* largest = nullptr;  ///< [field, 3]: the bits of each component's largest magnitude
+  /// [field, kMeasures]: the bits of each component's largest magnitude, and the sum of the squares of all
+  /// second differences.
+  FixedPointSum* measures = nullptr;
 
   DRRKIT_SHARED bool is_on() const { return values != nullptr; }
   DRRKIT_SHARED Index node_count() const { return static_cast<Index>(size.x) * size.y * size.z; }
@@ -165,13 +170,19 @@ struct Displacements {
         is_regular(placement.linear, placement.offset) && world_from_field.ends_in_unit_row(view, 4);
     const auto along = [&](int a) {
       return absolute(index_from_world.column(a)) *
-             static_cast<R>(double_of(largest[3 * field_of(view) + a].value));
+             static_cast<R>(double_of(measures[kMeasures * field_of(view) + a].value));
     };
     return (along(0) + along(1) + along(2)) * (is_placed ? 1 : not_a_number());
   }
+
+  /// The rms length of a second difference along one axis, in mm.
+  DRRKIT_SHARED float roughness(int view) const {
+    const auto sum = static_cast<float>(measures[kMeasures * field_of(view) + 3].value);
+    return sqrt(sum * static_cast<float>(kSquareUnit) / static_cast<float>(3 * node_count()));
+  }
 };
 
-/// For each of `shares` of each component of each field. `largest` is zero at first.
+/// For each of `shares` of each field. `measures` is zero at first.
 template <typename T>
 struct MeasureDisplacements {
   DRRKIT_TASK();
@@ -179,13 +190,30 @@ struct MeasureDisplacements {
   Index shares;
 
   DRRKIT_SHARED void operator()(Index item) const {
-    const T* values = fields.values + item / shares * fields.node_count();
-    T most = 0, zero = 0;
-    for (Index node = item % shares; node < fields.node_count(); node += shares) {
-      most = larger(most, abs(values[node]));
-      zero += values[node] * 0;
+    const int nodes = static_cast<int>(fields.node_count());
+    const Vec3<int> size = fields.size, strides{1, size.x, size.x * size.y};
+    FixedPointSum* measures = fields.measures + item / shares * fields.kMeasures;
+    unsigned long long squares = 0;
+    for (int c = 0; c < 3; ++c) {
+      const T* values = fields.values + (item / shares * 3 + c) * nodes;
+      T most = 0, zero = 0;
+      for (auto node = static_cast<int>(item % shares); node < nodes; node += static_cast<int>(shares)) {
+        const Vec3<int> at{node % size.x, node / size.x % size.y, node / strides.z};
+        T square = 0;
+        DRRKIT_UNROLL(3)
+        for (int a = 0; a < 3; ++a) {
+          if (at[a] == 0 || at[a] == size[a] - 1) continue;
+          const T difference = values[node - strides[a]] + values[node + strides[a]] - 2 * values[node];
+          square = mad(difference, difference, square);
+        }
+        squares += static_cast<unsigned>((square < fields.kMostSquare ? square : fields.kMostSquare) /
+                                         fields.kSquareUnit);
+        most = larger(most, abs(values[node]));
+        zero += values[node] * 0;
+      }
+      FixedPointScale{measures + c, 1}.measure(most + zero);
     }
-    FixedPointScale{fields.largest + item / shares, 1}.measure(most + zero);
+    measures[3].add(squares);
   }
 };
 

@@ -5,7 +5,8 @@
 namespace drrkit {
 
 std::size_t deformation_scratch_bytes(int views, std::size_t gradient_values) {
-  return sizeof(kernels::FixedPointSum) * (std::size_t{3} * std::max(views, 1) + gradient_values + 1);
+  return sizeof(kernels::FixedPointSum) *
+         (std::size_t{kernels::Displacements<float>::kMeasures} * std::max(views, 1) + gradient_values + 1);
 }
 
 template <typename T>
@@ -27,10 +28,10 @@ kernels::Displacements<T> check_displacements(const Inputs& inputs, const Deform
 template <typename T>
 void measure_displacements(const Queue& queue, const kernels::Displacements<T>& fields, int views) {
   if (!fields.is_on() || views == 0) return;
-  constexpr int kNodesEach = 16;
-  const kernels::Index shares = queue.on_gpu() ? (fields.node_count() + kNodesEach - 1) / kNodesEach : 1;
-  queue.zero(fields.largest, sizeof(kernels::FixedPointSum) * 3 * fields.count);
-  queue.for_items(kernels::MeasureDisplacements<T>{fields, shares}, shares * 3 * fields.count);
+  const int nodes_each = fields.count < 8 ? 8 : 64;
+  const kernels::Index shares = queue.on_gpu() ? (fields.node_count() + nodes_each - 1) / nodes_each : 1;
+  queue.zero(fields.measures, sizeof(kernels::FixedPointSum) * fields.kMeasures * fields.count);
+  queue.for_items(kernels::MeasureDisplacements<T>{fields, shares}, shares * fields.count);
   for (int view = 0; view < views && !queue.on_gpu(); ++view) {
     require_that(kernels::is_finite(fields.reach(view, kernels::Mat3<double>{}).x), "view ", view,
                  ": the displacement is not finite, or world_from_field is singular, not finite, or does not "

@@ -12,7 +12,7 @@ namespace drrkit {
 template <typename T>
 kernels::Displacements<T> check_displacements(const Inputs& inputs, const Deformation& deformation);
 
-/// Fills `fields.largest`. On the CPU it throws InvalidArgument for a field that is not valid.
+/// Fills `fields.measures`. On the CPU it throws InvalidArgument for a field that is not valid.
 template <typename T>
 void measure_displacements(const Queue& queue, const kernels::Displacements<T>& fields, int views);
 

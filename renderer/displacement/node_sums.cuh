@@ -38,38 +38,41 @@ class CellGradient {
 
   DRRKIT_SHARED void flush() {
     if (is_empty_) return;
-    const Peers peers(sums_ + cell_.first);
-    DRRKIT_UNROLL(8)
-    for (int corner = 0; corner < 8; ++corner) {
-      DRRKIT_UNROLL(3)
-      for (int c = 0; c < 3; ++c) {
-        peers.add(sums_[c * size_.x * size_.y * size_.z + cell_.offset(corner)],
-                  static_cast<Index>(clamp(corners_[corner][c] * per_unit_, -0x1p51, 0x1p51)));
-      }
-      corners_[corner] = {};
+#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
+    // The lanes of a warp that leave the same cell at the same time make one atomic add together. Every lane
+    // takes part in each cell's sum, since a sum over some lanes alone is several times as slow.
+    const unsigned lanes = __activemask();
+    for (unsigned left = lanes; left != 0;) {
+      const int leader = __ffs(left) - 1;
+      const auto cell = reinterpret_cast<unsigned long long>(sums_ + cell_.first);
+      const bool is_peer = __shfl_sync(lanes, cell, leader) == cell;
+      left &= ~__ballot_sync(lanes, is_peer);
+      for_terms([&](FixedPointSum& sum, Index own) {
+        const Index term = is_peer ? own : 0;
+        const Index high = __reduce_add_sync(lanes, static_cast<int>(term >> 26));
+        const Index low = __reduce_add_sync(lanes, static_cast<unsigned>(term) & 0x3ffffffU);
+        if (threadIdx.x % 32 == leader) sum.add(high * (1 << 26) + low);
+      });
     }
+#else
+    for_terms([](FixedPointSum& sum, Index term) { sum.add(term); });
+#endif
+    for (Vec3<R>& corner : corners_) corner = {};
     is_empty_ = true;
   }
 
  private:
-  /// The lanes of a warp that leave the same cell at the same time. They make one atomic add together.
-  struct Peers {
-#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
-    unsigned lanes;
-    DRRKIT_SHARED explicit Peers(const void* cell)
-        : lanes(__match_any_sync(__activemask(), reinterpret_cast<unsigned long long>(cell))) {}
-    DRRKIT_SHARED void add(FixedPointSum& sum, Index term) const {
-      const Index high = __reduce_add_sync(lanes, static_cast<int>(term >> 26));
-      const Index low = __reduce_add_sync(lanes, static_cast<unsigned>(term) & 0x3ffffffU);
-      if (threadIdx.x % 32 + 1 == __ffs(lanes)) sum.add(high * (1 << 26) + low);
+  template <typename Visit>
+  DRRKIT_INLINE void for_terms(const Visit& visit) const {
+    DRRKIT_UNROLL(8)
+    for (int corner = 0; corner < 8; ++corner) {
+      DRRKIT_UNROLL(3)
+      for (int c = 0; c < 3; ++c) {
+        visit(sums_[c * size_.x * size_.y * size_.z + cell_.offset(corner)],
+              static_cast<Index>(clamp(corners_[corner][c] * per_unit_, -0x1p51, 0x1p51)));
+      }
     }
-#else
-    DRRKIT_SHARED explicit Peers(const void*) {}
-    DRRKIT_SHARED void add(FixedPointSum& sum, Index term) const {
-      sum.add(term);
-    }
-#endif
-  };
+  }
 
   FixedPointSum* sums_;
   Vec3<int> size_;

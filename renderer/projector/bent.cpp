@@ -26,6 +26,11 @@ struct StackSource {
   }
 };
 
+/// A shift of a tenth of a voxel changes a chest's image by about 3e-3.
+double stray_in_voxels(Quality quality) {
+  return quality == Quality::exact ? 0 : quality == Quality::fast ? 0.1 : 0.02;
+}
+
 template <typename Task>
 void run_bent(const Queue& queue, const Task& task) {
   const int width = task.images.rays.width, height = task.images.rays.height,
@@ -48,15 +53,16 @@ void run_bent(const Queue& queue, const Task& task) {
 template <typename T>
 kernels::Bending<T> PreparedVolume::bending(const kernels::Displacements<T>& fields,
                                             bool by_compression) const {
-  kernels::Bending<T> bending{.fields = fields,
-                              .world_from_index = placement_of<T>(grid_),
-                              .size = dense_voxels(nullptr, grid_).size,
-                              .hull = hull_,
-                              .error = sharpness_.for_steps,
-                              .least_steps = {},
-                              .may_skip = {},
-                              .knots_everywhere = quality_ == Quality::exact,
-                              .by_compression = by_compression};
+  kernels::Bending<T> bending{
+      .fields = fields,
+      .world_from_index = placement_of<T>(grid_),
+      .size = dense_voxels(nullptr, grid_).size,
+      .hull = hull_,
+      .error = sharpness_.for_steps,
+      .least_steps = {},
+      .may_skip = {},
+      .most_stray = static_cast<float>(stray_in_voxels(quality_) * grid_.spacing().eigen().minCoeff()),
+      .by_compression = by_compression};
   for (int field = 0; field < kernels::kFieldClasses; ++field) {
     // Only a part of a bent ray is as oblique as the worst straight one.
     const float error = sharpness_.worst(field) / 2;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "renderer/projector/bent_ray.cuh"
-#include "renderer/projector/textures.cuh"
+#include "renderer/projector/texture_fetch.cuh"
 
 namespace drrkit::kernels {
 

@@ -19,7 +19,9 @@ struct Bending {
   SteppingError error;
   int least_steps[kFieldClasses];  ///< for each plane: a bent ray meets sharp edges at any slope
   bool may_skip[kFieldClasses];    ///< every other plane, as the volume is smooth enough
-  bool knots_everywhere;           ///< at every sample
+  /// In mm: how far the pieces between knots may stray from the field on average. With 0 every sample is a
+  /// knot.
+  float most_stray;
   /// Each value counts by the Jacobian's determinant, less 1: that is the mass that the plain values miss.
   bool by_compression;
 };
@@ -35,7 +37,7 @@ struct VoxelSample {
 template <typename R, typename T>
 class BentRay {
  public:
-  static constexpr int kLongestPiece = 4;  ///< in samples
+  static constexpr int kAtOnce = 4, kLongestPiece = 16;  ///< in samples
 
   DRRKIT_SHARED BentRay(const Bending<T>& bending, int view, const AxisRay<R>& straight, int field_class)
       : bending_(bending), ray_(straight), field_(bending.fields.template of_view<R>(view)) {
@@ -62,9 +64,12 @@ class BentRay {
     const bool skips = bending.may_skip[field_class] && 16 * bending.error.squared(ray_, field_class) <= 1 &&
                        4 * cells_per_plane <= 1;
     steps_ = skips ? R(0.5) : static_cast<R>(steps);
-    // A piece spans at most half a cell of the field.
-    const R room = bending.knots_everywhere ? 0 : steps_ / (2 * cells_per_plane);
-    piece_ = room >= kLongestPiece ? kLongestPiece : room >= 2 ? 2 : 1;
+    // A chord over `n` cells strays by n² / 12 of the second difference. None spans over half a cell, or a
+    // whole one where planes are skipped.
+    const float cells = sqrt(12 * bending.most_stray / (bending.fields.roughness(view) + 1e-9F));
+    const R room = static_cast<R>(smaller(cells, skips ? 1 : 0.5F)) * steps_ / cells_per_plane;
+    piece_ = 1;
+    while (piece_ < kLongestPiece && static_cast<R>(2 * piece_) <= room) piece_ *= 2;
   }
 
   DRRKIT_SHARED bool is_valid() const { return is_valid_; }
@@ -185,6 +190,48 @@ class BentRay {
     }
   }
 
+  DRRKIT_SHARED Vec3<R> straight_at(R place) const {
+    return {place, mad(place, ray_.du, ray_.u), mad(place, ray_.dv, ray_.v)};
+  }
+
+  /// Adds a whole piece from `a` to `b` in the volume, if none of its samples needs a check of its own.
+  template <int kChannels, typename Sampler>
+  DRRKIT_SHARED bool add_plain_piece(const Vec3<R>& a, const Vec3<R>& b, R length, const Sampler& sample,
+                                     RaySums<R> (&sums)[kChannels]) const {
+    const Vec3<R> low{smaller(a.x, b.x), smaller(a.y, b.y), smaller(a.z, b.z)},
+        high{larger(a.x, b.x), larger(a.y, b.y), larger(a.z, b.z)};
+    if (high.x <= -1 || high.y <= -1 || high.z <= -1 || low.x >= size_.x || low.y >= size_.y ||
+        low.z >= size_.z)
+      return true;
+    constexpr R kMargin = 0.01;  // for rounding
+    const bool is_inside = low.x > kMargin && high.x < size_.x - 1 - kMargin && low.y > kMargin - 1 &&
+                           high.y < size_.y - kMargin && low.z > kMargin - 1 && high.z < size_.z - kMargin;
+    if (!is_inside || piece_ < kAtOnce) return false;
+    const Vec3<R> stride = (b - a) * (1 / static_cast<R>(piece_));
+    R totals[kChannels] = {};
+    DRRKIT_UNROLL(1)
+    for (int base = 0; base < piece_; base += kAtOnce) {
+      const Vec3<R> start = mad(stride, static_cast<R>(base), a);
+      Sample<R> near[kAtOnce][kChannels], far[kAtOnce][kChannels];
+      R fractions[kAtOnce];
+      DRRKIT_UNROLL(4)
+      for (int n = 0; n < kAtOnce; ++n) {
+        const Vec3<R> at = mad(stride, static_cast<R>(n), start);
+        const int plane = static_cast<int>(at.x);
+        fractions[n] = at.x - static_cast<R>(plane);
+        sample(plane, at.y, at.z, near[n], true);
+        sample(plane + 1, at.y, at.z, far[n], true);
+      }
+      DRRKIT_UNROLL(4)
+      for (int n = 0; n < kAtOnce; ++n) {
+        for (int c = 0; c < kChannels; ++c)
+          totals[c] += mad(fractions[n], far[n][c].value - near[n][c].value, near[n][c].value);
+      }
+    }
+    for (int c = 0; c < kChannels; ++c) sums[c].template add<false>(Sample<R>{totals[c] * length, 0, 0}, a.x);
+    return true;
+  }
+
   /// Adds one part, and to `at_ends` the values at its two ends. `visit` is as for leave_knot.
   template <bool kDerivatives, int kChannels, typename Sampler, typename Visit>
   DRRKIT_SHARED void march_part(const Interval<R>& part, bool is_bent, const Sampler& sample,
@@ -206,36 +253,45 @@ class BentRay {
     for (int piece = first - 1; piece <= last + (kDerivatives ? 1 : 0); ++piece) {
       const Knot far = knot_at(place_of(piece + 1, 0), is_bent);
       const bool is_cut = place_of(piece, -1) < part.low || place_of(piece + 1, 0) > part.high;
-      const int count = piece >= first && piece <= last ? piece_ : 0;
-      VoxelSample<R> samples[kLongestPiece][kChannels];
-      DRRKIT_UNROLL(4)
-      for (int n = 0; n < kLongestPiece; ++n) {
-        const R place = place_of(piece, n);
-        const Vec3<R> straight{place, mad(place, ray_.du, ray_.u), mad(place, ray_.dv, ray_.v)};
-        if (kIsGpu || n < count)
-          sample_at(straight + mad(far.shift - near.shift, static_cast<R>(n) * per_piece, near.shift),
-                    n < count, sample, samples[n]);
+      int count = piece >= first && piece <= last ? piece_ : 0;
+      if constexpr (!kDerivatives) {
+        if (count > 0 && !is_cut && !bending_.by_compression &&
+            add_plain_piece(straight_at(place_of(piece, 0)) + near.shift,
+                            straight_at(place_of(piece + 1, 0)) + far.shift, step, sample, sums))
+          count = 0;
       }
       Knot by_far[kChannels] = {};
-      DRRKIT_UNROLL(4)
-      for (int n = 0; n < kLongestPiece; ++n) {
-        if (n >= count) continue;
-        const R place = place_of(piece, n), fraction = static_cast<R>(n) * per_piece;
-        const R weight = mad(far.weight - near.weight, fraction, near.weight);
-        const R from = (part.low - place) * steps_, to = (part.high - place) * steps_;
-        const R length = is_cut ? step * share_between(from, to, R(0)) : step;
-        for (int c = 0; c < kChannels; ++c) {
-          const VoxelSample<R>& s = samples[n][c];
-          sums[c].template add<kDerivatives>(Sample<R>{s.value, s.slopes.y, s.slopes.z} * (weight * length),
-                                             place);
-          if constexpr (kDerivatives) {
-            by_near[c] = {mad(s.slopes, weight * length * (1 - fraction), by_near[c].shift),
-                          mad(s.value, length * (1 - fraction), by_near[c].weight)};
-            by_far[c] = {mad(s.slopes, weight * length * fraction, by_far[c].shift),
-                         mad(s.value, length * fraction, by_far[c].weight)};
-            if (!is_cut) continue;
-            at_ends[c].low = mad(tent(from) * weight, s.value, at_ends[c].low);
-            at_ends[c].high = mad(tent(to) * weight, s.value, at_ends[c].high);
+      DRRKIT_UNROLL(1)
+      for (int base = 0; base < count; base += kAtOnce) {
+        VoxelSample<R> samples[kAtOnce][kChannels];
+        DRRKIT_UNROLL(4)
+        for (int k = 0; k < kAtOnce; ++k) {
+          const int n = base + k;
+          const Vec3<R> shift = mad(far.shift - near.shift, static_cast<R>(n) * per_piece, near.shift);
+          if (kIsGpu || n < count)
+            sample_at(straight_at(place_of(piece, n)) + shift, n < count, sample, samples[k]);
+        }
+        DRRKIT_UNROLL(4)
+        for (int k = 0; k < kAtOnce; ++k) {
+          const int n = base + k;
+          if (n >= count) continue;
+          const R place = place_of(piece, n), fraction = static_cast<R>(n) * per_piece;
+          const R weight = mad(far.weight - near.weight, fraction, near.weight);
+          const R from = (part.low - place) * steps_, to = (part.high - place) * steps_;
+          const R length = is_cut ? step * share_between(from, to, R(0)) : step;
+          for (int c = 0; c < kChannels; ++c) {
+            const VoxelSample<R>& s = samples[k][c];
+            sums[c].template add<kDerivatives>(Sample<R>{s.value, s.slopes.y, s.slopes.z} * (weight * length),
+                                               place);
+            if constexpr (kDerivatives) {
+              by_near[c] = {mad(s.slopes, weight * length * (1 - fraction), by_near[c].shift),
+                            mad(s.value, length * (1 - fraction), by_near[c].weight)};
+              by_far[c] = {mad(s.slopes, weight * length * fraction, by_far[c].shift),
+                           mad(s.value, length * fraction, by_far[c].weight)};
+              if (!is_cut) continue;
+              at_ends[c].low = mad(tent(from) * weight, s.value, at_ends[c].low);
+              at_ends[c].high = mad(tent(to) * weight, s.value, at_ends[c].high);
+            }
           }
         }
       }

@@ -40,13 +40,13 @@ void with_bending(const PreparedVolume& prepared, const Views& views, const Defo
   arguments.with_type([&]<typename T>(T) {
     const kernels::PinholeRays<T> rays = arguments.rays<T>();
     kernels::Displacements<T> fields = check_displacements<T>(arguments, deformation);
-    fields.largest = static_cast<kernels::FixedPointSum*>(
+    fields.measures = static_cast<kernels::FixedPointSum*>(
         check_scratch("scratch", scratch, prepared.device(),
                       deformation_scratch_bytes(
                           rays.count, image_gradient != nullptr ? deformation.displacement.count() : 0)));
-    const Queue queue(prepared.device(), stream, fields.largest);
+    const Queue queue(prepared.device(), stream, fields.measures);
     measure_displacements(queue, fields, rays.count);
-    body(queue, arguments, rays, prepared.bending(fields), fields.largest + 3 * fields.count);
+    body(queue, arguments, rays, prepared.bending(fields), fields.measures + fields.kMeasures * fields.count);
     prepared.keep_for(queue);
   });
 }

@@ -4,7 +4,7 @@
 #include "renderer/device/launch.cuh"
 #include "renderer/projector/live.cuh"
 #include "renderer/projector/stacks.cuh"
-#include "renderer/projector/warp_march.cuh"
+#include "renderer/projector/texture_fetch.cuh"
 
 namespace drrkit::kernels {
 
@@ -40,75 +40,6 @@ struct FillTexture {
   }
 #endif
 };
-
-#ifdef __CUDACC_RTC__
-// A fetch takes places that are kShift further on, so that a walk can add that once for all its samples. One
-// that is not `wanted` gives zeros, and spares the texture unit.
-
-/// The texture unit's own interpolation, whose weights have eight bits.
-struct FilteredFetch {
-  static constexpr float kShift = 0.5F;
-  unsigned long long texture;
-
-  template <int kChannels>
-  DRRKIT_SHARED void operator()(int layer, float u, float v, Sample<float> (&out)[kChannels],
-                                bool wanted = true) const {
-    float f[4] = {};
-    if (wanted) {
-      asm("tex.level.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}], 0f00000000;"
-          : "=f"(f[0]), "=f"(f[1]), "=f"(f[2]), "=f"(f[3])
-          : "l"(texture), "r"(layer), "f"(u), "f"(v));
-    }
-    for (int c = 0; c < kChannels; ++c) out[c] = {f[c], 0, 0};
-  }
-
-  template <int kChannels>
-  DRRKIT_SHARED void in_interior(int layer, float u, float v, Sample<float> (&out)[kChannels]) const {
-    (*this)(layer, u, v, out);
-  }
-};
-
-/// One gather for each channel, which returns the four texels and so gives the slopes too. CUDA C has
-/// no gather for layered textures, but PTX does.
-struct GatheredFetch {
-  static constexpr float kShift = 1;
-  unsigned long long texture;
-
-  template <int kChannels>
-  DRRKIT_SHARED void operator()(int layer, float u, float v, Sample<float> (&out)[kChannels],
-                                bool wanted = true) const {
-    // Aim at the corner that the four texels share, so that the unit cannot round to another four. Adding
-    // and taking away 1.5 * 2^23 rounds to a whole number at four times the rate of floorf.
-    constexpr float kRound = 12582912;
-    const float x = __fadd_rd(u, kRound) - kRound;
-    const float y = __fadd_rd(v, kRound) - kRound;
-    for (int c = 0; c < kChannels; ++c) {
-      float f00 = 0, f01 = 0, f10 = 0, f11 = 0;
-#define DRRKIT_GATHER(component)                                                    \
-  asm("tld4." component ".a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];" \
-      : "=f"(f10), "=f"(f11), "=f"(f01), "=f"(f00)                                  \
-      : "l"(texture), "r"(layer), "f"(x), "f"(y))
-      if (wanted && c == 0) DRRKIT_GATHER("r");
-      if (wanted && c == 1) DRRKIT_GATHER("g");
-#undef DRRKIT_GATHER
-      out[c] = interpolate(f00, f01, f10, f11, u - x, v - y);
-    }
-  }
-
-  template <int kChannels>
-  DRRKIT_SHARED void in_interior(int layer, float u, float v, Sample<float> (&out)[kChannels]) const {
-    (*this)(layer, u, v, out);
-  }
-};
-
-template <typename Fetch>
-DRRKIT_SHARED Walk<float> shifted(Walk<float> walk, const Fetch&) {
-  walk.u += Fetch::kShift;
-  walk.v += Fetch::kShift;
-  return walk;
-}
-
-#endif
 
 /// For each (column, row, view), with the views in an order of its own.
 template <typename Rays, typename T, int kChannels, bool kDerivatives>

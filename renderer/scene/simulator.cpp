@@ -43,7 +43,7 @@ void with_stages(const PreparedScene& scene, const Arguments& arguments, const E
   arguments.with_type([&]<typename T>(T) {
     SceneCall<T> call(scene, arguments, exposures);
     const Workspace<T> space = lay_out(name, record, call, pass);
-    call.fields.largest = space.trace.largest_displacements;
+    call.fields.measures = space.trace.field_measures;
     const Queue queue(scene.device, stream, record.data());
     queue.require_context(scene.context);
     body(Stages<T>(queue, call, space));

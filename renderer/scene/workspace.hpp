@@ -37,7 +37,8 @@ struct TraceBuffers {
     sum_count = is_forward && !scene.tools.empty() ? path_sums + rays * scene.displacing_tools : 0;
     sums = scratch.take<kernels::FixedPointSum>(sum_count);
     entries = sums != nullptr && scene.displacing_tools > 0 ? sums + path_sums : nullptr;
-    largest_displacements = scratch.take<kernels::FixedPointSum>(std::size_t{3} * pixels.count, is_forward);
+    field_measures = scratch.take<kernels::FixedPointSum>(
+        std::size_t{kernels::Displacements<T>::kMeasures} * pixels.count, is_forward);
     if (is_forward) return;
     tangent_sums =
         scratch.take<kernels::FixedPointSum>(rays * kernels::kMaxChannels + 1, !scene.tools.empty());
@@ -65,7 +66,7 @@ struct TraceBuffers {
   T* ray_derivatives;
   kernels::FixedPointSum* sums;
   kernels::FixedPointSum* entries;  ///< the last of those: one for each ray and each tool that displaces
-  kernels::FixedPointSum* largest_displacements;
+  kernels::FixedPointSum* field_measures;
   double* partial_sums = nullptr;
   kernels::FixedPointSum* tangent_sums = nullptr;
   T* structure_planes =

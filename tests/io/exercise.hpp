@@ -13,6 +13,7 @@
 
 #include "drrkit/error.hpp"
 #include "drrkit/io/camera_file.hpp"
+#include "drrkit/io/field_file.hpp"
 #include "drrkit/io/file_kind.hpp"
 #include "drrkit/io/image_file.hpp"
 #include "drrkit/io/label_file.hpp"
@@ -21,6 +22,7 @@
 #include "drrkit/io/spectrum_file.hpp"
 #include "drrkit/io/volume_file.hpp"
 #include "drrkit/jobs/job.hpp"
+#include "drrkit/renderer/deformation.hpp"
 #include "tests/io/samples/arrays.hpp"
 
 namespace drrkit::test {
@@ -110,6 +112,7 @@ inline int exercise(const std::string& parser, const std::filesystem::path& path
     require(std::ranges::all_of(image.pixels, [](float v) { return std::isfinite(v); }),
             "a pixel that is not finite");
   });
+  attempt([&] { least_jacobian(read_field(path).field); });
   const int readers = accepted;
   attempt([&] { guess_file_kind(path); });
   return readers;

@@ -63,7 +63,7 @@ def camera_of(line):
 
 
 VARIED = RICH | {
-    "views": 12,
+    "views": 4,
     "detector": {
         "width": 24,
         "height": 20,

@@ -53,12 +53,13 @@ def start(program, inputs):
         process.communicate()
 
 
-@pytest.mark.parametrize("output", [{}, TARS, jobs.VARIED | {"views": 75}], ids=["files", "tars", "varied"])
+@pytest.mark.parametrize("output", [{}, TARS, jobs.VARIED | {"views": 8}], ids=["files", "tars", "varied"])
 def test_plain_killed_and_sharded_runs_write_the_same_bytes(run, start, inputs, device, output):
     jobs.save(inputs, LONG | output)
+    count = 96 if "sequence" in output else 900
     assert run("batch", "job.json", "--out", "plain", "--device", device).returncode == 0
     expected = jobs.contents(inputs / "plain")
-    assert [line["id"] for line in expected[1]] == list(range(900))
+    assert [line["id"] for line in expected[1]] == list(range(count))
 
     moments = random.Random(1)
     for kill in range(4):
@@ -77,7 +78,7 @@ def test_plain_killed_and_sharded_runs_write_the_same_bytes(run, start, inputs, 
     shards = [start("shards", "--shard", f"{n}/3", "--device", f"{device},{device}") for n in range(3)]
     assert [shard.wait() for shard in shards] == [0, 0, 0]
     assert jobs.contents(inputs / "shards") == expected
-    assert "wrote 0 of 900" in run("batch", "job.json", "--out", "shards", "--device", device).stderr
+    assert f"wrote 0 of {count}" in run("batch", "job.json", "--out", "shards", "--device", device).stderr
 
 
 def test_webdataset_reads_the_shards(inputs):

@@ -5,13 +5,13 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from derivatives import ARM, GRID, SHAPE, SIZE, check, close, geometry, leaves, random
+from fields import covering, dense_image, field_of, nodes_of, rigid, waves
+from scenes import error
 
 import drrkit
 import drrkit.torch as dt
-from derivatives import ARM, GRID, SHAPE, SIZE, check, close, geometry, leaves, random
 from drrkit import Body, DisplacementField, Grid, Landmark, Physics, Pose, Scene, Spectrum, Tool
-from fields import covering, dense_image, field_of, nodes_of, rigid, waves
-from scenes import error
 
 
 def camera_at(volume, primary, secondary, side=40, field=420.0):
@@ -32,6 +32,16 @@ def test_the_chest_against_a_dense_integration(device, chest):
         reference = dense_image(chest, field, camera, device=device)
         assert error(projector.render(camera), reference) > 0.03
         assert error(projector.render(camera, displacement=field), reference) < 2e-3
+
+
+def test_a_rough_field_gets_closer_knots(device, chest):
+    grid = covering(chest, 40)
+    field = DisplacementField(
+        np.random.default_rng(0).uniform(-20, 20, (3, *grid.size[::-1])), grid.world_from_index
+    )
+    camera = camera_at(chest, 10, 5, side=24)
+    image = drrkit.render(chest, camera, device, displacement=field)
+    assert error(image, dense_image(chest, field, camera, device=device)) < 2e-3
 
 
 @pytest.mark.parametrize("quality", ["exact", "standard"])

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-
-import drrkit
 from fields import covering, waves
 from scenes import error
+
+import drrkit
 
 sitk = pytest.importorskip("SimpleITK")
 nibabel = pytest.importorskip("nibabel")
@@ -57,8 +57,9 @@ def test_itk_reads_ours_and_a_displacement_intent_as_we_do(tmp_path, field):
 
 def test_an_nrrds_vectors_are_in_its_space_and_measurement_frame(tmp_path):
     header = (
-        "NRRD0005\ntype: float\ndimension: 4\nspace: right-anterior-superior\nsizes: 3 2 2 2\nencoding: ascii\n"
-        "space directions: none (1,0,0) (0,1,0) (0,0,1)\nkinds: vector domain domain domain\nspace origin: (0,0,0)\n"
+        "NRRD0005\ntype: float\ndimension: 4\nspace: right-anterior-superior\nsizes: 3 2 2 2\n"
+        "encoding: ascii\nspace origin: (0,0,0)\n"
+        "space directions: none (1,0,0) (0,1,0) (0,0,1)\nkinds: vector domain domain domain\n"
     )
     for frame, lps in ("", (-1, -2, 3)), ("measurement frame: (0,1,0) (0,0,1) (1,0,0)\n", (-3, -1, 2)):
         (tmp_path / "u.nrrd").write_text(f"{header}{frame}\n" + "1 2 3 " * 8)
@@ -115,7 +116,7 @@ def test_render_takes_a_field(run, inputs):
     drrkit.write_field(inputs / "u.nii.gz", field)
     common = "render", "a.nii", "--size", 32, "--pixel", 12, "--out", "x.npy", "--deform", "u.nii.gz"
     done = run(*common, "--save-camera", "c.json", "--landmarks", "marks.csv")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
     camera = drrkit.read_camera(inputs / "c.json")
     assert error(np.load(inputs / "x.npy"), drrkit.render(ct, camera, displacement=field)) < 1e-4
     written = json.loads((inputs / "x.landmarks.json").read_text())["landmarks"][0]

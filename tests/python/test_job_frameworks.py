@@ -96,12 +96,12 @@ def test_every_new_key_gives_the_bytes_on_disk_in_any_batch(inputs, device):
     images, masks = (
         torch.cat([getattr(each, name) for each in batches]).cpu() for name in ("images", "masks")
     )
-    assert len(images) == len(lines) == 3 * 12 * 4
+    assert len(images) == len(lines) == 3 * 4 * 4
     for line, image, mask in zip(lines, images, masks, strict=True):
         assert np.array_equal(Image.open(inputs / "out" / line["image"]), image[0])
         stored = [Image.open(inputs / "out" / name).convert("1") for name in line["masks"].values()]
         assert np.array_equal(stored, mask)
-    assert np.array_equal(drrkit.render_samples(jobs.VARIED, [77, 5], device).images, images[[77, 5]])
+    assert np.array_equal(drrkit.render_samples(jobs.VARIED, [37, 5], device).images, images[[37, 5]])
 
 
 def test_a_dict_holds_objects_and_a_function_of_poses():
@@ -141,7 +141,7 @@ def test_a_batchs_patients_render_again_with_gradients(device):
     pairs = TrainingPairs(
         job | {"detector": {"width": 24, "pixel": 16}, "physics": {"kvp": [70, 73]}}, 5, device
     )
-    batch = next(iter(pairs))
+    batch = pairs.samples([0, 1, 3, 4, 5])
     assert len(batch.volumes.unique()) == 2
     torch.testing.assert_close(
         pairs.render(batch, batch.world_from_camera).images, batch.images, atol=1e-3, rtol=0
@@ -168,7 +168,7 @@ class Network(lightning.LightningModule):
         self.layer, self.seen = torch.nn.Conv2d(1, 2, 1), {"training": [], "validation": []}
     def loss(self, kind, batch):
         self.seen[kind] += zip(batch.ids.tolist(), batch.images.flatten(1)[:, 250].tolist())
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(self.layer(batch.images), batch.masks.float())
+        loss = torch.nn.BCEWithLogitsLoss()(self.layer(batch.images), batch.masks.float())
         self.log(kind, loss)
         return loss
     def training_step(self, batch):
@@ -179,8 +179,10 @@ class Network(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), 0.1)
 
 device, ranks, network = sys.argv[1], int(sys.argv[2]), Network()
-trainer = lightning.Trainer(accelerator=device, devices=ranks, max_epochs=2, logger=False, enable_checkpointing=False)
-trainer.fit(network, TrainingPairs("job.json", 4, device), TrainingPairs("held_out.json", 4, device, fixed=True))
+quiet = {"logger": False, "enable_checkpointing": False}
+trainer = lightning.Trainer(accelerator=device, devices=ranks, max_epochs=2, **quiet)
+held_out = TrainingPairs("held_out.json", 4, device, fixed=True)
+trainer.fit(network, TrainingPairs("job.json", 4, device), held_out)
 with open(f"seen{trainer.global_rank}.json", "w") as file:
     json.dump(network.seen, file)
 """
@@ -243,6 +245,6 @@ def test_the_lung_example_learns_and_scores_films(inputs):
 
 @pytest.mark.parametrize("name", ["lung_fields", "catheters"])
 def test_the_jobs_for_a_real_chest_show_their_targets(device, shared, name):
-    job = drrkit.Job((ROOT / f"data/jobs/{name}.yaml").read_text(), shared / "data/ct")
+    job = drrkit.Job((ROOT / f"data/jobs/chest/{name}.yaml").read_text(), shared / "data/ct")
     result = drrkit.render_samples(job, [0, 1], device)
     assert (result.images.std((1, 2, 3)) > 0.1).all() and result.masks[:, 0].any((1, 2)).all()

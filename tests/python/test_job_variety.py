@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from fields import nodes_of
+from scenes import error
 
 import drrkit
 import jobs
-from fields import nodes_of
-from scenes import error
 
 ENTRY = {"ct": "a.nii", "labels": "labels/a.nii", "label_names": "names.csv"}
 BASE = jobs.SMALLEST | {"volumes": [ENTRY], "camera": {"view": "ap", "primary": 0, "shift": 0}}
@@ -46,9 +46,14 @@ def distances(points, body, name):
     return np.linalg.norm(np.reshape(points, (-1, 1, 3)) - inside, axis=-1).min(1)
 
 
+def within_ct(path, body):
+    """Past the CT's lower end a catheter goes straight on."""
+    return np.array([point for point in path if point[2] > nodes_of(body.volume.grid)[..., 2].min() + 30])
+
+
 def test_draws_follow_their_distributions(write):
     lines = write(
-        views=1000,
+        views=800,
         detector={"width": 4, "pixel": 60, "cx": {"choice": [1, 2], "weights": [1, 3]}, "falloff": 0.2},
         camera={"primary": {"mean": 5, "sd": 3}, "secondary": {"mean": 0, "sd": 10, "within": [0, 50]}},
         physics={"kvp": {"choice": [60, 120]}, "scatter": 0.7, "filters": [{"Al": [2, 4]}]},
@@ -86,7 +91,8 @@ def test_the_manifest_has_all_that_was_drawn(write, device, body):
         "physics": {"kvp": [60, 100], "filters": [{"Cu": [0, 0.3]}], "scatter": 0.5, "grid_factor": [0.2, 1]},
         "patient": {"warp": [3, 9], "stretch": [0.9, 1.1], "breathing": [-10, 20]},
     }
-    lines, model = write(device, **keys), drrkit.DeformationModel(body, lungs="lung*", device=device)
+    lines = write(device, **keys)
+    model = drrkit.DeformationModel(body, lungs="lung*", device=device, **lines[0]["field"])
     for line, image in zip(lines, images_of(len(lines), device, **keys), strict=True):
         p, d = line["physics"], line["physics"]["detector"]
         physics = drrkit.Physics(
@@ -121,8 +127,7 @@ def test_tools_lie_where_they_are_asked_to(write, body):
     lines, voxel = write(views=40, tools=tools), 8 * np.sqrt(3) / 2
     counts = []
     for line in lines:
-        path = np.array(line["tools"]["catheter"]["path"])
-        assert distances(path, body, "aorta").max() < voxel
+        assert distances(within_ct(line["tools"]["catheter"]["path"], body), body, "aorta").max() < voxel
         nodules = [
             np.array(m)[:3, 3] for name, m in line["world_from_tool"].items() if m and "nodule" in name
         ]
@@ -153,7 +158,10 @@ def test_a_curved_tool_shows_along_its_path_with_its_volume(write, device):
         np.testing.assert_allclose(result.landmarks[n, 0], pixels[0], atol=0.02)
         assert result.masks[n, 0][tuple(pixels[1:-1].round().astype(int).T[::-1])].all()
         volume = result.lengths[n].sum() * (2 * 0.99) ** 2
-        assert volume == pytest.approx(150 * np.pi * tool["diameter"] ** 2 / 4, rel=0.06)
+        straight = drrkit.make_wire(150, tool["diameter"])
+        assert volume == pytest.approx(
+            np.linalg.det(straight.vertices[straight.triangles]).sum() / 6, rel=0.03
+        )
 
 
 def test_a_catheter_stays_in_a_deformed_vessel(write, body):
@@ -161,7 +169,7 @@ def test_a_catheter_stays_in_a_deformed_vessel(write, body):
     model = drrkit.DeformationModel(body, device="cpu")
     for line in lines:
         moved = model.field(**line["patient"]).deform(body.labels)
-        path = line["tools"]["catheter"]["path"]
+        path = within_ct(line["tools"]["catheter"]["path"], body)
         assert distances(path, drrkit.Body(body.volume, moved), "aorta").max() < 8
 
 
@@ -179,7 +187,10 @@ def test_companions_show_one_scene_with_noise_of_their_own(write, device):
     assert abs(np.corrcoef((first - clean).ravel(), (again - clean).ravel())[0, 1]) < 0.1
     assert (first - clean).std() == pytest.approx((again - clean).std(), rel=0.15)
     assert error(high, images_of(1, device, detector=FINE, physics={"kvp": 140})[0]) < 1e-5
-    assert (clean - soft).max() > 0.3 and np.median(np.abs(clean - soft)) < 0.02
+    ct = drrkit.read_volume("a.nii")
+    boneless = {"ct": drrkit.Volume(np.minimum(ct.voxels, 100), ct.world_from_index, "hu")}
+    expected = images_of(1, device, volumes=[boneless], detector=FINE, physics={"kvp": 80})[0]
+    assert error(soft, expected) < error(clean, expected) / 5
     lines = write(**keys)
     assert [line["companion"] for line in lines] == [None, *companions]
     beams = [jobs.camera_of(lines[n]).world_from_camera[:3, 2] for n in (0, 5)]

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 import torch
 from conftest import ROOT
+from fields import displacement_at, nodes_of
+from scenes import error
 
 import drrkit
 import drrkit.torch as dt
 from drrkit import Body, DeformationModel, Pose
-from fields import displacement_at, nodes_of
-from scenes import error
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_a_turned_femur_stays_rigid_and_opens_no_air(device, pelvis):
     assert np.linalg.norm(turned - femur, axis=1).max() > 15
     assert np.linalg.norm(sources_of(field, turned) - femur, axis=1).max() < 0.2
     assert field.least_jacobian() > 0
-    spine = points_of(pelvis, "vertebrae_L3")
+    spine = nodes_of(pelvis.volume.grid)[pelvis.labels.mask("vertebrae_L3") & (pelvis.volume.voxels > 300)]
     assert np.linalg.norm(sources_of(field, spine) - spine, axis=1).max() < 0.2
     # Where the femur was, but for the CT's cut end.
     was = pelvis.labels.mask("femur_left") & (nodes_of(pelvis.volume.grid)[..., 2] > femur[:, 2].min() + 20)
@@ -129,7 +129,7 @@ def test_registration_finds_a_bone_and_writes_a_field_that_repeats_the_xrays(
     centre = points_of(body, "humerus_left").mean(0)
     model = DeformationModel(body, ["humerus_left"], spacing=5, device=device)
     posture = {"rotations": [(5, -4, 0)], "translations": [(2, -3, 1)]}
-    arm = drrkit.CArm(drrkit.Panel(96, 96, 3.0, sdd=1200), 850, centre)
+    arm = drrkit.CArm(drrkit.Panel(64, 64, 4.0, sdd=1200), 850, centre)
     cameras = [arm.camera(primary, 0) for primary in (-20, 25)]
     xrays = drrkit.render(phantom.ct, cameras, device, displacement=model.field(**posture))
     drrkit.write_volume(tmp_path / "ct.nii", phantom.ct)

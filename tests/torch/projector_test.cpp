@@ -142,6 +142,23 @@ TEST_P(Libtorch, ASimulatorsStagesAndTargetsHaveGradients) {
       {fractions, weights});
 }
 
+TEST_P(Libtorch, ASimulatorHasGradientsInItsFieldAndThroughIt) {
+  const std::vector<Tensor> x = live_inputs(device());
+  const Volume bead = sample_field(Grid::centred({20, 20, 20}, {1, 1, 1}), Bead{{1, -1, 0.5}, 3, 0.1});
+  torch::Simulator simulator(Scene{.bodies = {{bead}}}, Physics{}, kSize, Quality::exact);
+  simulator->to(torch_device(device()));
+  Tensor placement = at::eye(4, x[0].options()) * 20;
+  placement.select(1, 3).copy_(at::tensor({-20, -20, -20, 1}));
+  const Tensor u = at::rand({3, 3, 3, 3}, x[0].options()).requires_grad_();
+  expect_finite_differences(
+      [&](const auto& y) {
+        return simulator->forward(y[0], x[3], {.displacement = y[1], .world_from_field = placement})
+            .square()
+            .sum();
+      },
+      {x[2], u});
+}
+
 TEST_P(Libtorch, TheModuleFollowsToAndItsJacobianIsItsGradient) {
   const Bead bead{{1, -1, 0.5}, 4, 0.1};
   torch::Projector projector(sample_field(Grid::centred({90, 90, 90}, {0.4, 0.4, 0.4}), bead), kSize);

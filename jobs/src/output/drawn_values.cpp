@@ -120,6 +120,7 @@ void describe_drawn(const Description& job, const Sample& sample, Json& line) {
                        {"rotations", as_lists(p->rotations)},
                        {"translations", as_lists(p->translations)},
                        {"seed", p->seed}};
+    line["field"] = {{"spacing", sample.field_spacing}, {"margin", sample.field_margin}};
   }
   line["physics"] = describe_physics(job, sample);
 }

@@ -93,6 +93,7 @@ std::string difference_from(const Job& job, const std::string& described) {
   for (const Json& change : Json::diff(stored["job"], Json::parse(Description::of(job)->canonical))) {
     std::string key = change["path"].get<std::string>();
     std::ranges::replace(key, '/', '.');
+    if (key.starts_with(".grown_from")) key = ".views";
     if (key.size() > 1 && key != ".files") return io::printable(key.substr(1)) + " differs";
   }
   return "its list of CTs, its landmarks, a table, a spectrum or a mesh differs";

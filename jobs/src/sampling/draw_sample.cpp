@@ -109,7 +109,11 @@ Sample draw_sample(const Description& job, const PreparedCt& ct, std::int64_t nu
   draw_imaging(image, sample.shot);
   if (image.companion != nullptr) change_imaging(image, *image.companion, sample.shot);
   sample.kvp = job.beams[sample.shot.spectrum].kvp;
-  if (job.patient) sample.posture = draw_posture(image, *job.patient);
+  if (job.patient && ct.model) {
+    sample.posture = draw_posture(image, *job.patient);
+    sample.field_spacing = ct.model->grid().spacing().x;
+    sample.field_margin = ct.field_margin;
+  }
   draw_tools(image, ct, isocentre, sample);
   return sample;
 }

@@ -143,6 +143,16 @@ Scene scene_of(const Description& job, const CtFiles& files) {
   return scene;
 }
 
+/// The grid holds all that the ranges can reach. A warp seldom goes beyond twice its rms along one axis.
+double field_margin(const Description& job, double radius) {
+  if (!job.patient) return 0;
+  const PatientRanges& patient = *job.patient;
+  const double stretch = std::ranges::max(patient.stretch, {}, &Range::high).high;
+  return std::min(4 * radius, 2 * patient.warp.high + std::max(0.0, stretch - 1) * radius +
+                                  std::max(0.0, patient.breathing.high) +
+                                  (patient.bones.empty() ? 0 : radius / 6));
+}
+
 std::optional<DeformationModel> model_of(const Description& job, const Body& body, const CtFiles& files,
                                          Device device) {
   if (!job.patient) return std::nullopt;
@@ -153,12 +163,8 @@ std::optional<DeformationModel> model_of(const Description& job, const Body& bod
     options.bones.push_back({{bone_name(options.bones.size())},
                              bone.joint_name.empty() ? bone.joint : files.place(bone.joint_name, false)});
   }
-  // The grid holds all that the ranges can reach. A warp seldom goes beyond twice its rms along one axis.
   const double radius = body.volume.grid().radius();
-  const double stretch = std::ranges::max(patient.stretch, {}, &Range::high).high;
-  options.margin = std::min(4 * radius, 2 * patient.warp.high + std::max(0.0, stretch - 1) * radius +
-                                            std::max(0.0, patient.breathing.high) +
-                                            (patient.bones.empty() ? 0 : radius / 6));
+  options.margin = field_margin(job, radius);
   if (!patient.spacing && patient.bones.empty() && patient.warp.high > 0)
     options.spacing = std::min(radius / 24, patient.warp_scale.low / 3.001);
   const DeformationModel model(body, options, device);
@@ -308,6 +314,7 @@ PreparedCt prepare_ct(const Description& job, int volume, Device device) {
                       .warnings = files.warnings,
                       .grid = files.volume.grid(),
                       .model = model_of(job, inputs.scene.bodies[0], files, device),
+                      .field_margin = field_margin(job, inputs.scene.bodies[0].volume.grid().radius()),
                       .interiors = interiors_of(job, inputs.scene.bodies[0])};
   });
 }

@@ -29,6 +29,7 @@ struct PreparedCt {
   std::vector<Note> warnings;
   Grid grid;
   std::optional<DeformationModel> model;
+  double field_margin;                        ///< that of the model
   std::map<std::string, Interior> interiors;  ///< by the target names of the tools that lie in them
 
   std::size_t bytes() const { return simulator.bytes() + (model ? model->bytes() : 0); }

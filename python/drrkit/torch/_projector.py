@@ -19,8 +19,8 @@ from ._projection import Detector, Projection
 class Projector(SnapshotModule[_render.Projector]):
     """A snapshot of a volume, prepared once for the device that the module is on.
 
-    Its images are line integrals at 70 keV, differentiable in the pose, in K, in the volume's placement and in
-    a displacement.
+    Its images are line integrals at 70 keV, differentiable in the pose, in K, in the volume's placement and
+    in a displacement.
     """
 
     def __init__(self, volume: Volume, *, width: int, height: int, sdd: float, quality: str = "standard"):
@@ -43,8 +43,8 @@ class Projector(SnapshotModule[_render.Projector]):
 
         `world_from_index`, [4, 4] or [B, 4, 4], places the volume elsewhere than its own grid does.
 
-        `displacement`, [3, k, j, i] or [B, 3, k, j, i], first deforms it where that grid has it: it then has at
-        x what it had at x + u(x), in LPS mm. `world_from_field` takes a node's (i, j, k, 1) to the world.
+        `displacement`, [3, k, j, i] or [B, 3, k, j, i], first deforms it where that grid has it: it then has
+        at x what it had at x + u(x), in LPS mm. `world_from_field` takes a node's (i, j, k, 1) to the world.
         """
         geometry = world_from_index, world_from_camera, K
         try:

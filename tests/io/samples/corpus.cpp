@@ -22,6 +22,8 @@ void add_arrays(std::vector<Sample>& samples) {
        {"nrrd", "a.nrrd", nrrd_header() + values},
        {"nrrd", "b.nrrd", nrrd_header("gzip", "space units: \"cm\" \"cm\" \"cm\"\n") + deflated(values)},
        {"nrrd", "c.nrrd", nrrd_header("raw", segments) + packed<std::int16_t>(std::vector(24, 1))},
+       {"metaimage", "field.mha",
+        metaimage_header("ElementNumberOfChannels = 3\n") + packed<std::int16_t>(ramp(72))},
        {"metaimage", "a.mha", metaimage_header() + values},
        {"metaimage", "b.mha", metaimage_header("CompressedData = True\n") + deflated(values, Wrapper::zlib)},
        {"npy", "a.npy", npy("<i2", "2, 3, 4", values)},

@@ -47,6 +47,7 @@ struct Sample {
   };
   std::vector<ToolValues> tools{};
   std::optional<Posture> posture = std::nullopt;
+  double field_spacing = 0, field_margin = 0;  ///< of the DeformationModel that takes the posture
 };
 
 /// Samples, with the CTs that they show.
