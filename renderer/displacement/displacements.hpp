@@ -40,8 +40,7 @@ class DisplacementGradient {
   template <typename Fill>
   void add(const Queue& queue, double most_terms, const Fill& fill) const {
     queue.zero(sums_, (count_ + 1) * sizeof(kernels::FixedPointSum));
-    const kernels::NodeSums sums{sums_,
-                                 {sums_ + count_, std::max(most_terms, kernels::NodeSums::kFewestTerms)}};
+    const kernels::NodeSums sums{sums_, {sums_ + count_, most_terms}};
     fill(sums);
     queue.for_items(kernels::ResolveScaledSums<T>{sums.scale, sums_, values_, true}, count_);
   }

@@ -6,9 +6,6 @@
 namespace drrkit::kernels {
 
 struct NodeSums {
-  /// With at least this many terms to a sum, one term has 52 bits or fewer.
-  static constexpr double kFewestTerms = 1 << 11;
-
   FixedPointSum* sums;  ///< laid out as the fields are
   FixedPointScale scale;
 };
@@ -17,6 +14,8 @@ struct NodeSums {
 template <typename R>
 class CellGradient {
  public:
+  static constexpr bool kInStep = false;
+
   template <typename T>
   DRRKIT_SHARED CellGradient(const NodeSums& all, const Displacements<T>& fields, int view)
       : sums_(all.sums + 3 * fields.node_count() * fields.field_of(view)),
@@ -38,42 +37,18 @@ class CellGradient {
 
   DRRKIT_SHARED void flush() {
     if (is_empty_) return;
-#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
-    // The lanes of a warp that leave the same cell at the same time make one atomic add together. Every lane
-    // takes part in each cell's sum, since a sum over some lanes alone is several times as slow.
-    const unsigned lanes = __activemask();
-    for (unsigned left = lanes; left != 0;) {
-      const int leader = __ffs(left) - 1;
-      const auto cell = reinterpret_cast<unsigned long long>(sums_ + cell_.first);
-      const bool is_peer = __shfl_sync(lanes, cell, leader) == cell;
-      left &= ~__ballot_sync(lanes, is_peer);
-      for_terms([&](FixedPointSum& sum, Index own) {
-        const Index term = is_peer ? own : 0;
-        const Index high = __reduce_add_sync(lanes, static_cast<int>(term >> 26));
-        const Index low = __reduce_add_sync(lanes, static_cast<unsigned>(term) & 0x3ffffffU);
-        if (threadIdx.x % 32 == leader) sum.add(high * (1 << 26) + low);
-      });
+    DRRKIT_UNROLL(8)
+    for (int corner = 0; corner < 8; ++corner) {
+      DRRKIT_UNROLL(3)
+      for (int c = 0; c < 3; ++c)
+        FixedPointScale::add(sums_[c * size_.x * size_.y * size_.z + cell_.offset(corner)],
+                             corners_[corner][c], per_unit_);
+      corners_[corner] = {};
     }
-#else
-    for_terms([](FixedPointSum& sum, Index term) { sum.add(term); });
-#endif
-    for (Vec3<R>& corner : corners_) corner = {};
     is_empty_ = true;
   }
 
  private:
-  template <typename Visit>
-  DRRKIT_INLINE void for_terms(const Visit& visit) const {
-    DRRKIT_UNROLL(8)
-    for (int corner = 0; corner < 8; ++corner) {
-      DRRKIT_UNROLL(3)
-      for (int c = 0; c < 3; ++c) {
-        visit(sums_[c * size_.x * size_.y * size_.z + cell_.offset(corner)],
-              static_cast<Index>(clamp(corners_[corner][c] * per_unit_, -0x1p51, 0x1p51)));
-      }
-    }
-  }
-
   FixedPointSum* sums_;
   Vec3<int> size_;
   double per_unit_;
@@ -81,5 +56,71 @@ class CellGradient {
   Vec3<R> corners_[8] = {};
   bool is_empty_ = true;
 };
+
+#ifdef __CUDACC_RTC__
+/// The same for a whole warp, whose lanes all call `add` together. It makes one atomic add for each node and
+/// component of each cell that they are in.
+template <typename R>
+class WarpGradient {
+ public:
+  static constexpr bool kInStep = true;
+
+  template <typename T>
+  DRRKIT_SHARED WarpGradient(const NodeSums& all, const Displacements<T>& fields, int view)
+      : sums_(all.sums + 3 * fields.node_count() * fields.field_of(view)),
+        size_(fields.size),
+        per_unit_(1 / all.scale.unit()) {}
+
+  DRRKIT_SHARED void add(const Vec3<R>& place, const Vec3<R>& gradient) {
+    const bool has_term = gradient.x != 0 || gradient.y != 0 || gradient.z != 0;
+    NodeCell<R> cell(size_, place);
+    const int own = cell.first, lane = threadIdx.x % 32;
+    for (unsigned left = __ballot_sync(~0U, has_term); left != 0;) {
+      cell.first = __shfl_sync(~0U, own, __ffs(left) - 1);
+      const bool is_here = has_term && own == cell.first;
+      left &= ~__ballot_sync(~0U, is_here);
+      const Vec3<R> sum = sum_for_corner(is_here ? gradient : Vec3<R>{}, cell.fractions, lane);
+      if (lane < 24) {
+        FixedPointScale::add(sums_[lane / 8 * size_.x * size_.y * size_.z + cell.offset(lane % 8)],
+                             lane < 8    ? sum.x
+                             : lane < 16 ? sum.y
+                                         : sum.z,
+                             per_unit_);
+      }
+    }
+  }
+  DRRKIT_SHARED void flush() {}
+
+ private:
+  /// Over all lanes, for the corner `lane % 8`. In each round a lane keeps one side of the cell, and hands
+  /// its terms for the other side to the lane that keeps that one.
+  static DRRKIT_INLINE Vec3<R> sum_for_corner(const Vec3<R>& gradient, const Vec3<R>& fractions, int lane) {
+    const auto from = [](const Vec3<R>& v, int apart) {
+      return Vec3<R>{__shfl_xor_sync(~0U, v.x, apart), __shfl_xor_sync(~0U, v.y, apart),
+                     __shfl_xor_sync(~0U, v.z, apart)};
+    };
+    const auto side = [&](int a, int n) {
+      return ((lane ^ n) >> a & 1) != 0 ? fractions[a] : 1 - fractions[a];
+    };
+    Vec3<R> terms[8];  // term n is for the corner lane ^ n
+    DRRKIT_UNROLL(8)
+    for (int n = 0; n < 8; ++n) terms[n] = gradient * (side(0, n) * side(1, n) * side(2, n));
+    DRRKIT_UNROLL(3)
+    for (int apart = 4; apart > 0; apart /= 2) {
+      DRRKIT_UNROLL(4)
+      for (int n = 0; n < apart; ++n) terms[n] = terms[n] + from(terms[n + apart], apart);
+    }
+    const Vec3<R> half = terms[0] + from(terms[0], 8);
+    return half + from(half, 16);
+  }
+
+  FixedPointSum* sums_;
+  Vec3<int> size_;
+  double per_unit_;
+};
+#else
+template <typename R>
+using WarpGradient = CellGradient<R>;
+#endif
 
 }  // namespace drrkit::kernels

@@ -26,7 +26,7 @@ struct StackSource {
   }
 };
 
-/// A shift of a tenth of a voxel changes a chest's image by about 3e-3.
+/// A shift of a tenth of a voxel changes a chest's image by about 4e-3.
 double stray_in_voxels(Quality quality) {
   return quality == Quality::exact ? 0 : quality == Quality::fast ? 0.1 : 0.02;
 }

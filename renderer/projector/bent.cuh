@@ -1,7 +1,8 @@
 // Images of a deformed volume, and their gradient by the field.
 //
 // The tasks take any `Source` of planes, which has `Real`, `kChannels`, `swaps`, `scale(channel)` and
-// `with_planes(ray, channel, body)`. That calls `body` with the sampler of the channels from `channel` on.
+// `with_planes(ray, channel, body)`. That calls `body` with the sampler of the channels from `channel` on. It
+// may do so several times, with a second argument that says whether the sampler is this ray's.
 #pragma once
 
 #include "renderer/projector/bent_ray.cuh"
@@ -37,23 +38,22 @@ struct TextureSource {
     return scales[channel];
   }
   template <typename Fetch, typename Body>
-  static DRRKIT_SHARED void with_fetch(const Fetch& fetch, const Body& body) {
-    body([&](int plane, float u, float v, Sample<float>(&out)[kCount], bool wanted) {
-      fetch(plane, u + Fetch::kShift, v + Fetch::kShift, out, wanted);
-    });
+  static DRRKIT_SHARED void with_fetch(const Fetch& fetch, bool is_own, const Body& body) {
+    body([&](int plane, float u, float v, Sample<float>(&out)[kCount],
+             bool wanted) { fetch(plane, u + Fetch::kShift, v + Fetch::kShift, out, wanted); },
+         is_own);
   }
   template <typename Body>
   DRRKIT_SHARED void with_planes(const AxisRay<float>& ray, int, const Body& body) const {
     // A texture that differs between lanes would cost a loop around every fetch.
     int mine = ray.axis;
     for (int axis = warp_min(mine); axis < 3; axis = warp_min(mine)) {
-      if (mine != axis) continue;
       if constexpr (kGathers) {
-        with_fetch(GatheredFetch{textures[axis]}, body);
+        with_fetch(GatheredFetch{textures[axis]}, mine == axis, body);
       } else {
-        with_fetch(FilteredFetch{textures[axis]}, body);
+        with_fetch(FilteredFetch{textures[axis]}, mine == axis, body);
       }
-      mine = 3;
+      if (mine == axis) mine = 3;
     }
   }
 #endif
@@ -72,7 +72,7 @@ struct BentImages {
 template <typename Rays, typename T, typename Source, bool kDerivatives>
 struct ProjectBent {
   DRRKIT_TASK(Rays::kHeader);
-  static constexpr int kMaxThreads = 128, kMinBlocks = 0;
+  static constexpr int kMaxThreads = 128, kMinBlocks = sizeof(typename Source::Real) == 4 ? 4 : 0;
 
   BentImages<Rays, T, Source> images;
   MarchOutputs<T> outputs;
@@ -130,7 +130,7 @@ struct BoundBentGradient {
 template <typename Rays, typename T, typename Source>
 struct BentBackward {
   DRRKIT_TASK(Rays::kHeader);
-  static constexpr int kMaxThreads = 128, kMinBlocks = 0;
+  static constexpr int kMaxThreads = 128, kMinBlocks = sizeof(typename Source::Real) == 4 ? 4 : 0;
 
   BentImages<Rays, T, Source> images;
   ImageGradient<T> by_images;
@@ -148,8 +148,9 @@ struct BentBackward {
     for (int c = 0; c < kChannels && view.is_valid() && is_own_pixel(column, row); ++c)
       weights[c] = static_cast<R>(by_images.at(index, channel + c, row, column)) * ray.step *
                    source.scale(channel + c);
-    CellGradient<R> gradient(sums, bending.fields, index);
-    source.with_planes(ray, channel, MarchBentBackward<R, T, kChannels>{bent, weights, gradient});
+    WarpGradient<R> gradient(sums, bending.fields, index);
+    source.with_planes(ray, channel,
+                       MarchBentBackward<R, T, kChannels, WarpGradient<R>>{bent, weights, gradient});
   }
 };
 

@@ -3,6 +3,7 @@
 // few samples, and is linear between them.
 #pragma once
 
+#include "renderer/device/warp.cuh"
 #include "renderer/displacement/node_sums.cuh"
 #include "renderer/projector/finer_steps.cuh"
 #include "renderer/projector/hull.cuh"
@@ -93,7 +94,7 @@ class BentRay {
                                         : Interval<R>{inside.high, ray_.high()};
       if (n != 1 && bending_.by_compression) continue;
       Ends at_ends[kChannels] = {};
-      march_part<kDerivatives>(part, n == 1, sample, sums, at_ends, through_field);
+      march_part<kDerivatives, false>(part, n == 1, sample, sums, at_ends, through_field);
       for (int c = 0; c < kChannels && kDerivatives; ++c) {
         part.low > ray_.low() ? add_face(part.low, -at_ends[c].low, sums[c])
                               : static_cast<void>(sums[c].at_low += at_ends[c].low);
@@ -103,19 +104,25 @@ class BentRay {
     }
   }
 
-  /// Calls `visit(place in the field, gradient by the displacement there)` for the sum of one channel.
-  template <typename Sampler, typename Visit>
-  DRRKIT_SHARED void backward(const Sampler& sample, const Visit& visit) const {
+  /// Calls `visit(place in the field, gradient by the displacement there)` for the sum of one channel. With
+  /// `kInStep`, all lanes of a warp call this, and make each visit together.
+  template <bool kInStep, typename Sampler, typename Visit>
+  DRRKIT_SHARED void backward(bool is_active, const Sampler& sample, const Visit& visit) const {
     RaySums<R> sums[1];
     Ends at_ends[1] = {};
-    march_part<true>(in_field(), true, sample, sums, at_ends,
-                     [&](int, R, const Vec3<R>& at, const Vec3<R>& gradient) { visit(at, gradient); });
+    march_part<true, kInStep>(
+        is_active ? in_field() : Interval<R>{0, 0}, true, sample, sums, at_ends,
+        [&](int, R, const Vec3<R>& at, const Vec3<R>& gradient) { visit(at, gradient); });
   }
 
  private:
   /// The values at the two ends of a part.
   struct Ends {
     R low, high;
+  };
+  struct PieceSums {
+    R value;
+    Vec3<R> slopes, moments;  ///< the latter times each sample's number in the piece
   };
   /// What the field does at a place, or a gradient by that.
   struct Knot {
@@ -157,14 +164,13 @@ class BentRay {
   DRRKIT_SHARED void leave_knot(int channel, R place, const Knot& gradient, const Visit& visit) const {
     const Vec3<R> at = in_field(place);
     Mat3<R> by_slopes{};
-    const bool is_weighed = bending_.by_compression && gradient.weight != 0;
-    if (is_weighed) {
+    if (bending_.by_compression && gradient.weight != 0) {
       const Mat3<R> m = field_.smooth_jacobian(at);
       by_slopes = Mat3<R>{cross(m.y, m.z), cross(m.z, m.x), cross(m.x, m.y)} *
                   field_.field_from_world.linear.transposed() * gradient.weight;
     }
     DRRKIT_UNROLL(1)
-    for (int n = is_weighed ? 0 : 6; n < 7; ++n) {
+    for (int n = bending_.by_compression ? 0 : 6; n < 7; ++n) {
       const R sign = n % 2 == 0 ? 1 : -1;
       visit(channel, place, at + field_.half_step(n / 2) * sign,
             n < 6 ? by_slopes.column(n / 2) * sign : from_world_.transposed() * gradient.shift);
@@ -172,32 +178,34 @@ class BentRay {
   }
 
   template <int kChannels, typename Sampler>
-  DRRKIT_SHARED void sample_at(const Vec3<R>& at, bool wanted, const Sampler& sample,
+  DRRKIT_SHARED void sample_at(const Vec3<R>& at, const Sampler& sample,
                                VoxelSample<R> (&out)[kChannels]) const {
-    wanted =
-        wanted && at.x > -1 && size_.x > at.x && at.y > -1 && size_.y > at.y && at.z > -1 && size_.z > at.z;
+    const bool wanted =
+        at.x > -1 && size_.x > at.x && at.y > -1 && size_.y > at.y && at.z > -1 && size_.z > at.z;
     const int plane = wanted ? static_cast<int>(at.x + 1) - 1 : 0;
     const R fraction = wanted ? at.x - static_cast<R>(plane) : 0;
     Sample<R> near[kChannels], far[kChannels];
     // Rounding may carry a place just short of the end onto it.
     sample(plane, at.y, at.z, near, wanted && plane >= 0 && static_cast<R>(plane) < size_.x);
     sample(plane + 1, at.y, at.z, far, wanted && static_cast<R>(plane + 1) < size_.x);
-    for (int c = 0; c < kChannels; ++c) {
-      const R rise = far[c].value - near[c].value;
-      out[c] = {mad(fraction, rise, near[c].value),
-                {rise, mad(fraction, far[c].by_u - near[c].by_u, near[c].by_u),
-                 mad(fraction, far[c].by_v - near[c].by_v, near[c].by_v)}};
-    }
+    for (int c = 0; c < kChannels; ++c) out[c] = between(near[c], far[c], fraction);
+  }
+
+  static DRRKIT_SHARED VoxelSample<R> between(const Sample<R>& near, const Sample<R>& far, R fraction) {
+    const R rise = far.value - near.value;
+    return {mad(fraction, rise, near.value),
+            {rise, mad(fraction, far.by_u - near.by_u, near.by_u),
+             mad(fraction, far.by_v - near.by_v, near.by_v)}};
   }
 
   DRRKIT_SHARED Vec3<R> straight_at(R place) const {
     return {place, mad(place, ray_.du, ray_.u), mad(place, ray_.dv, ray_.v)};
   }
 
-  /// Adds a whole piece from `a` to `b` in the volume, if none of its samples needs a check of its own.
-  template <int kChannels, typename Sampler>
-  DRRKIT_SHARED bool add_plain_piece(const Vec3<R>& a, const Vec3<R>& b, R length, const Sampler& sample,
-                                     RaySums<R> (&sums)[kChannels]) const {
+  /// Sums a whole piece from `a` to `b` in the volume, if none of its samples needs a check of its own.
+  template <bool kDerivatives, int kChannels, typename Sampler>
+  DRRKIT_SHARED bool sum_plain_piece(const Vec3<R>& a, const Vec3<R>& b, const Sampler& sample,
+                                     PieceSums (&sums)[kChannels]) const {
     const Vec3<R> low{smaller(a.x, b.x), smaller(a.y, b.y), smaller(a.z, b.z)},
         high{larger(a.x, b.x), larger(a.y, b.y), larger(a.z, b.z)};
     if (high.x <= -1 || high.y <= -1 || high.z <= -1 || low.x >= size_.x || low.y >= size_.y ||
@@ -208,7 +216,6 @@ class BentRay {
                            high.y < size_.y - kMargin && low.z > kMargin - 1 && high.z < size_.z - kMargin;
     if (!is_inside || piece_ < kAtOnce) return false;
     const Vec3<R> stride = (b - a) * (1 / static_cast<R>(piece_));
-    R totals[kChannels] = {};
     DRRKIT_UNROLL(1)
     for (int base = 0; base < piece_; base += kAtOnce) {
       const Vec3<R> start = mad(stride, static_cast<R>(base), a);
@@ -224,74 +231,85 @@ class BentRay {
       }
       DRRKIT_UNROLL(4)
       for (int n = 0; n < kAtOnce; ++n) {
-        for (int c = 0; c < kChannels; ++c)
-          totals[c] += mad(fractions[n], far[n][c].value - near[n][c].value, near[n][c].value);
+        for (int c = 0; c < kChannels; ++c) {
+          const VoxelSample<R> s = between(near[n][c], far[n][c], fractions[n]);
+          sums[c].value += s.value;
+          if constexpr (kDerivatives) {
+            sums[c].slopes = sums[c].slopes + s.slopes;
+            sums[c].moments = mad(s.slopes, static_cast<R>(base + n), sums[c].moments);
+          }
+        }
       }
     }
-    for (int c = 0; c < kChannels; ++c) sums[c].template add<false>(Sample<R>{totals[c] * length, 0, 0}, a.x);
     return true;
   }
 
   /// Adds one part, and to `at_ends` the values at its two ends. `visit` is as for leave_knot.
-  template <bool kDerivatives, int kChannels, typename Sampler, typename Visit>
+  template <bool kDerivatives, bool kInStep, int kChannels, typename Sampler, typename Visit>
   DRRKIT_SHARED void march_part(const Interval<R>& part, bool is_bent, const Sampler& sample,
                                 RaySums<R> (&sums)[kChannels], Ends (&at_ends)[kChannels],
                                 const Visit& visit) const {
     const Interval<R> content = is_bent ? within_reach_ : near_;
     const R step = 1 / steps_, per_piece = 1 / static_cast<R>(piece_);
     const R low = at_least(content.low, part.low - step), high = at_most(content.high, part.high + step);
-    if (!(part.low < part.high && low <= high && is_valid_)) return;
+    const bool has_work = part.low < part.high && low <= high;
+    if (!is_valid_ || (!has_work && !kInStep)) return;
     // Knots lie at whole multiples of a piece, so that no sample depends on where the march begins.
     const auto piece_of = [&](R place) {
       return saturated(floor(clamp(place * steps_, R(-1e7), R(1e7)) * per_piece));
     };
     const auto place_of = [&](int piece, int n) { return static_cast<R>(piece * piece_ + n) * step; };
-    const int first = piece_of(low), last = piece_of(high);
+    constexpr int kNever = 1 << 29;
+    const int first = has_work ? piece_of(low) : kNever, last = has_work ? piece_of(high) : -kNever;
+    int begin = first - 1, end = last + (kDerivatives ? 1 : 0);
+#ifdef __CUDACC_RTC__
+    if constexpr (kInStep) begin = warp_min(begin), end = warp_max(end);
+#endif
     Knot near{}, by_near[kChannels] = {};
     // The turns before the first piece and after the last one only reach and leave their knots.
     DRRKIT_UNROLL(1)
-    for (int piece = first - 1; piece <= last + (kDerivatives ? 1 : 0); ++piece) {
+    for (int piece = begin; piece <= end; ++piece) {
       const Knot far = knot_at(place_of(piece + 1, 0), is_bent);
       const bool is_cut = place_of(piece, -1) < part.low || place_of(piece + 1, 0) > part.high;
       int count = piece >= first && piece <= last ? piece_ : 0;
-      if constexpr (!kDerivatives) {
-        if (count > 0 && !is_cut && !bending_.by_compression &&
-            add_plain_piece(straight_at(place_of(piece, 0)) + near.shift,
-                            straight_at(place_of(piece + 1, 0)) + far.shift, step, sample, sums))
-          count = 0;
-      }
       Knot by_far[kChannels] = {};
-      DRRKIT_UNROLL(1)
-      for (int base = 0; base < count; base += kAtOnce) {
-        VoxelSample<R> samples[kAtOnce][kChannels];
-        DRRKIT_UNROLL(4)
-        for (int k = 0; k < kAtOnce; ++k) {
-          const int n = base + k;
-          const Vec3<R> shift = mad(far.shift - near.shift, static_cast<R>(n) * per_piece, near.shift);
-          if (kIsGpu || n < count)
-            sample_at(straight_at(place_of(piece, n)) + shift, n < count, sample, samples[k]);
+      if (PieceSums plain[kChannels] = {};
+          count > 0 && !is_cut && !bending_.by_compression &&
+          sum_plain_piece<kDerivatives>(straight_at(place_of(piece, 0)) + near.shift,
+                                        straight_at(place_of(piece + 1, 0)) + far.shift, sample, plain)) {
+        count = 0;
+        for (int c = 0; c < kChannels; ++c) {
+          const Vec3<R> to_far = plain[c].moments * (step * per_piece),
+                        to_near = plain[c].slopes * step - to_far;
+          sums[c].template add<kDerivatives>({plain[c].value * step, to_near.y, to_near.z},
+                                             place_of(piece, 0));
+          if constexpr (kDerivatives) {
+            sums[c].template add<true>({0, to_far.y, to_far.z}, place_of(piece + 1, 0));
+            by_near[c].shift = by_near[c].shift + to_near;
+            by_far[c].shift = to_far;
+          }
         }
-        DRRKIT_UNROLL(4)
-        for (int k = 0; k < kAtOnce; ++k) {
-          const int n = base + k;
-          if (n >= count) continue;
-          const R place = place_of(piece, n), fraction = static_cast<R>(n) * per_piece;
-          const R weight = mad(far.weight - near.weight, fraction, near.weight);
-          const R from = (part.low - place) * steps_, to = (part.high - place) * steps_;
-          const R length = is_cut ? step * share_between(from, to, R(0)) : step;
-          for (int c = 0; c < kChannels; ++c) {
-            const VoxelSample<R>& s = samples[k][c];
-            sums[c].template add<kDerivatives>(Sample<R>{s.value, s.slopes.y, s.slopes.z} * (weight * length),
-                                               place);
-            if constexpr (kDerivatives) {
-              by_near[c] = {mad(s.slopes, weight * length * (1 - fraction), by_near[c].shift),
-                            mad(s.value, length * (1 - fraction), by_near[c].weight)};
-              by_far[c] = {mad(s.slopes, weight * length * fraction, by_far[c].shift),
-                           mad(s.value, length * fraction, by_far[c].weight)};
-              if (!is_cut) continue;
-              at_ends[c].low = mad(tent(from) * weight, s.value, at_ends[c].low);
-              at_ends[c].high = mad(tent(to) * weight, s.value, at_ends[c].high);
-            }
+      }
+      DRRKIT_UNROLL(1)
+      for (int n = 0; n < count; ++n) {
+        const R place = place_of(piece, n), fraction = static_cast<R>(n) * per_piece;
+        VoxelSample<R> samples[kChannels];
+        sample_at(straight_at(place) + mad(far.shift - near.shift, fraction, near.shift), sample, samples);
+        const R weight = mad(far.weight - near.weight, fraction, near.weight);
+        const R from = (part.low - place) * steps_, to = (part.high - place) * steps_;
+        const R length = is_cut ? step * share_between(from, to, R(0)) : step;
+        for (int c = 0; c < kChannels; ++c) {
+          const VoxelSample<R>& s = samples[c];
+          sums[c].template add<kDerivatives>(Sample<R>{s.value, s.slopes.y, s.slopes.z} * (weight * length),
+                                             place);
+          if constexpr (kDerivatives) {
+            by_near[c] = {mad(s.slopes, weight * length * (1 - fraction), by_near[c].shift),
+                          mad(s.value, length * (1 - fraction), by_near[c].weight)};
+            by_far[c] = {mad(s.slopes, weight * length * fraction, by_far[c].shift),
+                         mad(s.value, length * fraction, by_far[c].weight)};
+            if (!is_cut) continue;
+            at_ends[c].low = mad(tent(from) * weight, s.value, at_ends[c].low);
+            at_ends[c].high = mad(tent(to) * weight, s.value, at_ends[c].high);
           }
         }
       }
@@ -324,21 +342,20 @@ struct MarchBent {
   bool is_active;
 
   template <typename Sampler>
-  DRRKIT_SHARED void operator()(const Sampler& sample) const {
-    if (is_active) ray.template march<kDerivatives>(sample, sums);
+  DRRKIT_SHARED void operator()(const Sampler& sample, bool is_own = true) const {
+    if (is_active && is_own) ray.template march<kDerivatives>(sample, sums);
   }
 };
 
 /// Adds to the field's gradient, from the weights of a ray's channels.
-template <typename R, typename T, int kChannels>
+template <typename R, typename T, int kChannels, typename Gradient = CellGradient<R>>
 struct MarchBentBackward {
   const BentRay<R, T>& ray;
   const R (&weights)[kChannels];
-  CellGradient<R>& gradient;
+  Gradient& gradient;
 
   template <typename Sampler>
-  DRRKIT_SHARED void operator()(const Sampler& sample) const {
-    if (weights[0] == 0 && weights[kChannels - 1] == 0) return;
+  DRRKIT_SHARED void operator()(const Sampler& sample, bool is_own = true) const {
     const auto weighed = [&](int plane, R u, R v, Sample<R>(&out)[1], bool wanted) {
       Sample<R> all[kChannels];
       sample(plane, u, v, all, wanted);
@@ -348,8 +365,9 @@ struct MarchBentBackward {
                   mad(weights[c], all[c].by_v, out[0].by_v)};
       }
     };
-    ray.backward(weighed,
-                 [&](const Vec3<R>& place, const Vec3<R>& by_field) { gradient.add(place, by_field); });
+    ray.template backward<Gradient::kInStep>(
+        is_own && (weights[0] != 0 || weights[kChannels - 1] != 0), weighed,
+        [&](const Vec3<R>& place, const Vec3<R>& by_field) { gradient.add(place, by_field); });
     gradient.flush();
   }
 };

@@ -43,10 +43,11 @@ def sources_of(field, points):
 
 
 def test_a_turned_femur_stays_rigid_and_opens_no_air(device, pelvis):
-    femur = points_of(pelvis, "femur_left")
+    """The other femur has a nail, whose streaks are as dark as air."""
+    femur = points_of(pelvis, "femur_right")
     top = femur[femur[:, 2] > femur[:, 2].max() - 40]
-    head = top[top[:, 0] < top[:, 0].min() + 45].mean(0)
-    model = DeformationModel(pelvis, ["femur_left"], [head], device=device)
+    head = top[top[:, 0] > top[:, 0].max() - 45].mean(0)
+    model = DeformationModel(pelvis, ["femur_right"], [head], device=device)
     field = model.field(rotations=[(0, 20, 0)])
     turned = moved(Pose.from_axis_angle((0, 1, 0), 20, head), femur)
     assert np.linalg.norm(turned - femur, axis=1).max() > 15
@@ -54,9 +55,10 @@ def test_a_turned_femur_stays_rigid_and_opens_no_air(device, pelvis):
     assert field.least_jacobian() > 0
     spine = nodes_of(pelvis.volume.grid)[pelvis.labels.mask("vertebrae_L3") & (pelvis.volume.voxels > 300)]
     assert np.linalg.norm(sources_of(field, spine) - spine, axis=1).max() < 0.2
-    # Where the femur was, but for the CT's cut end.
-    was = pelvis.labels.mask("femur_left") & (nodes_of(pelvis.volume.grid)[..., 2] > femur[:, 2].min() + 20)
-    assert field.deform(pelvis.volume).voxels[was].min() > -300
+    # Where the femur was, but for what now comes from beyond the CT's end.
+    is_within = sources_of(field, femur)[:, 2] > nodes_of(pelvis.volume.grid)[..., 2].min()
+    assert is_within.mean() > 0.5
+    assert field.deform(pelvis.volume).voxels[pelvis.labels.mask("femur_right")][is_within].min() > -300
 
 
 def test_a_warp_has_its_size_and_does_not_fold(device, body):

@@ -3,10 +3,10 @@
 views: 192000
 seed: 1
 quality: fast
-extend_ends: 120
+extend_ends: 80
 detector:
   width: 256
-  pixel: [1.25, 1.8]
+  pixel: [1.25, 2]
   sdd: [1750, 1850]
   csi: 0.6
 camera:
@@ -16,31 +16,38 @@ camera:
   secondary: {mean: 0, sd: 6}
   roll: {mean: 0, sd: 3}
   aim: "lung*"
-  shift: {x: [-20, 20], z: [-45, 15]}
+  shift: {x: [-20, 20], z: [-40, 25]}
 patient:
-  warp: [3, 14]
-  warp_scale: [90, 220]
-  stretch: {x: [0.85, 1.15], y: [0.75, 1.25], z: [0.9, 1.3]}
+  warp: [4, 20]
+  warp_scale: [75, 200]
+  stretch: {x: [0.78, 1.2], y: [0.7, 1.3], z: [0.85, 1.4]}
   breathing: [-25, 35]
-densities: {"lung*": [0.6, 1.8]}
+  spacing: 22
+densities: {"lung*": [0.4, 1.6], stomach: {choice: [1, [0, 1]]}}
 physics:
   kvp: [80, 130]
   filters: ["Al:3", "Cu:0.1"]
-  exposure: [1500, 30000]
+  exposure: [3000, 60000]
   scatter: true
   grid_factor: [0.05, 0.5]
   bone_contrast: [0.9, 2.2]
 tools:
-  - {mesh: nodule, count: [0, 2], diameter: [8, 45], inside: "lung*", probability: 0.5}
-  - {mesh: catheter, along: superior_vena_cava, probability: 0.15}
+  - {mesh: nodule, diameter: [10, 70], inside: "lung*", probability: 0.4}
+  # Lead markers, buttons and jewellery.
+  - mesh: wire
+    name: marker
+    count: [0, 2]
+    length: [20, 50]
+    diameter: [4, 16]
+    shift: {x: [-190, 190], y: 0, z: [0, 190]}
 display:
   style: radiograph
-  detail: [0, 1.2]
-  edges: [0, 1.2]
-  bands: [[0.5, 1.6], [0.6, 1.5], [0.7, 1.3]]
+  detail: [0, 1]
+  edges: [0, 1]
+  bands: [[0.4, 1.4], [0.5, 1.3], [0.7, 1.4]]
   shading: [[-0.2, 0.2], [-0.35, 0.35], [-0.4, 0.3]]
-  window: [[-0.05, 0.2], [0.75, 1.05]]
-  gamma: [0.6, 1.6]
+  window: [[-0.05, 0.25], [0.65, 1.05]]
+  gamma: [0.5, 1.7]
   shutter: [&border {choice: [0, [0, 0.14]]}, *border, *border, *border]
 targets:
   structures: [lungs: "lung*"]

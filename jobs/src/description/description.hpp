@@ -131,6 +131,7 @@ struct ToolRanges {
   Angles angles{};
   Aim aim{};
   std::vector<std::string> inside{}, along{};
+  Range extent{};  ///< of the mesh, along its z axis
 };
 
 struct BoneRanges {

@@ -87,6 +87,8 @@ ToolRanges read_tool(const YamlNode& node, Description& job) {
   const std::string name = node["name"] ? node["name"].text() : fs::path(node["mesh"].text()).stem().string();
   ToolRanges ranges{.name = name, .target = name, .forms = {}};
   const Mesh mesh = is_file ? read_mesh_file(node, job) : read_made_mesh(node, *made, ranges);
+  const auto [low, high] = std::ranges::minmax(mesh.vertices(), {}, &Point3D::z);
+  ranges.extent = {low.z, high.z};
 
   const YamlNode material = node["material"];
   std::vector<std::string> texts{is_file ? "steel" : made->material};

@@ -84,11 +84,12 @@ class ToolDrawer {
     std::vector<Point3D> path = values.path;
     for (Point3D& point : path) point = pose.value_or(Pose()).inverse() * point;
     if (!path.empty()) return tool_shape(path, thickness);
-    const auto [low, high] = std::ranges::minmax(ranges_.forms[0].mesh.vertices(), {}, &Point3D::z);
     const double scale = ranges_.kind == ToolRanges::Kind::nodule ? values.diameter / ranges_.diameter.high
                          : ranges_.length.varies()                ? values.length / ranges_.length.high
                                                                   : 1;
-    return tool_shape(std::array{Point3D{0, 0, scale * low.z}, Point3D{0, 0, scale * high.z}}, thickness);
+    return tool_shape(
+        std::array{Point3D{0, 0, scale * ranges_.extent.low}, Point3D{0, 0, scale * ranges_.extent.high}},
+        thickness);
   }
 
   int form;
