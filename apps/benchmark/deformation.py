@@ -37,15 +37,18 @@ def rendering(data: Data) -> Iterator[Row]:
         note = f"{1e6 / time:,.0f} views/s" + (" (target 8,000)" if quality == "standard" else "")
         yield Row(f"a view with its own field, {quality}", time, error, note=note)
 
-    u, two = fields[0].clone().requires_grad_(), poses[:2].clone().requires_grad_()
+    u, prepared = fields[0].clone().requires_grad_(), drrkit.Projector(data.ct, "cuda").nbytes
+    for name, by_pose in ("the field's gradient", False), ("the pose's gradient too", True):
+        two = poses[:2].clone().requires_grad_(by_pose)
 
-    torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    time = microseconds(lambda: torch.autograd.grad(render("standard", u, two).square().sum(), (u, two)))
-    used = torch.cuda.max_memory_allocated() - before + drrkit.Projector(data.ct, "cuda").nbytes
-    yield Row(
-        "two views, with the field's gradient", time, note=f"{used / 1e6:.0f} MB (target 1,500 us, 1 GB)"
-    )
+        def both_passes(two: torch.Tensor = two) -> None:
+            torch.autograd.grad(render("standard", u, two).square().sum(), (u, two)[: 1 + two.requires_grad])
+
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        time = microseconds(both_passes)
+        used = torch.cuda.max_memory_allocated() - before + prepared
+        yield Row(f"two views, with {name}", time, note=f"{used / 1e6:.0f} MB (target 1,500 us, 1 GB)")
 
 
 def registration(body: drrkit.Body, count: int, device: str) -> Row:

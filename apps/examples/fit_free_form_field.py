@@ -29,7 +29,7 @@ xrays = torch.tensor(drrkit.render(ct, cameras, displacement=truth), device=devi
 
 SPACING = 40.0  # between the nodes, in mm
 nodes = [int(count * mm / SPACING) + 3 for count, mm in zip(ct.grid.size, ct.grid.spacing, strict=True)]
-grid = drrkit.Grid.centred(nodes, (SPACING,) * 3, ct.centre)
+grid = drrkit.Grid.centred(nodes, drrkit.Vector3D(SPACING, SPACING, SPACING), ct.centre)
 placement = torch.tensor(grid.world_from_index, device=device)
 u = torch.zeros(3, *nodes[::-1], device=device, requires_grad=True)
 projector = Projector(ct, width=call.size, height=call.size, sdd=1200).to(device)

@@ -56,7 +56,7 @@ std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std
 }
 
 SearchResult follow_bones(Optimiser& optimiser, const Queue& queue, const DeformationModel& model,
-                          FitInputs inputs, SearchResult found, const RegistrationOptions& options) {
+                          FitInputs inputs, const SearchResult& found, const RegistrationOptions& options) {
   const Grid& grid = model.grid();
   const Eigen::Matrix4f by_rows = grid.world_from_index().transpose().cast<float>();
   const auto bytes = static_cast<std::int64_t>(model.scratch_bytes(1));

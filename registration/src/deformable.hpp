@@ -13,7 +13,7 @@ std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std
 /// From a fit with a rigid background, it takes turns: the background follows the bones, and the bones are
 /// fitted against it.
 SearchResult follow_bones(Optimiser& optimiser, const Queue& queue, const DeformationModel& model,
-                          FitInputs inputs, SearchResult found, const RegistrationOptions& options);
+                          FitInputs inputs, const SearchResult& found, const RegistrationOptions& options);
 
 /// The field in which each bone has made its motion, and the rest of the CT its own.
 DisplacementField whole_field(const DeformationModel& model, std::span<const Pose> motions, const Pose& rest);

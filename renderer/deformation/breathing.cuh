@@ -25,7 +25,7 @@ struct Breathing {
   /// 0 at the apex, and 1 at the dome and for half a height below it. One height further, it is 0 again.
   DRRKIT_SHARED T along_body(T z, T& slope) const {
     const T below = (lungs.apex - z) / lungs.height;
-    slope = (below > 0 && below < 1             ? -1
+    slope = (below > T(0) && below < T(1)       ? -1
              : below > T(1.5) && below < T(2.5) ? 1
                                                 : 0) /
             static_cast<T>(lungs.height);
@@ -35,7 +35,7 @@ struct Breathing {
   DRRKIT_SHARED T share(int axis, const Vec3<T>& x, Vec3<T>& gradient) const {
     T slope = 0;
     const T along = along_body(x.z, slope), ahead = (lungs.back - x.y) / lungs.depth;
-    gradient = {0, ahead > 0 && ahead < 1 ? -kFront / lungs.depth : 0, 0};
+    gradient = {0, ahead > T(0) && ahead < T(1) ? -kFront / lungs.depth : 0, 0};
     const T across =
         axis == 2 ? grid.sample(lungs.inside, 1, x, gradient) : kFront * clamp(ahead, T(0), T(1));
     gradient = {gradient.x * along, gradient.y * along, across * slope};

@@ -74,7 +74,7 @@ Labels deform(const Labels& labels, const DisplacementField& field) {
     });
     for_sources(grid, field, [&](std::size_t at, const Place& from) {
       const auto nearest = [&](int a) {
-        return std::min(static_cast<int>(from[a] + 0.5), grid.size()[a] - 1);
+        return std::min(static_cast<int>(std::floor(from[a] + 0.5)), grid.size()[a] - 1);
       };
       deformed[at] = map[grid.offset(nearest(0), nearest(1), nearest(2))];
     });

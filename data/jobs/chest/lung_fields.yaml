@@ -23,7 +23,7 @@ patient:
   stretch: {x: [0.78, 1.2], y: [0.7, 1.3], z: [0.85, 1.4]}
   breathing: [-25, 35]
   spacing: 22
-densities: {"lung*": [0.4, 1.6], stomach: {choice: [1, [0, 1]]}}
+densities: {"lung*": {choice: [[0.4, 1.5], [1.5, 3]], weights: [6, 1]}, stomach: {choice: [1, [0, 1]]}}
 physics:
   kvp: [80, 130]
   filters: ["Al:3", "Cu:0.1"]
@@ -54,7 +54,7 @@ targets:
   in_field: true
   visible:
     lungs:
-      least_mm: 8
+      least_mm: 14
       most_mm: 12
       not_behind:
         [heart, aorta, "*vena_cava", esophagus, trachea, "vertebrae*", liver, spleen, stomach, pancreas, "kidney*", colon]

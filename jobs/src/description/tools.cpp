@@ -57,7 +57,9 @@ Mesh read_made_mesh(const YamlNode& node, const MadeTool& made, ToolRanges& rang
 }
 
 Mesh read_mesh_file(const YamlNode& node, Description& job) {
-  if (node["length"] || node["diameter"]) node.fail(": only a wire or a screw has a length and a diameter");
+  if (node["length"] || node["diameter"])
+    node.fail(": only a wire or a screw has a length and a diameter, and '",
+              io::printable(node["mesh"].text()), "' is taken for a file");
   const fs::path file = file_at(node["mesh"], job);
   const MeshOptions options{node["mesh_unit"] ? node["mesh_unit"].text() : ""};
   const auto [mesh, notes] = node.with_line([&] { return import_mesh(file, options); });
@@ -67,7 +69,7 @@ Mesh read_mesh_file(const YamlNode& node, Description& job) {
 }
 
 void check_keys(const YamlNode& node, bool can_bend) {
-  const auto exclude = [&](bool applies, std::initializer_list<const char*> keys, const char* why) {
+  const auto exclude = [&](bool applies, std::initializer_list<const char*> keys, const std::string& why) {
     for (const char* key : keys) {
       if (applies && node[key]) node[key].fail(" has no meaning ", why);
     }
@@ -77,7 +79,9 @@ void check_keys(const YamlNode& node, bool can_bend) {
   exclude(static_cast<bool>(node["along"]),
           {"aim", "shift", "primary", "secondary", "roll", "inside", "bend"}, "along a vessel");
   exclude(static_cast<bool>(node["inside"]), {"aim", "shift"}, "beside inside");
-  exclude(!can_bend, {"along", "bend"}, "but for a wire, a guide wire or a catheter");
+  exclude(!can_bend, {"along", "bend"},
+          message("for '", io::printable(node["mesh"].text()),
+                  "'; it is for a wire, a guide_wire or a catheter"));
 }
 
 ToolRanges read_tool(const YamlNode& node, Description& job) {

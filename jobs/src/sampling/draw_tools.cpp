@@ -16,7 +16,7 @@ constexpr double kUnseen = 1e-6;
 std::vector<Point3D> random_curve(double length, double bend, Random random) {
   constexpr int kWaves = 3;
   constexpr double kStep = 4, kShortestWave = 150, kLongestWave = 700, kTurn = 2 * std::numbers::pi;
-  std::array<std::array<double, 2>, 2 * kWaves> waves{};
+  std::array<std::array<double, 2>, std::size_t{2} * kWaves> waves{};
   for (auto& [frequency, phase] : waves) {
     frequency = kTurn / std::lerp(kShortestWave, kLongestWave, random.unit());
     phase = kTurn * random.unit();

@@ -167,7 +167,7 @@ std::optional<DeformationModel> model_of(const Description& job, const Body& bod
   options.margin = field_margin(job, radius);
   if (!patient.spacing && patient.bones.empty() && patient.warp.high > 0)
     options.spacing = std::min(radius / 24, patient.warp_scale.low / 3.001);
-  const DeformationModel model(body, options, device);
+  DeformationModel model(body, options, device);
   for (const double breathing : {patient.breathing.low, patient.breathing.high})
     model.deform({},
                  {.warp = patient.warp.high, .warp_scale = patient.warp_scale.low, .breathing = breathing});

@@ -50,7 +50,7 @@ def apply(operator: Operator, first: Tensor | None, *others: Tensor | None) -> S
         by_first = first is not None and first.requires_grad
         for each in others:
             by_others = by_others or (each is not None and each.requires_grad)
-    records = by_others or (by_first and not operator.is_linear)
+    records = (by_others and operator.reads_record(others)) or (by_first and not operator.is_linear)
     if not (by_first or by_others):
         *outputs, _ = operator.forward(False, first, *others)
     elif is_eager:

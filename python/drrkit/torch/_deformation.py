@@ -46,6 +46,8 @@ class _Fields(Operator):
 class DeformationModel(PreparedModule[_deformation.DeformationModel]):
     """A `drrkit.DeformationModel` whose fields are tensors, differentiable in all parameters but the seed."""
 
+    _placement: Tensor | None
+
     def __init__(
         self,
         body: Body | Volume,
@@ -119,7 +121,7 @@ class DeformationModel(PreparedModule[_deformation.DeformationModel]):
 
     def _adopt(self, snapshot: _deformation.DeformationModel) -> None:
         self._snapshot = snapshot
-        self._placement: Tensor | None = None
+        self._placement = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**torch.nn.Module.__getstate__(self), "_placement": None}

@@ -60,6 +60,10 @@ class DeformedProjection(Operator):
         self.launch("_project", inputs[1:], outputs)
         return outputs
 
+    def reads_record(self, others: Sequence[Tensor | None]) -> bool:
+        """The field's gradient marches again."""
+        return any(each is not None and each.requires_grad for each in others[:3])
+
     def backward(self, wanted: Sequence[bool], record: Any, /, *tensors: Any) -> tuple[Tensor | None, ...]:
         by_images, _, *inputs = tensors
         by_geometry: Sequence[Tensor | None] = (None,) * 4

@@ -36,6 +36,10 @@ class Operator:
         """The outputs, and last the record that the derivatives read, or None."""
         raise NotImplementedError
 
+    def reads_record(self, others: Sequence[Tensor | None]) -> bool:
+        """Whether the gradients do, of those inputs after the first that require one."""
+        return True
+
     def backward(self, wanted: Sequence[bool], record: Any, /, *tensors: Any) -> tuple[Tensor | None, ...]:
         """From the outputs' gradients and then the inputs, to the gradients of the inputs that are wanted.
 

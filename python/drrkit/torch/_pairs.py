@@ -128,7 +128,8 @@ class TrainingPairs(IterableDataset[Pairs]):
             )
         draw = self._sampler_on(self.device).draw_chosen(batch.ids.tolist())
         K = batch.K if K is None else K.expand(len(batch.ids), 3, 3)
-        return render_runs(self.job, draw, world_from_camera.float(), K.float())
+        result: Radiographs[Tensor] = render_runs(self.job, draw, world_from_camera.float(), K.float())
+        return result
 
     @property
     def nbytes(self) -> int:
