@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument(
         "--job", type=Path, default=JOB, help="its last key must be volumes, which is replaced"
     )
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=1200)
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--seed", type=int, default=0, help="of the network's first weights")
     call = parser.parse_args()

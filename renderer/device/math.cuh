@@ -216,7 +216,7 @@ struct Mat3 {
   Vec3<T> x, y, z;
 
   DRRKIT_SHARED Vec3<T> column(int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
-  DRRKIT_SHARED Vec3<T> operator*(const Vec3<T>& v) const { return mad(x, v.x, mad(y, v.y, z * v.z)); }
+  DRRKIT_INLINE Vec3<T> operator*(const Vec3<T>& v) const { return mad(x, v.x, mad(y, v.y, z * v.z)); }
   DRRKIT_SHARED Mat3 operator*(const Mat3& m) const { return {*this * m.x, *this * m.y, *this * m.z}; }
   DRRKIT_SHARED Mat3 operator*(T s) const { return {x * s, y * s, z * s}; }
   DRRKIT_SHARED Mat3 operator+(const Mat3& m) const { return {x + m.x, y + m.y, z + m.z}; }

@@ -15,7 +15,7 @@ struct NodeCell {
   Vec3<R> fractions;
   Vec3<R> moves;  ///< 1 along the axes on which the place was within them, and else 0
 
-  DRRKIT_SHARED NodeCell(const Vec3<int>& size, const Vec3<R>& at) {
+  DRRKIT_INLINE NodeCell(const Vec3<int>& size, const Vec3<R>& at) {
     const auto along = [&](int count, int stride, R place, int& step, R& fraction, R& is_free) {
       const R kept = clamp(place, R(0), static_cast<R>(count - 1));
       const int index = smaller(static_cast<int>(kept), larger(count - 2, 0));
@@ -97,7 +97,7 @@ struct Displacement {
     return {cell.sample(values, gradients.x), cell.sample(values + node_count(), gradients.y),
             cell.sample(values + 2 * node_count(), gradients.z)};
   }
-  DRRKIT_SHARED Vec3<R> at(const Vec3<R>& place) const {
+  DRRKIT_INLINE Vec3<R> at(const Vec3<R>& place) const {
     Mat3<R> unused;
     return at(place, unused);
   }

@@ -138,6 +138,7 @@ def test_a_fixed_pass_repeats_and_a_batch_is_a_pytree(device):
 
 def test_a_batchs_patients_render_again_with_gradients(device):
     job = {key: jobs.VARIED[key] for key in ("volumes", "views", "order", "patient", "contrast", "tools")}
+    job["quality"] = "exact"  # the texture unit's weights are too coarse for the differences below
     pairs = TrainingPairs(
         job | {"detector": {"width": 24, "pixel": 16}, "physics": {"kvp": [70, 73]}}, 5, device
     )
@@ -154,7 +155,7 @@ def test_a_batchs_patients_render_again_with_gradients(device):
 
     shift = torch.tensor(6.0, device=device, requires_grad=True)
     (slope,) = torch.autograd.grad(loss(shift), shift)
-    assert slope.item() == pytest.approx((loss(6.05) - loss(5.95)).item() / 0.1, rel=0.05)
+    assert slope.item() == pytest.approx((loss(6.005) - loss(5.995)).item() / 0.01, rel=0.02)
 
 
 LIGHTNING = """

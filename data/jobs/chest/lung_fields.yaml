@@ -1,9 +1,9 @@
 # PA chest films with their lung fields, as many hospitals and patients would give them.
 # The structures have TotalSegmentator's names. apps/examples/train_lung_network.py trains on this job.
-views: 192000
+views: 38400
 seed: 1
 quality: fast
-extend_ends: 80
+extend_ends: 50
 detector:
   width: 256
   pixel: [1.25, 2]
@@ -19,11 +19,11 @@ camera:
   shift: {x: [-20, 20], z: [-40, 25]}
 patient:
   warp: [4, 20]
-  warp_scale: [75, 200]
+  warp_scale: [80, 200]
   stretch: {x: [0.78, 1.2], y: [0.7, 1.3], z: [0.85, 1.4]}
   breathing: [-25, 35]
-  spacing: 22
-densities: {"lung*": {choice: [[0.4, 1.5], [1.5, 3]], weights: [6, 1]}, stomach: {choice: [1, [0, 1]]}}
+  spacing: 25
+densities: {"lung*": [0.4, 1.6], stomach: {choice: [1, [0, 1]]}}
 physics:
   kvp: [80, 130]
   filters: ["Al:3", "Cu:0.1"]
@@ -54,9 +54,8 @@ targets:
   in_field: true
   visible:
     lungs:
-      least_mm: 14
+      least_mm: 8
       most_mm: 12
-      not_behind:
-        [heart, aorta, "*vena_cava", esophagus, trachea, "vertebrae*", liver, spleen, stomach, pancreas, "kidney*", colon]
+      not_behind: [heart, aorta, esophagus, "vertebrae*", liver, spleen, stomach, pancreas, "kidney*", colon]
 volumes:
   - {ct: chest.nii.gz, labels: chest_labels.nii.gz, label_names: chest_labels.csv, remove_table: true}
