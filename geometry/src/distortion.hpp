@@ -23,7 +23,13 @@ class Distortion {
                                   Eigen::AngleAxisd(-coefficients_[12], Eigen::Vector3d::UnitX()))
                                      .toRotationMatrix();
     const Eigen::Matrix3d onto_sensor{{tilt(2, 2), 0, -tilt(0, 2)}, {0, tilt(2, 2), -tilt(1, 2)}, {0, 0, 1}};
-    untilt_ = (onto_sensor * tilt).inverse();
+    tilt_ = onto_sensor * tilt;
+    untilt_ = tilt_.inverse();
+  }
+
+  /// Where a point appears.
+  Eigen::Vector2d distort(const Eigen::Vector2d& point) const {
+    return (tilt_ * apply(point).homogeneous()).hnormalized();
   }
 
   /// The point that appears at `seen`; none if the distortion folds between there and the centre.
@@ -63,7 +69,7 @@ class Distortion {
   }
 
   std::array<double, 14> coefficients_{};
-  Eigen::Matrix3d untilt_;
+  Eigen::Matrix3d tilt_, untilt_;
 };
 
 }  // namespace drrkit

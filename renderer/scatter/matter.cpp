@@ -2,8 +2,8 @@
 
 #include <Eigen/Geometry>
 #include <algorithm>
-#include <numeric>
 
+#include "geometry/common/voxelise.hpp"
 #include "renderer/projector/transfer.hpp"
 #include "support/parallel.hpp"
 
@@ -66,44 +66,6 @@ std::vector<float> volume_densities(const Matter& matter, const Volume& volume, 
   return means;
 }
 
-/// From a few rays along k through each column of cells. The total is then made the mesh's own, which those
-/// rays could miss by far for a wire.
-std::vector<float> mesh_densities(const Mesh& mesh, const Grid& cells) {
-  constexpr int kRays = 4;  // along a cell's side
-  const auto [ni, nj, nk] = cells.size();
-  // In rays along i and j, shifted so that none meets an edge, and in cells from the grid's face along k.
-  const auto place_of = [&](int vertex) {
-    const Point3D index = cells.to_index(mesh.vertices()[vertex]);
-    return Eigen::Vector3d((index.x + 0.5) * kRays - 0.5003141, (index.y + 0.5) * kRays - 0.4997282,
-                           index.z + 0.5);
-  };
-  std::vector<double> filled(cells.voxel_count());
-  for (const Mesh::Triangle& triangle : mesh.triangles()) {
-    const Eigen::Vector3d a = place_of(triangle[0]), b = place_of(triangle[1]), c = place_of(triangle[2]);
-    const Eigen::Array3d low = a.cwiseMin(b).cwiseMin(c).array().ceil().max(0),
-                         high = a.cwiseMax(b).cwiseMax(c);
-    for (int y = static_cast<int>(low.y()); y <= high.y() && y < nj * kRays; ++y) {
-      for (int x = static_cast<int>(low.x()); x <= high.x() && x < ni * kRays; ++x) {
-        const auto area = [&](const Eigen::Vector3d& p, const Eigen::Vector3d& q) {
-          return (p.x() - x) * (q.y() - y) - (p.y() - y) * (q.x() - x);
-        };
-        const Eigen::Array3d areas(area(b, c), area(c, a), area(a, b));
-        if (!(areas > 0).all() && !(areas < 0).all()) continue;
-        const double z = (areas[0] * a.z() + areas[1] * b.z() + areas[2] * c.z()) / areas.sum();
-        for (int k = 0; k < nk && k < z; ++k)
-          filled[cells.offset(x / kRays, y / kRays, k)] += std::copysign(std::min(1.0, z - k), areas[0]);
-      }
-    }
-  }
-  const double total = std::reduce(filled.begin(), filled.end());
-  const double scale =
-      total > 0 ? mesh.volume() / std::abs(cells.world_from_index().determinant()) / total : 0;
-  std::vector<float> means(filled.size());
-  std::ranges::transform(filled, means.begin(),
-                         [&](double each) { return static_cast<float>(each * scale); });
-  return means;
-}
-
 }  // namespace
 
 std::vector<Matter> Matter::of_volume(int object, const Volume& volume,
@@ -161,7 +123,7 @@ const Matter& largest_of(const std::vector<Matter>& matter) {
 
 std::vector<float> mean_densities(const Matter& matter, const Grid& cells) {
   return matter.volume ? volume_densities(matter, *matter.volume, cells)
-                       : mesh_densities(matter.mesh.value(), cells);
+                       : voxelise(matter.mesh.value(), cells);
 }
 
 Eigen::Vector3d centre_of_mass(const Matter& matter) {
