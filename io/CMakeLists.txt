@@ -41,7 +41,7 @@ target_include_directories(drrkit_io_itk PRIVATE include)
 target_link_libraries(drrkit_io_itk PRIVATE drrkit_support ${ITK_LIBRARIES} external::pugixml ZLIB::ZLIB)
 
 # Three units, because Eigen and the standard library take longer to parse than these files do.
-file(GLOB voxel_sources CONFIGURE_DEPENDS src/*.cpp src/arrays/*.cpp)
+file(GLOB voxel_sources CONFIGURE_DEPENDS src/*.cpp src/arrays/*.cpp src/results/*.cpp)
 file(GLOB dicom_sources CONFIGURE_DEPENDS src/dicom/*.cpp)
 file(GLOB text_sources CONFIGURE_DEPENDS src/cameras/*.cpp src/meshes/*.cpp src/text/*.cpp)
 drrkit_library(io ${voxel_sources} ${dicom_sources} ${text_sources})

@@ -19,6 +19,7 @@
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
 #include "drrkit/io/mesh_file.hpp"
+#include "drrkit/io/pose_file.hpp"
 #include "drrkit/io/spectrum_file.hpp"
 #include "drrkit/io/volume_file.hpp"
 #include "drrkit/jobs/job.hpp"
@@ -55,6 +56,10 @@ inline int exercise(const std::string& parser, const std::filesystem::path& path
     }
   };
   const Grid grid = Grid::centred({4, 3, 2}, {2, 3, 4}, {-13, -23, 32});
+  if (parser == "jts") {
+    attempt([&] { require(!read_poses(path, Camera(Panel{}, {})).empty(), "no pose"); });
+    return accepted;
+  }
   if (parser == "landmarks") {
     attempt([&] {
       for (const Landmark& mark : read_landmarks(path)) {
@@ -98,6 +103,9 @@ inline int exercise(const std::string& parser, const std::filesystem::path& path
   attempt([&] { format_camera(import_camera(path, camera).camera); });
   if (parser == "camera") {
     attempt([&] { read_camera(path); });
+    const int readers = accepted;
+    attempt([&] { read_distortion(path); });
+    accepted = readers;
     return accepted;
   }
   VolumeOptions volume;

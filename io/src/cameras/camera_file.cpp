@@ -12,8 +12,9 @@
 namespace drrkit::io {
 namespace {
 
-constexpr std::array<std::string_view, 9> kFormatNames = {
-    "drrkit", "deepdrr", "diffdrr", "nanodrr", "plastimatch", "xreg", "opencv", "matrix", "autoscoper"};
+constexpr std::array<std::string_view, 10> kFormatNames = {"drrkit",      "deepdrr",   "diffdrr", "nanodrr",
+                                                           "plastimatch", "xreg",      "opencv",  "matrix",
+                                                           "autoscoper",  "jointtrack"};
 
 Camera own_camera(const Json& json) {
   if (json.contains("version") && integer_at(json, "version") != 1) {
@@ -128,6 +129,26 @@ LoadedCamera import_camera(const std::filesystem::path& path, const CameraOption
     if (format == io::Format::npy) return io::camera_from_npy(path, options);
     if (format != io::Format::unknown) io::refuse("it holds no camera; of images, only DICOM does");
     return io::camera_from_text(io::read_text(path), options);
+  });
+}
+
+std::optional<ImageDistortion> read_distortion(const std::filesystem::path& path) {
+  return io::reading(path, [&]() -> std::optional<ImageDistortion> {
+    if (io::format_of(path) != io::Format::unknown) return std::nullopt;
+    const std::string text = io::read_text(path);
+    io::refuse_vtkcam(text);
+    const bool is_json = io::is_json_object(text);
+    const io::Json json = is_json ? io::parse_json(text) : io::Json();
+    if (is_json && io::detect_format(json) != CameraFormat::opencv) return std::nullopt;
+    std::vector<double> coefficients =
+        is_json ? io::distortion_coefficients(json) : io::distortion_in_table(text);
+    if (coefficients.empty()) return std::nullopt;
+    CameraOptions options;
+    options.undistorted = true;
+    io::Notes notes;
+    const io::Pinhole pinhole = is_json ? io::pinhole_from_json(json, CameraFormat::opencv, options, notes)
+                                        : io::pinhole_from_table(text, options, notes);
+    return ImageDistortion{pinhole.k, std::move(coefficients), pinhole.size};
   });
 }
 

@@ -47,11 +47,6 @@ OrderedJson diffdrr_json(const Camera& camera, const std::optional<Grid>& volume
   const Pinhole p = Pinhole::of(camera).with_positive_focal_lengths().swapped_ras();
   const double s = camera.is_mirrored() ? 1 : -1;
   const Eigen::Matrix3d r = p.axes * Eigen::Vector3d(s, -1, 1).asDiagonal() * diffdrr_ap().transpose();
-  // R = Rz(a) Rx(b) Ry(c). Taking c from what is left after a stays exact where cos(b) is 0.
-  const double a = std::atan2(-r(0, 1), r(1, 1));
-  const Eigen::RowVector3d rest = std::cos(a) * r.row(0) + std::sin(a) * r.row(1);
-  const Eigen::Vector3d angles(a, std::atan2(r(2, 1), std::hypot(r(0, 1), r(1, 1))),
-                               std::atan2(rest[2], rest[0]));
   return {{"sdd", camera.sdd()},
           {"height", camera.height()},
           {"width", camera.width()},
@@ -62,7 +57,7 @@ OrderedJson diffdrr_json(const Camera& camera, const std::optional<Grid>& volume
           {"reverse_x_axis", s < 0},
           {"orientation", "AP"},
           {"convention", "ZXY"},
-          {"rotation", list_of(angles)},
+          {"rotation", list_of(zxy_angles(r))},
           {"translation", list_of(r.transpose() * (p.source - diffdrr_origin(volume)))},
           {"diffdrr_version", "0.4.6"}};
 }
@@ -141,6 +136,7 @@ namespace drrkit {
 std::string format_camera(const Camera& camera, CameraFormat format, const std::optional<Grid>& volume) {
   if (format == CameraFormat::matrix) return io::rows_of(camera.projection_matrix(), ' ');
   if (format == CameraFormat::autoscoper) return io::autoscoper_text(camera);
+  if (format == CameraFormat::jointtrack) return io::jointtrack_text(camera);
   // One key on each line, since dump's own indentation gives each number of a matrix a line.
   const io::OrderedJson json = io::camera_json(camera, format, volume);
   std::string text;

@@ -217,23 +217,12 @@ Pinhole from_xreg(const Json& json) {
   return pinhole;
 }
 
-/// Calibration scripts have no one name for the coefficients.
-void refuse_distortion(const Json& json) {
-  for (auto entry = json.begin(); entry != json.end(); ++entry) {
-    const std::string key = lower(entry.key());
-    const bool is_distortion = (key.starts_with("dist") && !key.starts_with("distance")) ||
-                               key.ends_with("distortion") ||
-                               std::ranges::count(std::array{"d", "k1", "k2", "k3", "p1", "p2"}, key) > 0;
-    if (!is_distortion || !(entry->is_number() || entry->is_structured())) continue;  // a model's name, say
-    if (std::ranges::any_of(numbers_at(json, entry.key()), [](double d) { return d != 0; })) {
-      refuse("'", printable(entry.key()),
-             "' is not zero, and a camera has no distortion; undistort the images, and leave it out");
-    }
+Pinhole from_opencv(const Json& json, const CameraOptions& options) {
+  if (const std::vector<std::string> keys = distortion_keys(json); !keys.empty() && !options.undistorted) {
+    refuse("'", printable(keys.front()),
+           "' is not zero, and a camera has no distortion; undistort the images with 'drrkit convert xray "
+           "--camera', and give --undistorted");
   }
-}
-
-Pinhole from_opencv(const Json& json) {
-  refuse_distortion(json);
   const std::string key = spelled(json, {"R", "rvec"});
   Matrix3d r;
   if (numbers_at(json, key).size() == 3) {
@@ -273,9 +262,10 @@ Pinhole pinhole_from_json(const Json& json, CameraFormat format, const CameraOpt
   if (format == nanodrr) return from_nanodrr(json);
   if (format == plastimatch) return from_plastimatch(json);
   if (format == xreg) return from_xreg(json);
-  if (format != opencv && format != matrix) refuse("it is JSON, which Autoscoper's calibration is not");
-  Pinhole pinhole =
-      format == opencv ? from_opencv(json) : from_plain_matrix(matrix_at<3, 4>(json, "P"), options, notes);
+  if (format != opencv && format != matrix)
+    refuse("it is JSON, which the format ", to_string(format), " is not");
+  Pinhole pinhole = format == opencv ? from_opencv(json, options)
+                                     : from_plain_matrix(matrix_at<3, 4>(json, "P"), options, notes);
   if (format == opencv && options.ras) pinhole = pinhole.swapped_ras();
   pinhole.size =
       optional_size(json, spelled(json, {"width", "image_width"}), spelled(json, {"height", "image_height"}));

@@ -4,6 +4,7 @@
 
 #include "io/common/table.hpp"
 #include "io/src/cameras/pinhole.hpp"
+#include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -43,6 +44,21 @@ const Section* find_section(const std::vector<Section>& sections, std::string_vi
   return found == sections.end() ? nullptr : &*found;
 }
 
+const Section* find_distortion(const std::vector<Section>& sections) {
+  const auto found = std::ranges::find_if(sections, [](const Section& section) {
+    return section.title.find("distortion") != std::string::npos &&
+           std::ranges::any_of(section.numbers, [](double coefficient) { return coefficient != 0; });
+  });
+  return found == sections.end() ? nullptr : &*found;
+}
+
+/// Without the brackets with which NumPy prints a matrix.
+Table table_of(std::string_view text) {
+  std::string plain(text);
+  std::erase_if(plain, [](char c) { return c == '[' || c == ']'; });
+  return Table(plain);
+}
+
 template <int Rows, int Columns>
 Eigen::Matrix<double, Rows, Columns> by_rows(const double* numbers) {
   return Eigen::Map<const Eigen::Matrix<double, Columns, Rows>>(numbers).transpose();
@@ -51,13 +67,10 @@ Eigen::Matrix<double, Rows, Columns> by_rows(const double* numbers) {
 /// "MayaCam 2.0", as XMALab writes it: OpenCV's convention. The size is the width and then the height, as
 /// Autoscoper's code has it; its manual says the reverse.
 Pinhole from_autoscoper(const std::vector<Section>& sections, const CameraOptions& options, Notes& notes) {
-  for (const Section& section : sections) {
-    if (section.title.find("distortion") != std::string::npos &&
-        std::ranges::any_of(section.numbers, [](double coefficient) { return coefficient != 0; })) {
-      warn(notes, "its '", printable(section.title),
-           "' was left out, because a camera has no distortion; use it with images that XMALab has "
-           "undistorted");
-    }
+  if (const Section* section = find_distortion(sections); section != nullptr && !options.undistorted) {
+    warn(notes, "its '", printable(section->title),
+         "' was left out, because a camera has no distortion; undistort the images with 'drrkit convert xray "
+         "--camera', and give --undistorted");
   }
   const auto numbers = [&](std::string_view title, std::size_t count) {
     const Section* section = find_section(sections, title);
@@ -96,11 +109,23 @@ Pinhole from_plastimatch_file(const std::vector<Section>& sections) {
 
 }  // namespace
 
+std::vector<double> distortion_in_table(std::string_view text) {
+  const std::vector<Section> sections = read_sections(table_of(text));
+  const Section* section = find_distortion(sections);
+  return section == nullptr ? std::vector<double>() : section->numbers;
+}
+
 Pinhole pinhole_from_table(std::string_view text, const CameraOptions& options, Notes& notes) {
   using enum CameraFormat;
-  std::string plain(text);
-  std::erase_if(plain, [](char c) { return c == '[' || c == ']'; });  // as NumPy prints a matrix
-  const std::vector<Section> sections = read_sections(Table(plain));
+  const Table table = table_of(text);
+  const std::string heading = table.rows().empty() ? "" : lower(table.rows().front().cell(0));
+  if (options.format ? options.format == jointtrack
+                     : heading.starts_with("jt") && heading.find("calib") != std::string::npos) {
+    inform(notes, "read in the format jointtrack");
+    ignore_ras(options, notes);
+    return from_jointtrack(table, options);
+  }
+  const std::vector<Section> sections = read_sections(table);
   const bool titled =
       find_section(sections, "camera matrix") != nullptr || find_section(sections, "image size") != nullptr;
   const bool nineteen = !sections.empty() && sections[0].numbers.size() == 19;

@@ -85,14 +85,20 @@ void ignore_ras(const CameraOptions& options, Notes& notes) {
   if (options.ras) warn(notes, "--ras was ignored: it is for a plain matrix, OpenCV and Autoscoper");
 }
 
+std::array<int, 2> image_size(const CameraOptions& options) {
+  if (options.size) return *options.size;
+  if (!options.default_size)
+    refuse("it does not give the image's size; give --size, as a width and a height");
+  return *options.default_size;
+}
+
 Camera complete(Pinhole pinhole, const CameraOptions& options, Notes& notes) {
-  const std::optional<std::array<int, 2>> size = pinhole.size ? pinhole.size : options.size;
-  if (!size) refuse("it does not give the image's size; give --size, as a width and a height");
-  check_image_size(*size, options);
+  const std::array<int, 2> size = pinhole.size ? *pinhole.size : image_size(options);
+  check_image_size(size, options);
   pinhole = pinhole.with_positive_focal_lengths();
   if (pinhole.axes.determinant() < 0) pinhole = pinhole.flipped(0);
   const Pose pose(pinhole.axes, Vector3D::from(pinhole.source));
-  return {(*size)[0], (*size)[1], choose_sdd(pinhole, options, notes), pinhole.k, pose};
+  return {size[0], size[1], choose_sdd(pinhole, options, notes), pinhole.k, pose};
 }
 
 Pinhole from_projection(const Camera::ProjectionMatrix& matrix, const Point3D& in_front) {
@@ -108,6 +114,13 @@ Pinhole from_plain_matrix(Camera::ProjectionMatrix matrix, const CameraOptions& 
          "source, unless the CT is given with --volume");
   }
   return from_projection(matrix, options.volume ? options.volume->centre() : Point3D{});
+}
+
+Eigen::Vector3d zxy_angles(const Eigen::Matrix3d& r) {
+  // Taking c from what is left after a stays exact where cos(b) is 0.
+  const double a = std::atan2(-r(0, 1), r(1, 1));
+  const Eigen::RowVector3d rest = std::cos(a) * r.row(0) + std::sin(a) * r.row(1);
+  return {a, std::atan2(r(2, 1), std::hypot(r(0, 1), r(1, 1))), std::atan2(rest[2], rest[0])};
 }
 
 Eigen::Matrix3d diffdrr_ap() {

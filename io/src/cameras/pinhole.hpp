@@ -6,6 +6,7 @@
 
 #include "drrkit/io/camera_file.hpp"
 #include "io/common/input.hpp"
+#include "io/common/table.hpp"
 #include "io/src/notes.hpp"
 #include "io/src/text/json.hpp"
 
@@ -38,6 +39,8 @@ struct Pinhole {
 
 /// Refuses a --size that is not the file's.
 void check_image_size(const std::array<int, 2>& size, const CameraOptions& options);
+/// For a file that gives none. Refuses unless the options do.
+std::array<int, 2> image_size(const CameraOptions& options);
 /// Warns of --ras, for a format whose world is fixed.
 void ignore_ras(const CameraOptions& options, Notes& notes);
 
@@ -50,9 +53,24 @@ Pinhole from_plain_matrix(Camera::ProjectionMatrix matrix, const CameraOptions& 
 
 std::optional<CameraFormat> detect_format(const Json& json);
 Pinhole pinhole_from_json(const Json& json, CameraFormat format, const CameraOptions& options, Notes& notes);
-/// Autoscoper's calibration, plastimatch's geometry file or a plain matrix.
+/// Autoscoper's or JointTrack's calibration, plastimatch's geometry file or a plain matrix.
 Pinhole pinhole_from_table(std::string_view text, const CameraOptions& options, Notes& notes);
 LoadedCamera camera_from_dicom(const fs::path& path, const CameraOptions& options);
+
+/// The keys of an OpenCV calibration that hold a distortion, and its coefficients. Both are empty without
+/// one.
+std::vector<std::string> distortion_keys(const Json& json);
+std::vector<double> distortion_coefficients(const Json& json);
+/// The same of a MayaCam file.
+std::vector<double> distortion_in_table(std::string_view text);
+
+/// A camera's axes in JointTrack's frame, which has x to the right, y up, and the beam along -z.
+Eigen::Matrix3d jointtrack_axes();
+Pinhole from_jointtrack(const Table& table, const CameraOptions& options);
+std::string jointtrack_text(const Camera& camera);
+
+/// The radians (a, b, c) with R = Rz(a) Rx(b) Ry(c).
+Eigen::Vector3d zxy_angles(const Eigen::Matrix3d& r);
 
 /// DiffDRR's turn from its detector's frame to the patient's, for its orientation "AP".
 Eigen::Matrix3d diffdrr_ap();

@@ -23,7 +23,7 @@ std::function<TriangleSoup(std::string_view)> mesh_parser(const fs::path& path) 
     if (has_ending(path, message('.', extension)))
       return [extension](std::string_view bytes) { return parse_with_assimp(bytes, extension); };
   }
-  refuse("a mesh must be a .stl, .obj, .ply, .off, .vtk, .vtp, .3mf or .glb file; export it as one of these");
+  return nullptr;
 }
 
 /// A marker bead may be half a millimetre across, and a wire as thin, but nothing is smaller or both short
@@ -48,6 +48,10 @@ LoadedMesh import_mesh(const std::filesystem::path& path, const MeshOptions& opt
   if (!mm) io::refuse("the mesh's unit is '", printable(options.unit), "'; choose um, mm, cm, m or inch");
   return io::reading(path, [&] {
     const auto parse = io::mesh_parser(path);
+    if (!parse)
+      io::refuse(
+          "a mesh must be a .stl, .obj, .ply, .off, .vtk, .vtp, .3mf or .glb file; export it as one of "
+          "these");
     const io::InputFile file(path);
     if (file.size() > io::kMaxMeshBytes)
       io::refuse("a mesh may have ", io::kMaxMeshBytes >> 20, " MiB at most");
@@ -64,6 +68,10 @@ LoadedMesh import_mesh(const std::filesystem::path& path, const MeshOptions& opt
     if (options.unit.empty()) io::check_size_in_mm(loaded.mesh, loaded.notes);
     return loaded;
   });
+}
+
+bool is_mesh_file(const std::filesystem::path& path) {
+  return io::mesh_parser(path) != nullptr;
 }
 
 Mesh read_mesh(const std::filesystem::path& path) {

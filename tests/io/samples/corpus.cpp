@@ -137,6 +137,10 @@ void add_text(std::vector<Sample>& samples) {
        {"camera", "plastimatch.json",
         R"({"nrm": [0, 1, 0], "sad": 75, "sid": 100, "dim": [8, 6], "detector-size": [8, 6]})"},
        {"camera", "plastimatch.txt", "4 3\n" + matrix + "75\n100\n0 1 0\nExtrinsic\n", false},
+       {"camera", "jointtrack.txt", "JT_INTCALIB\n1200\n1\n-2\n0.4\n", false},
+       {"jts", "poses.jts",
+        "JT_EULER_312\nx_tran, y_tran, z_tran, z_rot, x_rot, y_rot\n1, 2, -900, 4, 5, 6\nNOT_OPTIMIZED, 0\n",
+        false},
        {"camera", "matrix.txt", matrix, false},
        {"camera", "autoscoper.txt",
         "image size\n8,6\n\ncamera "

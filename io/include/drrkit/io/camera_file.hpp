@@ -9,12 +9,24 @@
 
 #include "drrkit/api.hpp"
 #include "drrkit/geometry/camera.hpp"
+#include "drrkit/geometry/undistort.hpp"
 #include "drrkit/io/note.hpp"
 
 namespace drrkit {
 
 /// Whose convention a camera is written in. docs/other-tools.md gives the keys of each.
-enum class CameraFormat { drrkit, deepdrr, diffdrr, nanodrr, plastimatch, xreg, opencv, matrix, autoscoper };
+enum class CameraFormat {
+  drrkit,
+  deepdrr,
+  diffdrr,
+  nanodrr,
+  plastimatch,
+  xreg,
+  opencv,
+  matrix,
+  autoscoper,
+  jointtrack
+};
 
 /// The enumerator's name, and back; "deepfluoro" is xreg. Throws InvalidArgument for another name.
 DRRKIT_API std::string_view to_string(CameraFormat format);
@@ -38,6 +50,12 @@ struct CameraOptions {
   std::optional<double> primary;    ///< degrees
   std::optional<double> secondary;  ///< degrees
   std::optional<int> frame;         ///< counted from 0
+
+  /// The images are straight, or are made so with read_distortion. A file's distortion is then left out
+  /// without a word.
+  bool undistorted = false;
+  /// The size of the image, for a file that gives none. Unlike `size`, it yields to the file's.
+  std::optional<std::array<int, 2>> default_size = std::nullopt;
 };
 
 struct LoadedCamera {
@@ -51,11 +69,15 @@ DRRKIT_API Camera read_camera(const std::filesystem::path& path);
 /// Reads a camera in any CameraFormat, or from a DICOM X-ray's tags. Throws FileError.
 DRRKIT_API LoadedCamera import_camera(const std::filesystem::path& path, const CameraOptions& options = {});
 
+/// The distortion in an OpenCV calibration or a MayaCam file, or none if it has none. Throws FileError.
+DRRKIT_API std::optional<ImageDistortion> read_distortion(const std::filesystem::path& path);
+
 /// import_camera for a file's text. Throws InvalidArgument.
 DRRKIT_API LoadedCamera parse_camera(std::string_view text, const CameraOptions& options = {});
 
-/// The text that parse_camera reads: JSON, but for `matrix` and `autoscoper`. DiffDRR needs `volume`. Throws
-/// InvalidArgument for a camera that the format cannot hold, such as a mirrored one for plastimatch.
+/// The text that parse_camera reads: JSON, but for `matrix`, `autoscoper` and `jointtrack`, which has no
+/// pose. DiffDRR needs `volume`. Throws InvalidArgument for a camera that the format cannot hold, such as a
+/// mirrored one for plastimatch.
 DRRKIT_API std::string format_camera(const Camera& camera, CameraFormat format = CameraFormat::drrkit,
                                      const std::optional<Grid>& volume = {});
 

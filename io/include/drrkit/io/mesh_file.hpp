@@ -25,6 +25,9 @@ struct LoadedMesh {
 /// may. Throws FileError, also for a surface with large holes.
 DRRKIT_API LoadedMesh import_mesh(const std::filesystem::path& path, const MeshOptions& options = {});
 
+/// Whether a file's name ends as a mesh's does.
+DRRKIT_API bool is_mesh_file(const std::filesystem::path& path);
+
 /// import_mesh for a file in millimetres, without the notes.
 DRRKIT_API Mesh read_mesh(const std::filesystem::path& path);
 

@@ -1,22 +1,25 @@
-// The picture that shows a registration's X-rays beside their DRRs.
+#include "io/src/results/panels.hpp"
+
+#include <gif_lib.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include "drrkit/io/result_file.hpp"
-#include "io/common/encoders.hpp"
-#include "io/common/input.hpp"
 #include "io/common/window.hpp"
-#include "support/atomic_file.hpp"
+#include "support/require.hpp"
 
-namespace drrkit {
-namespace io {
-namespace {
+namespace drrkit::io {
 
-constexpr int kPanelSide = 480, kPanels = 5;
-using Plane = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+void require_one_size(std::initializer_list<const Image*> images) {
+  const Image& first = **images.begin();
+  for (const Image* image : images) {
+    require_that(image->width == first.width && image->height == first.height && !image->pixels.empty() &&
+                     std::ssize(image->pixels) == std::int64_t{image->width} * image->height,
+                 "an X-ray and its DRRs must have one size");
+  }
+}
 
-/// The part of the image where the DRRs show anything, with a margin: {top, left, height, width}.
-std::array<Eigen::Index, 4> crop_box(const Comparison& view) {
+Crop crop_box(const Comparison& view) {
   const auto plane = [](const Image& image) {
     return Plane::Map(image.pixels.data(), image.height, image.width);
   };
@@ -34,8 +37,7 @@ std::array<Eigen::Index, 4> crop_box(const Comparison& view) {
   return {top, left, height, width};
 }
 
-/// Grey levels of a part of the image, scaled to fit a panel.
-Plane panel_of(const Image& image, const std::array<Eigen::Index, 4>& crop) {
+Plane panel_of(const Image& image, const Crop& crop) {
   const Plane whole =
       Plane::Map(image.pixels.data(), image.height, image.width).block(crop[0], crop[1], crop[2], crop[3]);
   const Eigen::Index longer = std::max(whole.rows(), whole.cols());
@@ -61,13 +63,18 @@ Plane panel_of(const Image& image, const std::array<Eigen::Index, 4>& crop) {
           std::lerp(row[left], row[right], across);
     }
   }
-  const std::vector<std::uint8_t> grey = windowed(scaled);
+  // A silhouette of metal is all near its top, and a window on that would show detail that the detector does
+  // not.
+  const auto values = Eigen::ArrayXf::Map(scaled.pixels.data(), std::ssize(scaled.pixels));
+  const bool is_silhouette =
+      2 * (values > 0.75F * values.maxCoeff()).count() > (values > 0).count() && values.minCoeff() == 0;
+  const std::vector<std::uint8_t> grey =
+      is_silhouette ? windowed(scaled, 0, values.maxCoeff()) : windowed(scaled);
   return Eigen::Array<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>::Map(
              grey.data(), scaled.height, scaled.width)
       .cast<float>();
 }
 
-/// Edge strength from 0 to 1: the Sobel magnitude, after non-maximum suppression.
 Plane edges_of(const Plane& grey) {
   Plane edges = Plane::Zero(grey.rows(), grey.cols());
   const Eigen::Index rows = grey.rows() - 2, columns = grey.cols() - 2;
@@ -89,46 +96,20 @@ Plane edges_of(const Plane& grey) {
   return edges;
 }
 
-void append_row(const Comparison& view, std::vector<std::uint8_t>& rgb) {
-  const std::array<Eigen::Index, 4> crop = crop_box(view);
-  const Plane xray = panel_of(view.xray, crop), before = panel_of(view.before, crop),
-              after = panel_of(view.after, crop);
-  const Plane none = Plane::Zero(xray.rows(), xray.cols());
-  const std::pair<const Plane&, Plane> panels[kPanels] = {
-      {xray, none}, {before, none}, {xray, edges_of(before)}, {after, none}, {xray, edges_of(after)}};
-  for (Eigen::Index y = 0; y < xray.rows(); ++y) {
-    for (int p = 0; p < kPanels; ++p) {
-      const auto& [grey, edges] = panels[p];
-      for (Eigen::Index x = 0; x < xray.cols(); ++x) {
-        for (const float colour :
-             p == 2 ? std::array{255.0F, 70.0F, 40.0F} : std::array{0.0F, 230.0F, 90.0F}) {
-          rgb.push_back(static_cast<std::uint8_t>(std::lerp(grey(y, x), colour, edges(y, x))));
-        }
-      }
-      rgb.resize(rgb.size() + 3 * (kPanelSide - xray.cols()));
-    }
+void add_caption(std::string_view text, bool at_top, Plane& grey, Plane& edges) {
+  // The letters are giflib's, at twice their size.
+  constexpr Eigen::Index kZoom = 2, kLetter = GIF_FONT_WIDTH * kZoom, kMargin = 4,
+                         kHeight = kLetter + 2 * kMargin;
+  const Eigen::Index letters = std::min(std::ssize(text), (grey.cols() - 2 * kMargin) / kLetter);
+  if (letters <= 0 || grey.rows() < 3 * kHeight) return;
+  const Eigen::Index top = at_top ? 0 : grey.rows() - kHeight;
+  for (Plane* plane : {&grey, &edges}) plane->block(top, 0, kHeight, letters * kLetter + 2 * kMargin) = 0;
+  for (Eigen::Index x = 0; x < letters * kLetter; ++x) {
+    const auto code = static_cast<unsigned char>(text[x / kLetter]);
+    const unsigned char* rows = GifAsciiTable8x8[code >= ' ' && code <= '~' ? code : '?'];
+    for (Eigen::Index y = 0; y < kLetter; ++y)
+      grey(top + kMargin + y, kMargin + x) = (rows[y / kZoom] << x % kLetter / kZoom & 0x80) != 0 ? 255 : 0;
   }
 }
 
-}  // namespace
-}  // namespace io
-
-void write_comparison(const std::filesystem::path& path, std::span<const Comparison> views) {
-  if (!io::has_ending(path, ".png")) throw_unwritable(path, "a comparison must end in .png");
-  if (views.empty()) throw InvalidArgument("there is no view to compare");
-  std::vector<std::uint8_t> rgb;
-  for (const Comparison& view : views) {
-    for (const Image* image : {&view.xray, &view.before, &view.after}) {
-      if (image->width != view.xray.width || image->height != view.xray.height || image->pixels.empty() ||
-          std::ssize(image->pixels) != std::int64_t{image->width} * image->height) {
-        throw InvalidArgument("an X-ray and its DRRs must have one size");
-      }
-    }
-    io::append_row(view, rgb);
-  }
-  constexpr int kWidth = io::kPanels * io::kPanelSide;
-  write_atomically(path,
-                   io::encode_png(kWidth, static_cast<int>(rgb.size() / 3 / kWidth), rgb, {.rgb = true}));
-}
-
-}  // namespace drrkit
+}  // namespace drrkit::io
