@@ -1,5 +1,5 @@
 # A target of its own, so that the tests can link what the library hides.
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(drrkit_registration_objects OBJECT ${sources})
 set_target_properties(drrkit_registration_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(drrkit_registration_objects PUBLIC include)

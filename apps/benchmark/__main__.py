@@ -16,7 +16,7 @@ from .plot import plot
 from .workload import Data, Row
 
 ON_GPU_ONLY = ("gpu", "sharp", "operators", "physics", "jobs", "growth")
-SUITES = (*ON_GPU_ONLY, "scatter", "deformation", "registration", "cpu", "loading")
+SUITES = (*ON_GPU_ONLY, "scatter", "deformation", "registration", "real_xrays", "cpu", "loading")
 
 
 def main() -> None:
@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument(
         "--pelvis", type=Path, nargs=3, metavar=("CT", "LABELS", "NAMES"), help="for deformable registration"
     )
+    parser.add_argument("--xrays", type=Path, help="a folder of the real sets in docs/registration.md")
     parser.add_argument("--only", nargs="+", choices=SUITES, help="the default is all that can run here")
     parser.add_argument("--cases", type=int, default=200, help="of registration (default: 200)")
     parser.add_argument("--out", type=Path, default=Path("benchmark"), help="gets the endings .json and .png")
@@ -46,6 +47,7 @@ def main() -> None:
     device = "cuda" if has_gpu else "cpu"
     data = Data(drrkit.read_volume(arguments.ct), arguments.ct.resolve(), labels, arguments.cases, device)
     data.names = arguments.names and arguments.names.resolve()
+    data.xrays = arguments.xrays
     if arguments.pelvis:
         ct, label_map, names = arguments.pelvis
         volume = drrkit.read_volume(ct)

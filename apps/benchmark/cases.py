@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 import drrkit
 from drrkit import Camera, Pose
 
-from .workload import arm, random_motion
+from .workload import SDD, SOD, arm, random_motion
 
 
 @dataclass
@@ -41,10 +41,31 @@ class Cases:
         ap = arm(self._ct, 256).view("ap")
         pair = [ap, *moved([ap], Pose.from_axis_angle(drrkit.Vector3D(0, 0, 1), 90, centre))]
         truth = moved(pair, random_motion(random, centre, 15, 20))
-        origin = drrkit.Point3D()
-        wire = Pose.from_translation(centre - origin) @ random_motion(random, origin, 180, 40)
+        wire = self._wire(random)
+        return self._case(truth, wire, seed, moved(truth, random_motion(random, centre, degrees, mm)))
+
+    def make_anywhere(self, seed: int, field: float) -> Case:
+        """One view of `field` mm at the isocentre, from any direction and roll, aimed up to 70 mm off the middle."""
+        random, centre = np.random.default_rng(seed), self._ct.centre
+        own = drrkit.CArm(drrkit.Panel(256, 256, field / 256 * SDD / SOD, sdd=SDD), SOD, centre)
+        view = own.camera(random.uniform(-180, 180), np.degrees(np.arcsin(random.uniform(-1, 1))))
+        roll = Pose.from_axis_angle(centre - view.source, random.uniform(-180, 180), centre)
+        direction = random.normal(size=3)
+        shift = drrkit.Vector3D(direction / np.linalg.norm(direction) * 70 * random.uniform() ** (1 / 3))
+        return self._case(
+            moved([view], Pose.from_translation(shift) @ roll),
+            self._wire(random),
+            seed,
+            [view.with_pose(Pose())],
+        )
+
+    def _case(self, truth: list[Camera], wire: Pose, seed: int, start: list[Camera]) -> Case:
         xrays = self._simulator.render(truth, motions=[Pose(), wire], seed=seed).images[:, 0]
-        return Case(xrays, truth, moved(truth, random_motion(random, centre, degrees, mm)))
+        return Case(xrays, truth, start)
+
+    def _wire(self, random: np.random.Generator) -> Pose:
+        origin = drrkit.Point3D()
+        return Pose.from_translation(self._ct.centre - origin) @ random_motion(random, origin, 180, 40)
 
     def mtre(self, found: Camera, truth: Camera) -> float:
         """The mean distance of bone from where it should be, in the camera's frame."""

@@ -52,6 +52,24 @@ def beside_adam(data: Data, cases: Cases, batch: Sequence[Case], ours: Sequence[
     return Row("registration", our_time, peer=f"{peers[0]}, Adam", peer_time=took, note=note)
 
 
+def anywhere(name: str, ct: drrkit.Volume, data: Data) -> Iterator[Row]:
+    cases, registrar = Cases(ct, data.device), drrkit.Registrar(ct, data.device)
+    for field in (160, 300):
+        batch = (cases.make_anywhere(seed, field) for seed in range(data.cases))
+        results = [(case, registrar.solve(case.xrays, case.start, anywhere=True)) for case in batch]
+        errors = np.array([cases.mtre(result.cameras[0], case.truth[0]) for case, result in results])
+        matched, times = np.array([(result.matched, 1e6 * result.seconds) for _, result in results]).T
+        note = f"{(errors < 2).sum()} of {len(errors)} within 2 mm (target 97%), median {np.median(errors):.2f} mm; "
+        note += (
+            f"matched: {matched[errors < 2].sum():.0f} of those, {matched[errors > 5].sum():.0f} over 5 mm; "
+        )
+        yield Row(
+            f"{name} from anywhere, {field} mm field",
+            float(np.median(times)),
+            note=f"{note}95% in {np.percentile(times, 95):,.0f} us",
+        )
+
+
 def run(data: Data) -> Iterator[Row]:
     cases, registrar = Cases(data.ct, data.device), drrkit.Registrar(data.ct, data.device)
     near = [cases.make(seed) for seed in range(data.cases)]
@@ -73,5 +91,8 @@ def run(data: Data) -> Iterator[Row]:
     note = f"not converged: {wrong.count(False)} of {len(wrong)} over 5 mm (target 90%), "
     note += f"{right.count(False)} of {len(right)} under 1 mm (5%)"
     yield Row("the verdict on one view", float(np.median([each.microseconds for each in single])), note=note)
+    yield from anywhere("the CT", data.ct, data)
+    if data.pelvis is not None:
+        yield from anywhere("the pelvis", data.pelvis.volume, data)
     if data.device == "cuda":
         yield beside_adam(data, cases, near[:PEER_CASES], one[:PEER_CASES])

@@ -26,6 +26,7 @@ class Data:
     device: str
     names: Path | None = None
     pelvis: drrkit.Body | None = None
+    xrays: Path | None = None
 
 
 @dataclass

@@ -6,6 +6,7 @@
 #include "apps/drrkit/file_arguments.hpp"
 #include "apps/drrkit/output_check.hpp"
 #include "apps/drrkit/scene_options.hpp"
+#include "apps/drrkit/terminal.hpp"
 #include "drrkit/io/field_file.hpp"
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
@@ -16,11 +17,11 @@ namespace drrkit::app {
 namespace {
 
 struct ConvertArguments : FileArguments {
-  std::string out, field;
+  std::string out, field, calibration;
   std::string to = "drrkit";
   DisplayOptions display;
 
-  void check() const { protect_inputs({path, ct, field}, {out}); }
+  void check() const { protect_inputs({path, ct, field, calibration}, {out}); }
   template <typename T>
   T deformed(const T& original) const {
     return field.empty() ? original : deform(original, load_field(field));
@@ -30,8 +31,13 @@ struct ConvertArguments : FileArguments {
 void convert_xray(const ConvertArguments& arguments) {
   const std::optional<Display> display = arguments.display.chosen();
   arguments.check();
-  const LoadedXray loaded = read_xray(arguments.path, arguments.xray);
+  LoadedXray loaded = read_xray(arguments.path, arguments.xray);
   print_notes(arguments.path, loaded.notes, true);
+  if (!arguments.calibration.empty()) {
+    const std::optional<ImageDistortion> distortion = read_distortion(arguments.calibration);
+    if (distortion) loaded.image = undistort(loaded.image, *distortion);
+    if (!distortion) print_line("warning: ", arguments.calibration, ": it has no distortion to undo");
+  }
   check_image_path(arguments.out);
   write_xray(arguments.out,
              display ? apply_display(loaded.image, *display, find_field(loaded.image)) : loaded.image,
@@ -95,6 +101,9 @@ void add_convert_command(CLI::App& program) {
   CLI::App& xray = add("xray", "Write an X-ray as its line integral, or as a display shows that",
                        "A .tiff or .npy file, or a .png to look at");
   add_xray_options(xray, arguments->xray);
+  xray.add_option("--camera", arguments->calibration,
+                  "An OpenCV or MayaCam calibration, whose distortion is undone")
+      ->option_text("FILE");
   arguments->display.add_to(xray);
   xray.callback([arguments] { convert_xray(*arguments); });
 

@@ -1,148 +1,100 @@
-#include <iomanip>
-#include <iostream>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "apps/drrkit/commands.hpp"
 #include "apps/drrkit/device_option.hpp"
-#include "apps/drrkit/output_check.hpp"
-#include "apps/drrkit/registration_inputs.hpp"
-#include "drrkit/io/field_file.hpp"
-#include "drrkit/io/result_file.hpp"
-#include "support/atomic_file.hpp"
-#include "support/message.hpp"
-#include "support/unicode.hpp"
+#include "apps/drrkit/registration_report.hpp"
+#include "apps/drrkit/registration_views.hpp"
 
 namespace drrkit::app {
 namespace {
 
-using Report = nlohmann::ordered_json;
-
 struct RegisterCall {
-  std::string out;
+  ResultFiles out;
   std::string similarity = "gradient_ncc";
+  std::vector<std::string> priors;
   RegistrationOptions options;
-  RegistrationInputs inputs;
+  RegistrationBodies bodies;
+  RegistrationViews views;
   DeviceOption device;
-
-  std::filesystem::path beside(const std::string& ending) const {
-    return std::filesystem::path(out).replace_extension(ending);
-  }
 };
 
-/// Writes each body's transform and any field, whose names start with `prefix`, and describes the result.
-Report save_result(RegisterCall& call, const Registrar& registrar, const Registration& result,
-                   const std::string& prefix) {
-  Report report{{"converged", result.converged},
-                {"reason", result.reason},
-                {"score", result.score},
-                {"iterations", result.iterations},
-                {"seconds", result.seconds}};
-  for (const Camera& camera : result.cameras)
-    report["cameras"].push_back(Report::parse(format_camera(camera)));
-  std::vector<Pose> motions;
-  for (std::size_t b = 0; b < result.bodies.size(); ++b) {
-    const BodyFit& body = result.bodies[b];
-    motions.push_back(body.motion);
-    const std::filesystem::path transform = call.beside(message(prefix, "body", b, ".tfm"));
-    write_transform(transform, body.motion);
-    const Eigen::Matrix4d m = body.motion.matrix();
-    Report rows;
-    for (int row = 0; row < 4; ++row) rows.push_back({m(row, 0), m(row, 1), m(row, 2), m(row, 3)});
-    const auto& [mm, degrees, typical] = body.uncertainty;
-    report["bodies"].push_back({{"name", escape_invalid_utf8(call.inputs.body_names()[b])},
-                                {"converged", body.converged},
-                                {"score", body.score},
-                                {"motion", rows},
-                                {"transform", transform.filename().string()},
-                                {"uncertainty",
-                                 {{"mm", typical},
-                                  {"translation", {mm.x, mm.y, mm.z}},
-                                  {"rotation", {degrees.x, degrees.y, degrees.z}}}}});
+void check_call(RegisterCall& call) {
+  call.views.check();
+  call.bodies.check();
+  if (!call.out.json.ends_with(".json")) throw CLI::ValidationError("--out must end in .json");
+  for (const std::string& text : call.priors) {
+    const std::size_t sign = text.find('=');
+    if (sign == std::string::npos ||
+        !CLI::detail::lexical_cast(text.substr(sign + 1), call.options.prior[text.substr(0, sign)]))
+      throw CLI::ValidationError(
+          message("--prior '", text, "' needs a name and a standard deviation, such as depth=5"));
   }
-  if (call.inputs.is_deformable()) {
-    const std::filesystem::path field = call.beside(prefix + "field.nii.gz");
-    write_field(field, registrar.field(result));
-    report["field"] = field.filename().string();
-  }
-  call.inputs.check_clipping(motions);
-  return report;
+  call.options.similarity = parse_similarity(call.similarity);
+  check_image_path(call.out.beside("overlay.png"));
+  call.device.require();
 }
 
-void print_result(const Registration& result, const std::string& frame) {
-  double uncertainty = 0;
-  for (const BodyFit& body : result.bodies) uncertainty = std::max(uncertainty, body.uncertainty.mm);
-  std::cerr << "drrkit: " << (result.converged ? "" : "warning: ") << frame << std::setprecision(2)
-            << (result.converged ? "converged" : "not converged") << "; score " << result.score
-            << ", uncertainty " << uncertainty << " mm, " << result.iterations << " iterations in "
-            << result.seconds << " s" << (result.converged ? "" : ": " + result.reason) << '\n';
+void protect_registration_inputs(const RegisterCall& call) {
+  Paths outputs{call.out.json, call.out.beside("overlay.png")};
+  if (call.views.is_sequence())
+    outputs.insert(outputs.end(), {call.out.beside("poses.csv"), call.out.beside("overlay.gif")});
+  for (std::size_t body = 0; body < call.bodies.names().size() && call.out.wants_jts; ++body)
+    outputs.push_back(call.out.jts(body));
+  protect_inputs(call.views.files(), outputs);
+  protect_inputs(call.bodies.files(), outputs);
 }
 
 void register_xrays(RegisterCall& call) {
-  RegistrationInputs& inputs = call.inputs;
-  inputs.check();
-  if (!call.out.ends_with(".json")) throw CLI::ValidationError("--out must end in .json");
-  const std::filesystem::path picture = call.beside("overlay.png");
-  protect_inputs(inputs.files(), {call.out, picture});
-  check_image_path(picture);
-  call.options.similarity = parse_similarity(call.similarity);
-  call.device.require();
-  inputs.read();
-  std::vector<Xray> xrays = inputs.next_frame();
-  const Registrar registrar = inputs.prepare(call.device.choose());
-  Registration result = registrar.solve(xrays, call.options, inputs.start());
-
-  Report report{{"version", 1}};
-  const auto save = [&] {
-    write_atomically(call.out, report.dump(1, ' ', false, Report::error_handler_t::replace) + '\n');
+  check_call(call);
+  RegistrationBodies& bodies = call.bodies;
+  RegistrationViews& views = call.views;
+  bodies.read();
+  protect_registration_inputs(call);
+  std::vector<Xray> xrays = views.first_frame(bodies.grid(), call.options.anywhere);
+  const Camera& camera = views.cameras().front();
+  bodies.read_starts(camera);
+  int frame = views.first_frame_number();
+  std::vector<Pose> start = bodies.start(frame, true);
+  if (!call.options.anywhere) bodies.check_clipping(views.cameras(), start);
+  const Registrar registrar = bodies.prepare(call.device.choose());
+  RegistrationReport report(call.out, bodies, registrar, views.is_sequence());
+  Registration result = registrar.solve(xrays, call.options, start);
+  const auto record = [&] {
+    std::vector<Pose> motions;
+    for (const BodyFit& body : result.bodies) motions.push_back(body.motion);
+    bodies.check_clipping(views.cameras(), motions);
+    report.add(xrays, result, start);
   };
-  report.update(save_result(call, registrar, result, inputs.is_sequence() ? "frame0." : ""));
-  save();
-  std::vector<Comparison> views;
-  views.reserve(xrays.size());
-  for (std::size_t v = 0; v < xrays.size(); ++v) {
-    views.push_back({xrays[v].image, registrar.render(xrays[v].camera, inputs.start()),
-                     registrar.render(result, static_cast<int>(v))});
-  }
-  write_comparison(picture, views);
-  if (!inputs.is_sequence()) return print_result(result, "");
-
+  record();
   try {
-    for (int frame = 0; !xrays.empty(); xrays = inputs.next_frame(), ++frame) {
-      if (frame > 0) result = registrar.track(xrays, result, call.options);
-      print_result(result, message("frame ", frame, ": "));
-      report["frames"].push_back(save_result(call, registrar, result, message("frame", frame, ".")));
-      if (result.converged || !report["converged"]) continue;
-      report["converged"] = false;
-      report["reason"] = message("frame ", frame, ": ", result.reason);
+    while (!(xrays = views.next_frame()).empty()) {
+      start = bodies.start(++frame, false);
+      // A frame's own start takes the place of the motion so far.
+      for (std::size_t b = 0; b < start.size(); ++b)
+        result.bodies[b].trajectory = Trajectory{start[b], {}, 0};
+      result = registrar.track(xrays, result, call.options);
+      record();
     }
   } catch (const std::exception& error) {
-    report["converged"] = false;
-    report["reason"] = message("the sequence stopped early: ", error.what());
-    save();
+    report.stop(error.what());
+    report.save(camera);
     throw;
   }
-  save();
+  report.save(camera);
 }
 
-}  // namespace
-
-void add_register_command(CLI::App& program) {
-  const auto call = std::make_shared<RegisterCall>();
-  CLI::App* command = program.add_subcommand("register", "Find the pose of a CT in X-rays");
-  command->footer(
-      "A fit that fails is a result too: look at \"converged\" in it, and at RESULT.overlay.png.\n"
-      "Example:\n"
-      "  drrkit register chest.nii.gz --xray ap.tiff --camera start.json --out result.json");
-  command->add_option("--out", call->out, "Beside it go RESULT.overlay.png and RESULT.bodyN.tfm")
-      ->option_text("RESULT.json")
-      ->required();
-  call->device.add_to(*command);
-  RegistrationOptions& options = call->options;
+void add_search_options(CLI::App& command, RegisterCall& call) {
+  RegistrationOptions& options = call.options;
+  std::string group = "Search";
   const auto add = [&](const char* name, auto& value, const char* text, const std::string& help) {
-    return command->add_option(name, value, help)->option_text(text)->group("Search");
+    return command.add_option(name, value, help)->option_text(text)->group(group);
   };
-  add("--similarity", call->similarity, "gradient_ncc|local_ncc|ncc", "The default is the first")
+  CLI::Option* anywhere =
+      command
+          .add_flag("--anywhere", options.anywhere,
+                    "With no start: the cameras give only intrinsics, and poses relative to each other")
+          ->group(group);
+  add("--similarity", call.similarity, "gradient_ncc|local_ncc|ncc", "The default is the first")
       ->check(CLI::IsMember({"gradient_ncc", "local_ncc", "ncc"}));
   add("--search-degrees", options.search_degrees, "DEG",
       message("How far the start may be off about each axis; ", options.search_degrees,
@@ -151,9 +103,60 @@ void add_register_command(CLI::App& program) {
   add("--starts", options.starts, "N", "By default the number grows with that range");
   add("--resolution", options.resolution, "N",
       message("The most pixels across the anatomy; ", options.resolution));
-  command->add_flag("--intrinsics", options.intrinsics, "Also fit the focal length and the principal point")
-      ->group("Search");
-  call->inputs.add_to(*command);
+  command.add_flag("--intrinsics", options.intrinsics, "Also fit the focal length and the principal point")
+      ->group(group);
+
+  group = "What is known";
+  add("--hold", options.hold, "NAME,...",
+      "Keep the start's x, y, depth, rx, ry or rz, along the first camera's axes")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(anywhere);
+  add("--prior", call.priors, "NAME=SD",
+      "How well the start is known in one of those, in mm or degrees, such as depth=5")
+      ->allow_extra_args(false)
+      ->excludes(anywhere);
+  const auto add_limits = [&](const char* name, std::optional<std::array<double, 2>>& limits,
+                              const char* help) {
+    command
+        .add_option_function<std::array<double, 2>>(
+            name, [&limits](const auto& given) { limits = given; }, help)
+        ->option_text("LOW HIGH")
+        ->group(group)
+        ->needs(anywhere);
+  };
+  add_limits("--primary-limits", options.primary_limits,
+             "With --anywhere: the first camera's primary angle, in the body's frame");
+  add_limits("--secondary-limits", options.secondary_limits, "Its secondary angle");
+  add_limits("--roll-limits", options.roll_limits, "Its roll, which is 0 for head up");
+  add_limits("--distance-limits", options.distance_limits,
+             "The mm from its source to the body's centre; from half of sdd to the detector");
+  add("--calibration-tolerance", options.calibration_tolerance, "FRACTION",
+      "By which sdd or the pixel size may be off, such as 0.01. The uncertainty then holds it");
+}
+
+}  // namespace
+
+void add_register_command(CLI::App& program) {
+  const auto call = std::make_shared<RegisterCall>();
+  CLI::App* command = program.add_subcommand("register", "Find the poses of CTs and meshes in X-rays");
+  command->footer(
+      "A fit that fails is a result too: look at \"matched\" and \"converged\" in it, and at "
+      "RESULT.overlay.png.\n"
+      "Examples:\n"
+      "  drrkit register chest.nii.gz --xray ap.tiff --camera start.json --out result.json\n"
+      "  drrkit register femur.stl --xray knee.png --anywhere --sdd 1200 --pixel 0.37 --out result.json");
+  command
+      ->add_option("--out", call->out.json,
+                   "Beside it go RESULT.overlay.png and RESULT.bodyN.tfm, and for a sequence "
+                   "RESULT.poses.csv and RESULT.overlay.gif")
+      ->option_text("RESULT.json")
+      ->required();
+  command->add_flag("--jts", call->out.wants_jts, "Also write RESULT.bodyN.jts, for JointTrack");
+  call->device.add_to(*command);
+  add_search_options(*command, *call);
+  call->bodies.add_to(*command);
+  call->views.add_to(*command);
   command->callback([call] { register_xrays(*call); });
 }
 

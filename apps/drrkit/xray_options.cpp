@@ -61,6 +61,10 @@ void add_camera_options(CLI::App& command, CameraOptions& options) {
       ->group(group);
   command.add_flag("--ras", options.ras, "The world of a matrix, or of OpenCV or Autoscoper, is RAS")
       ->group(group);
+  command
+      .add_flag("--undistorted", options.undistorted,
+                "The images are straight already, so the file's distortion is left out")
+      ->group(group);
   command.add_option("--sod", options.sod, "For DICOM: from the source to the isocentre, in mm")
       ->group(group);
   command.add_option("--primary", options.primary, "For DICOM: the primary angle in degrees")->group(group);
@@ -70,7 +74,7 @@ void add_camera_options(CLI::App& command, CameraOptions& options) {
 
 CLI::Validator camera_format_names() {
   std::vector<std::string> names = {"deepfluoro"};
-  for (int format = static_cast<int>(CameraFormat::autoscoper); format >= 0; --format) {
+  for (int format = static_cast<int>(CameraFormat::jointtrack); format >= 0; --format) {
     names.emplace(names.begin(), to_string(static_cast<CameraFormat>(format)));
   }
   return CLI::IsMember(names);

@@ -12,7 +12,7 @@ namespace drrkit::app {
 /// Adds --bone, --response, --air, --log-scale and --frame. `options` must outlive the parsing of `command`.
 void add_xray_options(CLI::App& command, XrayOptions& options);
 
-/// Adds --format, --size, --sdd, --pixel, --ras, --sod, --primary and --secondary.
+/// Adds --format, --size, --sdd, --pixel, --ras, --undistorted, --sod, --primary and --secondary.
 void add_camera_options(CLI::App& command, CameraOptions& options);
 
 /// Checks that a value names a camera format.

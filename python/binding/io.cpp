@@ -119,18 +119,33 @@ void bind_camera_files(nb::module_& module) {
           [](CameraOptions* self, const optional<std::string>& format, const optional<Grid>& volume,
              optional<std::array<int, 2>> size, optional<double> sdd, optional<std::array<double, 2>> pixel,
              bool ras, optional<double> sod, optional<double> primary, optional<double> secondary,
-             optional<int> frame) {
+             optional<int> frame, bool undistorted) {
             const auto parsed = format ? optional(parse_camera_format(*format)) : std::nullopt;
-            new (self) CameraOptions{parsed, volume, size, sdd, pixel, ras, sod, primary, secondary, frame};
+            new (self) CameraOptions{parsed, volume,  size,      sdd,   pixel,      ras,
+                                     sod,    primary, secondary, frame, undistorted};
           },
           "format"_a.none(), "volume"_a.none(), "size"_a.none(), "sdd"_a.none(), "pixel"_a.none(), "ras"_a,
-          "sod"_a = nb::none(), "primary"_a = nb::none(), "secondary"_a = nb::none(), "frame"_a = nb::none());
+          "sod"_a = nb::none(), "primary"_a = nb::none(), "secondary"_a = nb::none(), "frame"_a = nb::none(),
+          "undistorted"_a = false);
   module.def("read_camera", read_camera, "path"_a,
              "Reads drrkit's own camera file. For other tools' and DICOM's, see `import_camera`.");
   module.def("import_camera", [](const path& file, const CameraOptions& options) {
     const LoadedCamera loaded = import_camera(file, options);
     return std::pair(loaded.camera, as_pairs(loaded.notes));
   });
+  module.def("straighten", [](const ArrayLike<float>& pixels, const path& calibration) {
+    const optional<ImageDistortion> distortion = read_distortion(calibration);
+    return to_numpy(distortion ? undistort(image_of(pixels), *distortion) : image_of(pixels));
+  });
+  module.def(
+      "undistort",
+      [](const ArrayLike<float>& pixels, const Eigen::Matrix3d& intrinsics,
+         const std::vector<double>& coefficients) {
+        return to_numpy(undistort(image_of(pixels), {intrinsics, coefficients}));
+      },
+      "image"_a, "K"_a, "coefficients"_a,
+      "An image [H, W] without the distortion of OpenCV's 4, 5, 8, 12 or 14 coefficients. It keeps its K [3, "
+      "3].");
   module.def("parse_camera", [](std::string_view text, const CameraOptions& options) {
     const LoadedCamera loaded = parse_camera(text, options);
     return std::pair(loaded.camera, as_pairs(loaded.notes));

@@ -31,6 +31,7 @@ from ._core import (
     Pose,
     Preset,
     Registration,
+    Rival,
     Scene,
     Spectrum,
     Structure,
@@ -46,10 +47,12 @@ from ._core import (
     make_wire,
     read_camera,
     read_job,
+    read_poses,
     read_spectrum,
     remove_table,
     smooth_slices,
     tissue_fractions,
+    undistort,
     write_field,
     write_image,
     write_landmarks,
@@ -67,7 +70,7 @@ from ._files import (
     read_volume,
     read_xray,
 )
-from ._register import Registrar, register
+from ._register import Registrar, register, write_poses
 from ._render import Projector, project, render
 from ._simulator import Radiographs, Simulator
 
@@ -106,6 +109,7 @@ __all__ = [
     "Radiographs",
     "Registrar",
     "Registration",
+    "Rival",
     "Scene",
     "Simulator",
     "Spectrum",
@@ -132,6 +136,7 @@ __all__ = [
     "read_labels",
     "read_landmarks",
     "read_mesh",
+    "read_poses",
     "read_spectrum",
     "read_volume",
     "read_xray",
@@ -142,10 +147,12 @@ __all__ = [
     "run_batch",
     "smooth_slices",
     "tissue_fractions",
+    "undistort",
     "write_camera",
     "write_field",
     "write_image",
     "write_landmarks",
+    "write_poses",
     "write_transform",
     "write_volume",
 ]

@@ -1,5 +1,6 @@
 """Cameras to and from other tools: "deepdrr", "diffdrr", "nanodrr", "plastimatch", "xreg", "deepfluoro",
-"opencv", "matrix" and "autoscoper", beside "drrkit". Each takes its parameters under that tool's names."""
+"opencv", "matrix", "autoscoper" and "jointtrack", beside "drrkit". Each takes its parameters under that
+tool's names."""
 
 import json
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ def import_camera(
     primary: float | None = None,
     secondary: float | None = None,
     frame: int | None = None,
+    undistorted: bool = False,
 ) -> tuple[Camera, list[str]]:
     """Reads a camera in any format, or from a DICOM X-ray's tags, with notes on what was read and guessed.
 
@@ -32,10 +34,11 @@ def import_camera(
         size, sdd, pixel: (width, height) in pixels, and lengths in mm, where the file has none.
         ras: the world of a matrix, or of an OpenCV or Autoscoper camera, is RAS.
         sod, primary, secondary, frame: for DICOM, in mm and degrees, in place of its tags.
+        undistorted: the images are straight, as `read_xray(camera=)` makes them, so distortion is left out.
     """
     pitch = numbers("pixel", pixel, 2)
     options = _core.CameraOptions(
-        format, grid_of(volume), size, sdd, pitch, ras, sod, primary, secondary, frame
+        format, grid_of(volume), size, sdd, pitch, ras, sod, primary, secondary, frame, undistorted
     )
     camera, notes = _core.import_camera(path, options)
     return camera, report(path, notes)
@@ -62,7 +65,7 @@ def camera_from(
 
 
 def camera_to(format: str, camera: Camera, volume: Volume | Grid | None = None) -> Any:
-    """What `camera_from` takes: a dict, or text for "matrix" and "autoscoper". DiffDRR needs the CT."""
+    """What `camera_from` takes: a dict, or text where the format is not JSON. DiffDRR needs the CT."""
     text = _core.format_camera(camera, format, grid_of(volume))
     return json.loads(text) if text.startswith("{") else text
 

@@ -143,6 +143,7 @@ def read_xray(
     air: float | None = None,
     log_scale: float | None = None,
     frame: int | None = None,
+    camera: PathLike | None = None,
 ) -> Xray:
     """Reads DICOM, NPY, TIFF, PNG, JPEG or another picture. Floats are a line integral by default.
 
@@ -152,6 +153,9 @@ def read_xray(
         air: the value of a pixel in the open beam.
         log_scale: the line integral for each step of logarithmic values.
         frame: which frame to read, counted from 0.
+        camera: an OpenCV or MayaCam calibration file. If it has a distortion, the image is straightened.
     """
     image, frame_count, notes = _core.read_xray(path, bone, response, air, log_scale, frame)
+    if camera is not None:
+        image = _core.straighten(image, camera)
     return Xray(image, frame_count, report(path, notes))

@@ -1,20 +1,22 @@
 """2D/3D registration."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._core import Body, Camera, DisplacementField, InvalidArgument, Pose, Registration, Volume
+from ._core import Body, Camera, DisplacementField, InvalidArgument, Mesh, Pose, Registration, Tool, Volume
 from ._files import PathLike, Xray
 from ._snapshot import warn_of_clipping
 
 Images = ArrayLike | Xray | Sequence[ArrayLike | Xray | None]
 Cameras = Camera | Sequence[Camera]
-Bodies = Volume | Body | Sequence[Volume | Body]
+Solid = Volume | Body | Mesh | Tool
+Bodies = Solid | Sequence[Solid]
+Limits = tuple[float, float] | None
 Groups = Sequence[str | Sequence[str]]
 
 _DEFAULTS = _core.RegistrationOptions()
@@ -34,12 +36,26 @@ def as_list(cameras: Cameras) -> list[Camera]:
     return [cameras] if isinstance(cameras, Camera) else list(cameras)
 
 
+def views_of(xrays: Images, cameras: Cameras, masks: Images | None = None) -> list[tuple[Any, Camera, Any]]:
+    images, kept = for_each_camera("X-rays", xrays, cameras), for_each_camera("masks", masks, cameras)
+    return list(zip(images, as_list(cameras), kept, strict=True))
+
+
+def as_solid(body: Solid) -> Volume | Tool:
+    if not isinstance(body, Solid):
+        raise TypeError(f"a body must be a Volume, Body, Mesh or Tool, and not a {type(body).__name__}")
+    if isinstance(body, Mesh):
+        return Tool("mesh", body, "steel")
+    return body.volume if isinstance(body, Body) else body
+
+
 class Registrar:
     """Rigid bodies, prepared on one device for finding their poses in X-rays.
 
-    With `groups` of structures, such as `["femur_left", ["tibia*", "fibula*"]]`, each group of one labelled
-    Body is a rigid body, and the rest of it only explains the rest of the X-ray. If it is `deformable`, the
-    groups are bones, and that rest follows them as soft tissue does.
+    A body is a volume, or a mesh in a world of its own coordinates. A Mesh is metal, and a Tool has its
+    material. With `groups` of structures, such as `["femur_left", ["tibia*", "fibula*"]]`, each group of one
+    labelled Body is a rigid body, and the rest of it only explains the rest of the X-ray. Meshes may follow
+    that Body. If it is `deformable`, the groups are bones, and that rest follows them as soft tissue does.
     """
 
     def __init__(
@@ -47,16 +63,20 @@ class Registrar:
     ):
         self._device = _core.device_name(str(device))
         self._arguments = bodies, self._device, groups, deformable
-        listed = [bodies] if isinstance(bodies, Volume | Body) else bodies
-        self._volumes = [each.volume if isinstance(each, Body) else each for each in listed]
+        listed = [bodies] if isinstance(bodies, Solid) else list(bodies)
+        solids = [as_solid(each) for each in listed]
+        self._volumes = {n: each for n, each in enumerate(solids) if isinstance(each, Volume)}
+        meshes = [each for each in solids if isinstance(each, Tool)]
         if groups is None and deformable:
             raise InvalidArgument("a deformable fit needs groups: the structures of each bone")
         if groups is None:
-            self._prepared = _core.PreparedBodies(self._volumes, self._device)
-        elif isinstance(bodies, Body):
-            self._prepared = _core.PreparedBodies(bodies, self._device, groups, deformable)
+            self._prepared = _core.PreparedBodies(solids, self._device)
+        elif len(self._volumes) == 1 and isinstance(listed[0], Body):
+            self._prepared = _core.PreparedBodies(listed[0], self._device, groups, deformable, meshes)
         else:
-            raise InvalidArgument("groups are of one Body's labels; give Body(ct, labels)")
+            raise InvalidArgument(
+                "groups are of one Body's labels; give Body(ct, labels), and then any meshes"
+            )
 
     @property
     def device(self) -> str:
@@ -75,6 +95,14 @@ class Registrar:
         starts: int | None = None,
         intrinsics: bool = False,
         resolution: int = _DEFAULTS.resolution,
+        anywhere: bool = False,
+        primary_limits: Limits = None,
+        secondary_limits: Limits = None,
+        roll_limits: Limits = None,
+        distance_limits: Limits = None,
+        hold: str | Sequence[str] = (),
+        prior: Mapping[str, float] | None = None,
+        calibration_tolerance: float = 0.0,
     ) -> Registration:
         """Fits the bodies to one X-ray and its camera, or to lists of them that are calibrated to each other.
 
@@ -83,21 +111,36 @@ class Registrar:
             masks: 0 where a pixel is left out. Without one, a collimator or a round field is found.
             start: a motion for each body; or the previous frame's result, to follow a sequence.
             similarity: "gradient_ncc", "local_ncc" or "ncc".
-            search_degrees, search_mm: how far further starts are spread, about and along each axis.
+            search_degrees, search_mm: how far the start may be off, about and along each axis.
             starts: how many. By default the number grows with the range.
             intrinsics: also fit each camera's focal length and principal point.
             resolution: the most pixels across the anatomy at the finest level.
+            anywhere: search every pose. The cameras then give only intrinsics, and poses relative to each other.
+            primary_limits, secondary_limits, roll_limits: with `anywhere`, the lowest and highest degrees of the
+                first camera, as a C-arm's in the body's own frame.
+            distance_limits: with `anywhere`, the mm from the first source to the body's centre.
+            hold: those of "x", "y", "depth", "rx", "ry" and "rz", along the first camera's axes, that stay.
+            prior: for some of those, the start's standard deviation in mm or degrees, as in {"depth": 5}.
+            calibration_tolerance: the fraction by which sdd or the pixel size may be off, for the uncertainty.
         """
-        images, kept = for_each_camera("X-rays", xrays, cameras), for_each_camera("masks", masks, cameras)
-        views = list(zip(images, as_list(cameras), kept, strict=True))
-        options = _core.RegistrationOptions(
-            similarity, search_degrees, search_mm, starts, intrinsics, resolution
+        views = views_of(xrays, cameras, masks)
+        options = _core.RegistrationOptions()
+        options.similarity, options.intrinsics, options.resolution = similarity, intrinsics, resolution
+        options.search_degrees, options.search_mm, options.starts = search_degrees, search_mm, starts
+        options.anywhere, options.distance_limits, options.roll_limits = (
+            anywhere,
+            distance_limits,
+            roll_limits,
         )
+        options.primary_limits, options.secondary_limits = primary_limits, secondary_limits
+        options.hold, options.prior = [hold] if isinstance(hold, str) else list(hold), dict(prior or {})
+        options.calibration_tolerance = calibration_tolerance
         first, previous = ([], start) if isinstance(start, Registration) else (start, None)
         result = self._prepared.solve(views, options, first, previous)
         fitted = [body.motion for body in result.bodies]
-        for motions in [fitted] if previous else [first, fitted]:
-            if warn_of_clipping(as_list(cameras), self._volumes, [motions] * len(views)):
+        for motions in [fitted] if previous or anywhere else [first, fitted]:
+            own = [motions[n] for n in self._volumes] if motions else []
+            if warn_of_clipping(as_list(cameras), list(self._volumes.values()), [own] * len(views)):
                 break
         return result
 
@@ -118,11 +161,16 @@ class Registrar:
         start: Sequence[Pose] = (),
     ) -> None:
         """Writes a PNG of each X-ray, with the DRR and its edges before and after."""
-        views = enumerate(zip(for_each_camera("X-rays", xrays, cameras), as_list(cameras), strict=True))
-        after = self._prepared.render_result
-        _core.write_comparison(
-            path, [(xray, self.render(given, start), after(result, view)) for view, (xray, given) in views]
-        )
+        self._prepared.write_comparison(path, views_of(xrays, cameras), result, start)
+
+    def write_animation(
+        self, path: PathLike, frames: Iterable[Images], cameras: Cameras, results: Iterable[Registration]
+    ) -> None:
+        """Writes a GIF of a sequence's X-rays, with each result's edges: green if it is matched, else red."""
+        animation = _core.Animation()
+        for frame, (xrays, result) in enumerate(zip(frames, results, strict=True)):
+            self._prepared.add_frame(animation, frame, views_of(xrays, cameras), result)
+        animation.write(path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
@@ -134,3 +182,22 @@ def register(
     """Prepares the bodies and calls `Registrar.solve`. For several X-rays of one CT, keep a `Registrar`."""
     registrar = Registrar(bodies, device, options.pop("groups", None), options.pop("deformable", False))
     return registrar.solve(xrays, cameras, **options)
+
+
+def write_poses(
+    path: PathLike,
+    results: Sequence[Registration],
+    *,
+    names: Sequence[str] | None = None,
+    body: int | None = None,
+    camera: Camera | None = None,
+) -> None:
+    """Writes a sequence's motions as a .csv table, or one body's as a .jts of JointTrack.
+
+    Args:
+        names: of the bodies; by default their numbers.
+        body: the only one to write.
+        camera: the first view's, as it was given. JointTrack's poses count from it.
+    """
+    numbers = [str(n) for n in range(len(results[0].bodies) if results else 0)]
+    _core.write_poses(path, results, numbers if names is None else names, body, camera)

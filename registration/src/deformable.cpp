@@ -55,26 +55,30 @@ std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std
   return volumes;
 }
 
-SearchResult follow_bones(Optimiser& optimiser, const Queue& queue, const DeformationModel& model,
-                          FitInputs inputs, const SearchResult& found, const RegistrationOptions& options) {
-  const Grid& grid = model.grid();
-  const Eigen::Matrix4f by_rows = grid.world_from_index().transpose().cast<float>();
-  const auto bytes = static_cast<std::int64_t>(model.scratch_bytes(1));
-  const Buffer<float> values = queue.allocate<float>(3 * grid.voxel_count()),
-                      placement = queue.upload<float>({by_rows.data(), 16});
-  const Buffer<std::uint8_t> scratch = queue.allocate<std::uint8_t>(bytes);
-  inputs.background_field = {
-      Array(values.get(), {1, 3, grid.size()[2], grid.size()[1], grid.size()[0]}, queue.device()),
-      Array(placement.get(), {4, 4}, queue.device())};
-  Candidate best = found.fine;
+FollowingTissue::FollowingTissue(const Queue& queue, const DeformationModel& model, std::size_t bones)
+    : model_(model),
+      bones_(bones),
+      values_(queue.allocate<float>(3 * model.grid().voxel_count())),
+      scratch_(queue.allocate<std::uint8_t>(model.scratch_bytes(1))) {
+  const Eigen::Matrix4f by_rows = model.grid().world_from_index().transpose().cast<float>();
+  placement_ = queue.upload<float>({by_rows.data(), 16});
+}
+
+Candidate FollowingTissue::fit(Optimiser& optimiser, FitInputs& inputs, Candidate best,
+                               const RegistrationOptions& options) const {
+  const Queue& queue = optimiser.queue();
+  const auto [ni, nj, nk] = model_.grid().size();
+  const Deformation field{Array(values_.get(), {1, 3, nk, nj, ni}, queue.device()),
+                          Array(placement_.get(), {4, 4}, queue.device())};
+  const Array scratch(scratch_.get(), {static_cast<std::int64_t>(model_.scratch_bytes(1))}, queue.device());
+  inputs.background_field = field;
   for (int round = 0; round < kRounds; ++round) {
     const Posture posture =
-        posture_within(model, std::span(best.motions).first(inputs.chosen()), best.motions.back());
-    model.fill({&posture, 1}, inputs.background_field->displacement,
-               Array(scratch.get(), {bytes}, queue.device()), queue.stream());
+        posture_within(model_, std::span(best.motions).first(bones_), best.motions.back());
+    model_.fill({&posture, 1}, field.displacement, scratch, queue.stream());
     best = polish(optimiser, inputs, best, options, round + 1 < kRounds);
   }
-  return examine(optimiser, inputs, best, options);
+  return best;
 }
 
 DisplacementField whole_field(const DeformationModel& model, std::span<const Pose> motions,

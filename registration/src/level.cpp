@@ -30,15 +30,17 @@ kernels::PatchAxis patches_along(int side, Similarity similarity) {
 }
 
 /// Filters the X-ray as FindFeatures does the DRR.
-void find_features(const WeightedImage& image, LevelView& level) {
-  level.features.reserve(image.values.size() * level.channels);
+FilteredXray filter(const WeightedImage& full, const FilteredXray::Recipe& recipe) {
+  const WeightedImage image = full.resampled(recipe.window, recipe.width, recipe.height, recipe.blur);
+  FilteredXray level{.recipe = recipe, .roughness = image.roughness()};
+  level.features.reserve(image.values.size() * recipe.channels);
   level.weights.reserve(image.values.size());
   for (int row = 0; row < image.height(); ++row) {
     for (int column = 0; column < image.width(); ++column) {
       const kernels::Neighbours around(column, row, image.width(), image.height());
       float features[2];
-      around.filter(image.values.data(), level.channels, features);
-      for (int c = 0; c < level.channels; ++c) level.features.push_back(features[c]);
+      around.filter(image.values.data(), recipe.channels, features);
+      for (int c = 0; c < recipe.channels; ++c) level.features.push_back(features[c]);
       float share = 1;
       for (const int line : around.rows) {
         for (const int at : around.columns) share = std::min(share, image.weights[line + at]);
@@ -46,44 +48,28 @@ void find_features(const WeightedImage& image, LevelView& level) {
       level.weights.push_back(std::clamp((share - kMinUnmasked) / kUnmaskedRamp, 0.0F, 1.0F));
     }
   }
+  return level;
 }
 
-/// The mean difference of neighbouring pixels.
-double roughness(const WeightedImage& image) {
-  double sum = 0, count = 1e-9;
-  for (std::size_t i = 1; i < image.values.size(); ++i) {
-    const float weight = image.weights[i] * image.weights[i - 1];
-    sum += weight * std::abs(image.values[i] - image.values[i - 1]);
-    count += weight;
+std::shared_ptr<const FilteredXray> filtered(const WeightedImage& full, const FilteredXray::Recipe& recipe) {
+  constexpr std::size_t kMostKept = 12;
+  for (const auto& each : full.filtered) {
+    if (each->recipe == recipe) return each;
   }
-  return sum / count;
+  if (full.filtered.size() == kMostKept) full.filtered.erase(full.filtered.begin());
+  return full.filtered.emplace_back(std::make_shared<const FilteredXray>(filter(full, recipe)));
 }
 
-}  // namespace
-
-double footprint_at(const Camera& camera, const Point3D& point) {
-  constexpr double kMaxMagnification = 20;  // a start may put a body at the source
-  const double distance = std::max((point - camera.source()).norm(), camera.sdd() / kMaxMagnification);
-  return distance / camera.sdd() * std::sqrt(camera.pixel_width() * camera.pixel_height());
-}
-
-Camera with_intrinsics(const Camera& camera, const kernels::IntrinsicsChange& change) {
-  Eigen::Matrix3d matrix;
-  matrix << change.scale, 0, change.x, 0, change.scale, change.y, 0, 0, 1;
-  return {camera.width(), camera.height(), camera.sdd() * change.scale, camera.intrinsics() * matrix,
-          camera.world_from_camera()};
-}
-
-Window projected_window(const FitInputs& inputs, int view, std::span<const Candidate> candidates,
-                        double margin) {
-  const Camera& given = inputs.xrays[view].camera;
+/// The pixels of `given` on which the bodies of any candidate fall, and `margin` more on each side.
+Window projected_window(const FitInputs& inputs, int view, const Camera& given,
+                        std::span<const Candidate> candidates, double margin) {
   const Window whole{0, 0, given.width(), given.height()};
   constexpr double kFar = std::numeric_limits<double>::infinity();
   Pixel low{kFar, kFar}, high{-kFar, -kFar};
   for (const Candidate& candidate : candidates) {
     const Camera camera = with_intrinsics(given, candidate.intrinsics[view]);
     for (std::size_t body = 0; body < inputs.bodies.size(); ++body) {
-      for (const Point3D& corner : inputs.bodies[body]->finest().projector.grid().corners()) {
+      for (const Point3D& corner : inputs.bodies[body]->grid().corners()) {
         const Pixel pixel = camera.project(candidate.motions[body] * corner);
         if (std::isnan(pixel.column)) return whole;
         low = {std::min(low.column, pixel.column), std::min(low.row, pixel.row)};
@@ -103,13 +89,37 @@ Window projected_window(const FitInputs& inputs, int view, std::span<const Candi
   return {column, row, width, height};
 }
 
+}  // namespace
+
+double footprint_at(const Camera& camera, const Point3D& point) {
+  constexpr double kMaxMagnification = 20;  // a start may put a body at the source
+  const double distance = std::max((point - camera.source()).norm(), camera.sdd() / kMaxMagnification);
+  return distance / camera.sdd() * std::sqrt(camera.pixel_width() * camera.pixel_height());
+}
+
+float drr_floor(const FitInputs& inputs, double footprint) {
+  double attenuation = 0;
+  for (const RigidBody* body : inputs.bodies) {
+    if (body->tissue() || !inputs.has_tissue())
+      attenuation = std::max(attenuation, body->bulk().attenuation());
+  }
+  return static_cast<float>(std::pow(kDrrFlatness * attenuation * footprint + 1e-15, 2));
+}
+
+Camera with_intrinsics(const Camera& camera, const kernels::IntrinsicsChange& change) {
+  Eigen::Matrix3d matrix;
+  matrix << change.scale, 0, change.x, 0, change.scale, change.y, 0, 0, 1;
+  return {camera.width(), camera.height(), camera.sdd() * change.scale, camera.intrinsics() * matrix,
+          camera.world_from_camera()};
+}
+
 LevelView make_level(const FitInputs& inputs, int view, std::span<const Candidate> candidates,
                      double footprint) {
   const WeightedImage& full = inputs.xrays[view];
   const RigidBody& body = *inputs.bodies.front();
   const double own = footprint_at(full.camera, candidates.front().motions.front() * body.centre());
   const double ratio = std::max(footprint / own, 1.0);
-  const Window window = projected_window(inputs, view, candidates, kMarginPixels * ratio);
+  const Window window = projected_window(inputs, view, full.camera, candidates, kMarginPixels * ratio);
 
   const double aspect = std::sqrt(full.camera.pixel_width() / full.camera.pixel_height());
   const auto reduced = [](int side, double by) {
@@ -119,22 +129,52 @@ LevelView make_level(const FitInputs& inputs, int view, std::span<const Candidat
   const int width = reduced(window.width, ratio / aspect), height = reduced(window.height, ratio * aspect);
   // The X-ray gets the blur that the volume's level has.
   const bool is_whole = width == window.width && height == window.height;
-  const double blur = is_whole ? 0 : std::max(body.level_for(footprint).blur / footprint, kMinBlur);
-  const WeightedImage image = full.resampled(window, width, height, blur);
+  const double blur = is_whole ? 0 : std::max(body.bulk().level_for(footprint).blur / footprint, kMinBlur);
+  constexpr double kBlurSteps = 32;  // so that levels that are all but the same share their X-ray
+  const int channels = inputs.similarity == Similarity::gradient_ncc ? 2 : 1;
+  const auto xray = filtered(full, {window, width, height, channels,
+                                    static_cast<float>(std::round(blur * kBlurSteps) / kBlurSteps)});
+  return {full.camera.cropped(window.column, window.row, window.width, window.height).resized(width, height),
+          channels,
+          xray,
+          patches_along(width, inputs.similarity),
+          patches_along(height, inputs.similarity),
+          static_cast<float>(std::pow(kXrayFlatness * xray->roughness + 1e-7, 2)),
+          drr_floor(inputs, own * ratio)};
+}
 
-  double attenuation = 0;
-  for (const RigidBody* each : inputs.bodies) attenuation = std::max(attenuation, each->attenuation());
-  const auto squared = [](double x) { return static_cast<float>(x * x); };
-  LevelView level{image.camera,
-                  inputs.similarity == Similarity::gradient_ncc ? 2 : 1,
-                  {},
-                  {},
-                  patches_along(width, inputs.similarity),
-                  patches_along(height, inputs.similarity),
-                  squared(kXrayFlatness * roughness(image) + 1e-7),
-                  squared(kDrrFlatness * attenuation * own * ratio + 1e-15)};
-  find_features(image, level);
-  return level;
+LevelView cropped(const LevelView& level, const FitInputs& inputs, int view,
+                  std::span<const Candidate> candidates) {
+  if (inputs.similarity == Similarity::ncc) return level;
+  const Window window = projected_window(inputs, view, level.camera, candidates, kMarginPixels);
+  // It begins and ends with a patch of the whole, so that batches have the same patches to within a pixel.
+  const auto span_of = [](const kernels::PatchAxis& axis, int first, int count) {
+    int low = 0, high = axis.count - 1;
+    while (low < high && axis.first(low + 1) <= first) ++low;
+    while (high > low && axis.first(high - 1) + axis.size >= first + count) --high;
+    return std::pair(axis.first(low),
+                     kernels::PatchAxis{high - low + 1, axis.size, axis.first(high) - axis.first(low)});
+  };
+  const auto [left, across] = span_of(level.across, window.column, window.width);
+  const auto [top, down] = span_of(level.down, window.row, window.height);
+  const auto xray = std::make_shared<FilteredXray>();
+  LevelView part{
+      level.camera.cropped(left, top, across.last_start + across.size, down.last_start + down.size),
+      level.channels,
+      xray,
+      across,
+      down,
+      level.xray_floor,
+      level.drr_floor};
+  for (int row = top; row < top + part.camera.height(); ++row) {
+    const auto append = [&](const std::vector<float>& from, std::ptrdiff_t channels, std::vector<float>& to) {
+      const auto first = from.begin() + channels * (row * level.camera.width() + left);
+      to.insert(to.end(), first, first + channels * part.camera.width());
+    };
+    append(level.xray->features, level.channels, xray->features);
+    append(level.xray->weights, 1, xray->weights);
+  }
+  return part;
 }
 
 }  // namespace drrkit::registration

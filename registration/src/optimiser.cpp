@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "drrkit/interrupt.hpp"
+#include "registration/src/drr_stage.hpp"
+#include "registration/src/kernel_types.hpp"
 
 namespace drrkit::registration {
 namespace {
@@ -20,23 +22,16 @@ constexpr int kReweightingPasses = 4;
 /// The pixels of one batch, at about 150 bytes each. Small batches stay in a CPU's cache, and end as soon as
 /// their own starts do.
 constexpr int kGpuBatchPixels = 1 << 21, kCpuBatchPixelsPerThread = 4096;
+/// From this many patches on, a GPU is full with one thread for each.
+constexpr int kManyPatches = 2048;
 
-kernels::Vec3<double> to_kernel(const Eigen::Vector3d& v) {
-  return {v.x(), v.y(), v.z()};
+std::size_t most_pixels(std::span<const LevelView> views) {
+  return std::ranges::max_element(views, {}, &LevelView::pixels)->pixels();
 }
 
-kernels::Mat3<double> to_kernel(const Eigen::Matrix3d& m) {
-  return {{m(0, 0), m(1, 0), m(2, 0)}, {m(0, 1), m(1, 1), m(2, 1)}, {m(0, 2), m(1, 2), m(2, 2)}};
-}
-
-kernels::Affine<double> to_kernel(const Pose& pose) {
-  return {to_kernel(pose.rotation()), to_kernel(pose.translation().eigen())};
-}
-
-Pose to_pose(const kernels::Affine<double>& motion) {
-  Eigen::Matrix3d rotation;
-  for (int i = 0; i < 9; ++i) rotation(i % 3, i / 3) = motion.linear.column(i / 3)[i % 3];
-  return {rotation, {motion.offset.x, motion.offset.y, motion.offset.z}};
+kernels::PatchAxis regions_along(int side) {
+  const int size = std::min(side, kernels::kRegionSide);
+  return {(side + size / 2) / size, size, side - size};
 }
 
 /// Candidates on the device, for the length of one level.
@@ -44,19 +39,21 @@ template <int kParameters>
 class CandidateBatch {
  public:
   CandidateBatch(const Queue& queue, Arena& arena, const FitInputs& inputs, const LevelSettings& settings,
-                 std::span<const LevelView> views, std::span<const Candidate> candidates)
+                 std::span<const LevelView> views, std::span<Candidate> candidates)
       : queue_(queue),
+        arena_(arena),
+        candidates_(candidates),
         inputs_(inputs),
         settings_(settings),
         views_(views),
         bodies_(static_cast<int>(inputs.bodies.size())),
-        starts_(static_cast<int>(candidates.size())) {
-    arena.reset();
+        starts_(static_cast<int>(candidates.size())),
+        drrs_(queue, arena, inputs, settings.footprint, starts_, most_pixels(views), true) {
     load_state(arena, candidates);
-    std::size_t pixels = 0, patches = 0, partial = 0;
+    const std::size_t pixels = most_pixels(views);
+    std::size_t patches = 0, partial = 0;
     for (const LevelView& view : views) {
-      xrays_.emplace_back(arena.upload(queue, view.features), arena.upload(queue, view.weights));
-      pixels = std::max<std::size_t>(pixels, view.pixels());
+      xrays_.emplace_back(arena.upload(queue, view.xray->features), arena.upload(queue, view.xray->weights));
       patches = std::max<std::size_t>(patches, view.patches());
       partial =
           std::max({partial, Queue::partial_count<Compare>(view.patches(), view.across.size * view.down.size),
@@ -64,14 +61,11 @@ class CandidateBatch {
     }
     // The views take turns with these.
     const std::size_t images = static_cast<std::size_t>(bodies_) * starts_;
-    images_ = arena.take<float>(queue, images * pixels);
-    jacobians_ = arena.take<float>(queue, images * pixels * kernels::kMotionParameters);
     drr_ = arena.take<float>(queue, starts_ * pixels * views[0].channels);
     features_ = arena.take<float>(queue, images * pixels * views[0].channels * (1 + kParameters));
     fits_ = arena.take<kernels::PatchFit>(queue, images * patches);
     patch_terms_ = arena.take<float>(queue, images * patches * Compare::kPatchTerms);
     partial_ = arena.take<double>(queue, images * partial);
-    field_scratch_ = arena.take<std::uint8_t>(queue, deformation_scratch_bytes(starts_));
   }
 
   /// Returns the number of iterations.
@@ -81,7 +75,10 @@ class CandidateBatch {
     std::vector<kernels::SolverState> states(starts_);
     for (int iteration = 1;; ++iteration) {
       InterruptCheck::poll();
-      for (int view = 0; view < std::ssize(views_); ++view) evaluate(view);
+      for (int view = 0; view < std::ssize(views_); ++view) {
+        evaluate(view);
+        if (settings_.inspection != Inspection::none) inspect(view);
+      }
       queue_.for_items(step_, starts_);
       if (iteration == settings_.iterations) return iteration;
       // Asking drains a GPU's queue. A start that has finished stays as it is, so asking less changes
@@ -92,14 +89,14 @@ class CandidateBatch {
     }
   }
 
-  void read(std::span<Candidate> candidates) const {
+  void read() const {
     const std::size_t views = views_.size();
     const auto states = download(step_.states, starts_);
-    const auto motions = download(step_.motions, candidates.size() * bodies_);
+    const auto motions = download(step_.motions, candidates_.size() * bodies_);
     const auto intrinsics = download(step_.intrinsics, starts_ * views);
     const auto terms = download(step_.terms, starts_ * views * bodies_);
-    for (std::size_t start = 0; start < candidates.size(); ++start) {
-      Candidate& candidate = candidates[start];
+    for (std::size_t start = 0; start < candidates_.size(); ++start) {
+      Candidate& candidate = candidates_[start];
       candidate.objective = states[start].objective;
       for (int body = 0; body < bodies_; ++body)
         candidate.motions[body] = to_pose(motions[start * bodies_ + body]);
@@ -128,7 +125,7 @@ class CandidateBatch {
     }
     std::vector<kernels::BodyShape> shapes;
     for (const RigidBody* body : inputs_.bodies)
-      shapes.push_back({to_kernel(body->centre().eigen()), std::sqrt(body->mass_covariance().trace() / 2)});
+      shapes.push_back({to_kernel(body->centre().eigen()), body->radius()});
     std::vector<kernels::Affine<double>> motions;
     std::vector<kernels::IntrinsicsChange> intrinsics;
     for (int slot = 0; slot < 2; ++slot) {
@@ -154,45 +151,19 @@ class CandidateBatch {
              .intrinsics = arena.upload(queue_, intrinsics),
              .terms = arena.take<kernels::SimilarityTerms>(queue_, 2 * body_cameras),
              .body_cameras = arena.take<BodyCamera>(queue_, body_cameras),
-             .scratch = arena.take<double>(queue_, starts_ * TakeStep::scratch_count(unknowns))};
-  }
-
-  void render(const LevelView& view, int body, const BodyCamera* body_cameras) const {
-    const std::int64_t width = view.camera.width(), height = view.camera.height(), starts = starts_;
-    const auto member = [&](std::size_t offset, const std::vector<std::int64_t>& shape) {
-      const std::int64_t strides[] = {sizeof(BodyCamera) / sizeof(float), shape.back(), 1};
-      return Array(reinterpret_cast<const std::byte*>(body_cameras) + offset, Scalar::of<float>(),
-                   queue_.device(), shape, std::span(strides, shape.size()));
-    };
-    const auto planes = [&](const float* memory, std::int64_t count) {
-      return Array(memory + body * starts * count * height * width, {starts, count, height, width},
-                   queue_.device());
-    };
-    const Views cameras{.world_from_camera = member(offsetof(BodyCamera, body_from_camera), {starts, 4, 4}),
-                        .intrinsics = member(offsetof(BodyCamera, intrinsics), {starts, 3, 3}),
-                        .width = view.camera.width(),
-                        .height = view.camera.height(),
-                        .sdd_by_view = member(offsetof(BodyCamera, sdd), {starts})};
-    const Outputs outputs{.images = planes(images_, 1),
-                          .pose_jacobian = planes(jacobians_, kernels::kMotionParameters)};
-    const Projector& projector = inputs_.bodies[body]->level_for(settings_.footprint).projector;
-    if (body + 1 < bodies_ || !inputs_.background_field)
-      return projector.render(cameras, outputs, queue_.stream());
-    projector.render(cameras, *inputs_.background_field, outputs,
-                     Array(field_scratch_, {static_cast<std::int64_t>(deformation_scratch_bytes(starts_))},
-                           queue_.device()),
-                     queue_.stream());
+             .scratch = arena.take<double>(queue_, starts_ * TakeStep::scratch_count(unknowns)),
+             .ranges = inputs_.ranges.empty() ? nullptr : arena.upload(queue_, inputs_.ranges)};
   }
 
   void evaluate(int index) const {
     const LevelView& view = views_[index];
     const int width = view.camera.width(), height = view.camera.height(), images = bodies_ * starts_;
     const BodyCamera* body_cameras = step_.body_cameras + static_cast<std::size_t>(index) * images;
-    for (int body = 0; body < bodies_; ++body)
-      render(view, body, body_cameras + static_cast<std::size_t>(body) * starts_);
-    queue_.for_cells(kernels::FindFeatures<kParameters>{width, height, view.channels, bodies_, starts_,
-                                                        body_cameras, images_, jacobians_, drr_, features_},
-                     width, height, starts_);
+    drrs_.render(body_cameras, starts_, width, height);
+    queue_.for_cells(
+        kernels::FindFeatures<kParameters>{width, height, view.channels, bodies_, starts_, body_cameras,
+                                           drrs_.images(), drrs_.jacobians(), drr_, features_},
+        width, height, starts_);
     Compare compare{.width = width,
                     .height = height,
                     .channels = view.channels,
@@ -209,36 +180,82 @@ class CandidateBatch {
                     .reweights = false,
                     .fits = fits_,
                     .patch_terms = patch_terms_};
-    const int passes = inputs_.similarity == Similarity::ncc ? kReweightingPasses : 1;
-    for (int pass = 0; pass < passes; ++pass, compare.reweights = true)
-      queue_.sum(compare, images * view.patches(), view.across.size * view.down.size, partial_);
+    compare_patches(compare, images * view.patches());
     queue_.sum(Sum{view.patches(), patch_terms_, step_.terms + (views_.size() + index) * images}, images,
                view.patches(), partial_);
   }
 
+  void compare_patches(Compare compare, int patches) const {
+    const bool is_global = inputs_.similarity == Similarity::ncc;
+    const kernels::ComparePatchesSingly<kParameters> singly{compare};
+    if (is_global || (queue_.on_gpu() && patches < kManyPatches)) {
+      for (int pass = 0; pass < (is_global ? kReweightingPasses : 1); ++pass, compare.reweights = true)
+        queue_.sum(compare, patches, compare.across.size * compare.down.size, partial_);
+    } else if (queue_.on_gpu()) {
+      queue_.for_items(singly, patches);
+    } else {
+      const int row = compare.across.count;
+      parallel_for(patches / row, [&](std::size_t n) {
+        for (int patch = 0; patch < row; ++patch) singly(static_cast<kernels::Index>(n) * row + patch);
+      });
+    }
+  }
+
+  /// Reads how each part of the view that has just been evaluated matches.
+  void inspect(int index) const {
+    const LevelView& view = views_[index];
+    const std::size_t patches = view.patches();
+    for (std::size_t start = 0; start < candidates_.size(); ++start) {
+      candidates_[start].local.resize(views_.size());
+      candidates_[start].local[index] = {
+          download(patch_terms_ + start * Compare::kPatchTerms * patches, patches)};
+    }
+    if (settings_.inspection != Inspection::regions) return;
+    const kernels::PatchAxis across = regions_along(view.camera.width()),
+                             down = regions_along(view.camera.height());
+    const std::size_t count = static_cast<std::size_t>(bodies_) * across.count * down.count;
+    const kernels::MatchRegions match{.width = view.camera.width(),
+                                      .height = view.camera.height(),
+                                      .feature_stride = 1 + kParameters,
+                                      .across = across,
+                                      .down = down,
+                                      .xray = xrays_[index].first,
+                                      .weights = xrays_[index].second,
+                                      .drr = drr_,
+                                      .features = features_,
+                                      .xray_floor = view.xray_floor,
+                                      .drr_floor = view.drr_floor,
+                                      .matches = arena_.take<kernels::RegionMatch>(queue_, count)};
+    queue_.for_cells(match, kernels::kRegionShifts, across.count * down.count, bodies_);
+    candidates_.front().local[index].regions_across = across.count;
+    candidates_.front().local[index].regions = download(match.matches, count);
+  }
+
   const Queue& queue_;
+  Arena& arena_;
+  std::span<Candidate> candidates_;
   const FitInputs& inputs_;
   const LevelSettings& settings_;
   std::span<const LevelView> views_;
   int bodies_, starts_;
+  DrrStage drrs_;
   TakeStep step_{};
   std::vector<std::pair<const float*, const float*>> xrays_;  ///< each view's features and weights
-  float *images_, *jacobians_, *drr_, *features_, *patch_terms_;
+  float *drr_, *features_, *patch_terms_;
   kernels::PatchFit* fits_;
   double* partial_;
-  std::uint8_t* field_scratch_;
 };
 
 }  // namespace
 
 void Optimiser::improve(const FitInputs& inputs, const LevelSettings& settings,
                         std::span<Candidate> candidates) {
+  if (candidates.empty()) return;
   std::vector<LevelView> views;
-  std::size_t pixels = 0;
-  for (int view = 0; view < std::ssize(inputs.xrays); ++view) {
+  views.reserve(inputs.xrays.size());
+  for (int view = 0; view < std::ssize(inputs.xrays); ++view)
     views.push_back(make_level(inputs, view, candidates, settings.footprint));
-    pixels = std::max(pixels, views.back().pixels() * inputs.bodies.size());
-  }
+  const std::size_t pixels = most_pixels(views) * inputs.bodies.size();
   const std::size_t room = queue_.on_gpu() ? kGpuBatchPixels : kCpuBatchPixelsPerThread * thread_count();
   const std::size_t size = std::max<std::size_t>(1, room / pixels);
   int longest = 0;
@@ -246,11 +263,20 @@ void Optimiser::improve(const FitInputs& inputs, const LevelSettings& settings,
     const std::span<Candidate> some = candidates.subspan(first, std::min(size, candidates.size() - first));
     const auto run = [&](auto batch) {
       longest = std::max(longest, batch.run());
-      batch.read(some);
+      batch.read();
     };
+    // A small body's candidates lie all over the image, and each needs little of it. An inspection compares
+    // them patch by patch.
+    std::vector<LevelView> parts;
+    for (int view = 0;
+         view < std::ssize(views) && size < candidates.size() && settings.inspection == Inspection::none;
+         ++view)
+      parts.push_back(cropped(views[view], inputs, view, some));
+    const std::span<const LevelView> own = parts.empty() ? views : parts;
+    arena_.reset();
     settings.fits_intrinsics
-        ? run(CandidateBatch<kernels::kAllParameters>(queue_, arena_, inputs, settings, views, some))
-        : run(CandidateBatch<kernels::kMotionParameters>(queue_, arena_, inputs, settings, views, some));
+        ? run(CandidateBatch<kernels::kAllParameters>(queue_, arena_, inputs, settings, own, some))
+        : run(CandidateBatch<kernels::kMotionParameters>(queue_, arena_, inputs, settings, own, some));
   }
   iterations_ += longest;
 }

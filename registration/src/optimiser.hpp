@@ -7,6 +7,13 @@
 
 namespace drrkit::registration {
 
+/// What a level of one iteration, by gradient_ncc, leaves in its candidates' LocalMatches.
+enum class Inspection {
+  none,
+  patches,
+  regions,  ///< those too, for a single candidate
+};
+
 /// How one level is searched.
 struct LevelSettings {
   double footprint;   ///< the mm of the bodies that a pixel covers
@@ -16,6 +23,7 @@ struct LevelSettings {
   int iterations;     ///< at most
   bool together;      ///< the bodies move as one
   bool fits_intrinsics;
+  Inspection inspection = Inspection::none;
 };
 
 /// Improves many candidates at once, on one device. Between a level's start and its end, the host only asks
@@ -26,6 +34,10 @@ class Optimiser {
 
   /// Leaves each candidate at its best, with the objective and its terms there.
   void improve(const FitInputs& inputs, const LevelSettings& settings, std::span<Candidate> candidates);
+
+  /// For other work on the device between two levels.
+  const Queue& queue() const { return queue_; }
+  Arena& arena() const { return arena_; }
 
   int iterations() const { return iterations_; }
 

@@ -164,6 +164,23 @@ struct ComparePatches {
   }
 };
 
+/// For each (body, start, patch). Where small patches are many, one thread for each is quicker than a sum.
+template <int kParameters>
+struct ComparePatchesSingly {
+  DRRKIT_TASK();
+  static constexpr int kTerms = ComparePatches<kParameters>::kTerms;
+  ComparePatches<kParameters> compare;
+
+  DRRKIT_SHARED void operator()(Index group) const {
+    float sums[kTerms] = {};
+    compare.add(static_cast<int>(group), 0, compare.across.size * compare.down.size, 1, sums);
+    double wide[kTerms];
+    DRRKIT_UNROLL(128)
+    for (int term = 0; term < kTerms; ++term) wide[term] = sums[term];
+    compare.finish(static_cast<int>(group), wide);
+  }
+};
+
 /// A sum over the patches of each (body, start).
 template <int kParameters>
 struct SumPatches {

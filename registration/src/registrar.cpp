@@ -1,74 +1,51 @@
 #include "drrkit/registration/registrar.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <mutex>
-#include <utility>
 
-#include "drrkit/error.hpp"
-#include "drrkit/renderer/scene.hpp"
+#include "registration/src/bodies/cut_out.hpp"
+#include "registration/src/constraints.hpp"
 #include "registration/src/deformable.hpp"
-#include "registration/src/verdict.hpp"
-#include "support/limits.hpp"
-#include "support/message.hpp"
+#include "registration/src/drr_stage.hpp"
+#include "registration/src/sequence.hpp"
+#include "support/require.hpp"
 
 namespace drrkit {
-
-class PreparedBodies {
- public:
-  std::vector<registration::RigidBody> bodies;
-  std::optional<registration::RigidBody> background;
-  std::optional<DeformationModel> model;
-  Device device;
-  /// The last search's memory, for the next. A search that runs beside another has its own.
-  mutable registration::Arena spare;
-  mutable std::mutex mutex;
-
-  registration::Arena exchange(registration::Arena arena) const {
-    const std::lock_guard lock(mutex);
-    return std::exchange(spare, std::move(arena));
-  }
-};
-
 namespace registration {
 namespace {
 
-void check_options(const RegistrationOptions& options) {
-  require_within("the search's range in degrees", options.search_degrees, 0, 180);
-  require_within("the search's range in mm", options.search_mm, 0, 1000);
-  require_within("the number of starts", options.starts.value_or(1), 1, 100000);
-  require_within("the resolution", options.resolution, 32, 2048);
-}
-
 std::vector<Pose> motions_for(std::size_t bodies, std::span<const Pose> given) {
-  if (!given.empty() && given.size() != bodies) {
-    throw InvalidArgument(
-        message("there are ", given.size(), " motions for ", bodies, " bodies; give one for each"));
-  }
+  require_that(given.empty() || given.size() == bodies, "there are ", given.size(), " motions for ", bodies,
+               " bodies; give one for each");
   return given.empty() ? std::vector<Pose>(bodies) : std::vector(given.begin(), given.end());
 }
 
-std::string name_of_xray(std::size_t index, std::size_t count) {
-  return count == 1 ? "the X-ray" : message("X-ray ", index + 1);
+std::vector<Pose> motions_of(const Registration& result) {
+  std::vector<Pose> motions;
+  motions.reserve(result.bodies.size());
+  for (const BodyFit& body : result.bodies) motions.push_back(body.motion);
+  return motions;
 }
 
-void check_in_view(const FitInputs& inputs, const Candidate& start) {
-  for (std::size_t view = 0; view < inputs.xrays.size(); ++view) {
-    bool sees = false;
-    for (std::size_t body = 0; body < inputs.bodies.size(); ++body) {
-      sees |= inputs.xrays[view].camera.sees(
-          inputs.bodies[body]->finest().projector.grid().moved(start.motions[body]));
-    }
-    if (sees) continue;
-    const Point3D centre = start.motions[0] * inputs.bodies[0]->centre(),
-                  source = inputs.xrays[view].camera.source();
-    throw InvalidArgument(
-        message("the start misses the volume: the camera of ", name_of_xray(view, inputs.xrays.size()),
-                " has its source at (", source.x, ", ", source.y, ", ", source.z,
-                "), and none of its rays meets the anatomy about (", centre.x, ", ", centre.y, ", ", centre.z,
-                ") mm, LPS; aim it there, or start from landmarks"));
+Image render_bodies(const PreparedBodies& prepared, const Camera& camera, std::span<const Pose> motions,
+                    double metal_depth) {
+  const std::vector<Pose> moved = motions_for(prepared.bodies.size(), motions);
+  const std::size_t pixels = static_cast<std::size_t>(camera.width()) * camera.height();
+  std::vector<float> tissue(pixels), metal(pixels);
+  FitInputs inputs{.xrays = {}, .bodies = {}, .similarity = {}, .metal_depth = metal_depth};
+  for (std::size_t b = 0; b < moved.size(); ++b) {
+    const auto add = [&](const std::optional<VolumePyramid>& part, std::vector<float>& sum) {
+      if (!part) return;
+      const Image image =
+          part->finest().projector.render(camera.with_pose(moved[b].inverse() * camera.world_from_camera()));
+      std::ranges::transform(sum, image.pixels, sum.begin(), std::plus{});
+    };
+    add(prepared.bodies[b].tissue(), tissue);
+    add(prepared.bodies[b].metal(), metal);
+    inputs.bodies.push_back(&prepared.bodies[b]);
   }
+  const auto opacity = static_cast<float>(metal_opacity(inputs, 0));
+  for (std::size_t at = 0; at < pixels; ++at) tissue[at] += kernels::shown_of_metal(metal[at], opacity);
+  return {camera.width(), camera.height(), std::move(tissue)};
 }
 
 }  // namespace
@@ -88,16 +65,24 @@ Similarity parse_similarity(std::string_view name) {
 
 Registrar::Registrar(const Volume& volume, Device device) : Registrar(std::span(&volume, 1), device) {}
 
-Registrar::Registrar(std::span<const Volume> bodies, Device device) {
+Registrar::Registrar(std::span<const Volume> bodies, Device device)
+    : Registrar(std::vector<Solid>(bodies.begin(), bodies.end()), device) {}
+
+Registrar::Registrar(std::span<const Solid> bodies, Device device) {
   if (bodies.empty()) throw InvalidArgument("there is no volume to register");
   const auto prepared = std::make_shared<PreparedBodies>();
   prepared->device = device;
-  for (const Volume& volume : bodies) prepared->bodies.emplace_back(volume, device);
+  for (const Solid& body : bodies) {
+    std::visit([&](const auto& solid) { prepared->bodies.emplace_back(solid, device); }, body);
+    const auto* volume = std::get_if<Volume>(&body);
+    if (const auto inner = volume != nullptr ? registration::without_cut_faces(*volume) : std::nullopt)
+      prepared->cut_out.try_emplace(prepared->bodies.size() - 1, *inner, device);
+  }
   bodies_ = prepared;
 }
 
 Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>& groups, Device device,
-                     bool deformable) {
+                     bool deformable, std::span<const Tool> meshes) {
   if (groups.empty()) throw InvalidArgument("there is no group of structures to register");
   const auto prepared = std::make_shared<PreparedBodies>();
   prepared->device = device;
@@ -111,97 +96,43 @@ Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>
     for (const Body& part : split(ct, groups)) parts.push_back(part.volume);
   }
   for (const Volume& part : std::span(parts).subspan(1)) prepared->bodies.emplace_back(part, device);
+  prepared->groups = groups.size();
+  for (const Tool& mesh : meshes) prepared->bodies.emplace_back(mesh, device);
   if (parts[0].max() > air_value(parts[0].unit())) prepared->background.emplace(parts[0], device);
   bodies_ = prepared;
 }
 
 Registration Registrar::solve(std::span<const Xray> xrays, const RegistrationOptions& options,
                               std::span<const Pose> start) const {
-  using namespace registration;
-  const auto began = std::chrono::steady_clock::now();
-  check_options(options);
-  if (xrays.empty()) throw InvalidArgument("there is no X-ray to register");
-  std::vector<WeightedImage> images;
-  for (const Xray& xray : xrays)
-    images.push_back(WeightedImage::of(xray, name_of_xray(images.size(), xrays.size())));
-  FitInputs inputs{images, {}, options.similarity};
-  for (const RigidBody& body : bodies_->bodies) inputs.bodies.push_back(&body);
-  const Candidate first{motions_for(inputs.bodies.size(), start),
-                        std::vector<kernels::IntrinsicsChange>(xrays.size())};
-  check_in_view(inputs, first);
-
-  const Queue queue = Queue::with_own_stream(device(), Stream{});
-  Arena arena = bodies_->exchange({});
-  Optimiser optimiser(queue, arena);
-  const auto fit = [&](const FitInputs& given, const Candidate& from) {
-    SearchResult found = search(optimiser, given, from, options);
-    if (bodies_->model && given.has_background)
-      found = follow_bones(optimiser, queue, *bodies_->model, given, found, options);
-    return assess(given, found, options.intrinsics);
-  };
-  Registration result;
-  if (bodies_->background) {
-    FitInputs whole = inputs;
-    whole.bodies.push_back(&*bodies_->background);
-    whole.has_background = true;
-    Candidate all = first;
-    all.motions.push_back(first.motions.front());
-    result = fit(whole, all);
-  }
-  // The X-ray may show nothing like the background.
-  if (!result.converged && !(bodies_->model && bodies_->background)) {
-    Registration bare = fit(inputs, first);
-    if (result.bodies.empty() || bare.score > result.score) result = std::move(bare);
-  }
-  bodies_->exchange(std::move(arena));
-  result.iterations = optimiser.iterations();
-  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-  return result;
+  registration::check_options(options);
+  require_that(!options.anywhere || start.empty(), "a search from anywhere takes no start");
+  return registration::solve_first(*bodies_, xrays, registration::motions_for(body_count(), start), options);
 }
 
 Registration Registrar::track(std::span<const Xray> xrays, const Registration& previous,
                               const RegistrationOptions& options) const {
   registration::check_options(options);
-  std::vector<Pose> start;
-  for (const BodyFit& body : previous.bodies) start.push_back(body.motion);
-  RegistrationOptions near = options;
-  near.starts = 1;
-  Registration quick = solve(xrays, near, start);
-  if (quick.converged || options.starts == 1) return quick;
-  Registration searched = solve(xrays, options, start);
-  searched.iterations += quick.iterations;
-  searched.seconds += quick.seconds;
-  return searched;
+  if (previous.bodies.empty()) return solve(xrays, options);
+  registration::motions_for(body_count(), registration::motions_of(previous));
+  return registration::solve_next(*bodies_, xrays, previous, options);
 }
 
 Image Registrar::render(const Camera& camera, std::span<const Pose> motions) const {
-  const std::vector<Pose> moved = registration::motions_for(bodies_->bodies.size(), motions);
-  Image sum{camera.width(), camera.height(),
-            std::vector<float>(static_cast<std::size_t>(camera.width()) * camera.height())};
-  for (std::size_t body = 0; body < moved.size(); ++body) {
-    const Image image = bodies_->bodies[body].finest().projector.render(
-        camera.with_pose(moved[body].inverse() * camera.world_from_camera()));
-    std::ranges::transform(sum.pixels, image.pixels, sum.pixels.begin(), std::plus{});
-  }
-  return sum;
+  return registration::render_bodies(*bodies_, camera, motions, HUGE_VAL);
 }
 
 Image Registrar::render(const Registration& result, int view) const {
-  if (view < 0 || view >= std::ssize(result.cameras))
-    throw InvalidArgument(message("the result has no view ", view));
-  std::vector<Pose> motions;
-  motions.reserve(result.bodies.size());
-  for (const BodyFit& body : result.bodies)
-    motions.push_back(result.bodies[0].motion.inverse() * body.motion);
-  return render(result.cameras[view], motions);
+  require_that(view >= 0 && view < std::ssize(result.cameras), "the result has no view ", view);
+  std::vector<Pose> motions = registration::motions_of(result);
+  for (Pose& motion : motions) motion = result.bodies[0].motion.inverse() * motion;
+  return registration::render_bodies(*bodies_, result.cameras[view], motions, result.metal_depth);
 }
 
 DisplacementField Registrar::field(const Registration& result) const {
   if (!bodies_->model) throw InvalidArgument("only a deformable registrar gives a field");
-  std::vector<Pose> motions;
-  motions.reserve(result.bodies.size());
-  for (const BodyFit& body : result.bodies) motions.push_back(body.motion);
-  return registration::whole_field(*bodies_->model, motions, result.rest.value_or(Pose()));
+  std::vector<Pose> bones = registration::motions_for(body_count(), registration::motions_of(result));
+  bones.resize(bodies_->groups);
+  return registration::whole_field(*bodies_->model, bones, result.rest.value_or(Pose()));
 }
 
 int Registrar::body_count() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "registration/src/normal_equations.cuh"
+#include "registration/src/range.cuh"
 
 namespace drrkit::kernels {
 
@@ -25,19 +26,6 @@ struct SolverState {
   int rejections = 0;         ///< in a row
   int done = 0;
 };
-
-/// The motion that turns about `pivot` by about |turn| radians, and then shifts. Cayley's map needs no sine,
-/// and agrees with the exponential to second order.
-DRRKIT_SHARED Affine<double> small_motion(const Vec3<double>& shift, const Vec3<double>& turn,
-                                          const Vec3<double>& pivot) {
-  const Vec3<double> half = turn * 0.5;
-  const double scale = 2 / (1 + dot(half, half));
-  const auto turned = [&](const Vec3<double>& v) {
-    const Vec3<double> across = cross(half, v);
-    return v + (across + cross(half, across)) * scale;
-  };
-  return {{turned({1, 0, 0}), turned({0, 1, 0}), turned({0, 0, 1})}, pivot - turned(pivot) + shift};
-}
 
 /// For each start. A slot holds the best parameters so far, or those on trial.
 struct TakeStep {
@@ -67,6 +55,8 @@ struct TakeStep {
   SimilarityTerms* terms;        ///< [slot, view, body, start]
   BodyCamera* body_cameras;      ///< [view, body, start]
   double* scratch;               ///< [start, scratch_count]
+  const MotionRange* ranges =
+      nullptr;  ///< [body], or null. Bodies that move together keep to the first one's
 
   static DRRKIT_SHARED Index scratch_count(const Unknowns& unknowns) {
     return triangle(unknowns.count()) + 3 * unknowns.count();
@@ -80,7 +70,9 @@ struct TakeStep {
       if (state.done == 0) step(start, state);
       states[start] = state;
     }
-    if (state.done == 0) place(start);
+    if (state.done != 0) return;
+    if (ranges != nullptr) confine(start);
+    place(start);
   }
 
   DRRKIT_SHARED Affine<double>& motion(Slot slot, Index start, int body) const {
@@ -159,6 +151,8 @@ struct TakeStep {
       matrix[triangle(i, i)] += state.damping * translation_trace * mm_per_unit[i] * mm_per_unit[i];
       change[i] = gradient[i];
     }
+    for (int body = 0; ranges != nullptr && body < unknowns.motion_count() / kMotionParameters; ++body)
+      hold_at_limits(start, body, gradient, matrix);
     unknowns.factor(matrix);
     unknowns.solve(matrix, change);
 
@@ -174,6 +168,43 @@ struct TakeStep {
     state.step_scale = smaller(state.step_scale, max_step / farthest);
     state.predicted_gain = state.step_scale * slope;
     move(start, change, state.step_scale);
+  }
+
+  /// Stiffens the equations along each degree of freedom that presses against its limit, so that the others
+  /// find their best with it held there.
+  DRRKIT_SHARED void hold_at_limits(Index start, int body, const double* gradient, double* matrix) const {
+    constexpr double kStiffness = 1e5;
+    const Affine<double> now = motion(best, start, body);
+    const MotionRange::Place place = ranges[body].place_of(now);
+    const int first = unknowns.index(0, body, 0);
+    const double stiffness =
+        kStiffness * (matrix[triangle(first, first)] + matrix[triangle(first + 1, first + 1)] +
+                      matrix[triangle(first + 2, first + 2)]);
+    DRRKIT_UNROLL(1)
+    for (int d = 0; d < kMotionParameters; ++d) {
+      if (!place.is_at_limit(d)) continue;
+      const Vec3<double> axis = ranges[body].axes.column(d % 3);
+      const Vec3<double> by_shift = d < 3 ? axis : Vec3<double>{};
+      const Vec3<double> by_turn = d < 3 ? cross(now * shapes[body].centre - pivot(best, start, body), axis)
+                                         : axis * shapes[body].radius;
+      const double row[] = {by_shift.x, by_shift.y, by_shift.z, by_turn.x, by_turn.y, by_turn.z};
+      double outwards = 0;
+      for (int p = 0; p < kMotionParameters; ++p) outwards += row[p] * gradient[first + p] * place.offsets[d];
+      if (outwards < 0 && place.limits[d] > 0) continue;
+      for (int p = 0; p < kMotionParameters; ++p) {
+        for (int q = 0; q <= p; ++q) matrix[triangle(first + p, first + q)] += stiffness * row[p] * row[q];
+      }
+    }
+  }
+
+  DRRKIT_SHARED void confine(Index start) const {
+    for (int body = 0; body < unknowns.motion_count() / kMotionParameters; ++body) {
+      Affine<double>& own = motion(trial, start, body);
+      const Affine<double> before = own;
+      if (!ranges[body].confine(own)) continue;
+      for (int other = 1; unknowns.together && other < unknowns.bodies; ++other)
+        motion(trial, start, other) = own * inverse_of(before) * motion(trial, start, other);
+    }
   }
 
   DRRKIT_SHARED void move(Index start, const double* change, double step_scale) const {

@@ -55,6 +55,18 @@ void check_size(const Image& image, const Camera& camera, const std::string& nam
   }
 }
 
+void measure_field(WeightedImage& image) {
+  const auto weights = Eigen::ArrayXXf::Map(image.weights.data(), image.width(), image.height());
+  const Eigen::ArrayXf by_column = weights.rowwise().sum(), by_row = weights.colwise().sum().transpose();
+  const double area = std::max(by_row.sum(), 1.0F);
+  const auto centroid = [&](const Eigen::ArrayXf& sums) {
+    return (sums * Eigen::ArrayXf::LinSpaced(sums.size(), 0, static_cast<float>(sums.size() - 1))).sum() /
+           area;
+  };
+  image.field_side = std::sqrt(area);
+  image.field_centre = {centroid(by_column), centroid(by_row)};
+}
+
 }  // namespace
 
 WeightedImage WeightedImage::of(const Xray& xray, const std::string& name) {
@@ -88,7 +100,22 @@ WeightedImage WeightedImage::of(const Xray& xray, const std::string& name) {
   for (std::size_t i = 0; i < image.values.size(); ++i)
     image.values[i] = image.weights[i] == 0 ? 0 : static_cast<float>((image.values[i] - low) / (high - low));
   if (!xray.mask) mask_collimation(image);
+  measure_field(image);
   return image;
+}
+
+double WeightedImage::roughness() const {
+  double sum = 0, count = 1e-9;
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    const float weight = weights[i] * weights[i - 1];
+    sum += weight * std::abs(values[i] - values[i - 1]);
+    count += weight;
+  }
+  return sum / count;
+}
+
+bool is_blank(const Image& image) {
+  return std::ranges::adjacent_find(image.pixels, std::not_equal_to()) == image.pixels.end();
 }
 
 WeightedImage WeightedImage::resampled(const Window& window, int new_width, int new_height,
@@ -133,8 +160,8 @@ namespace drrkit {
 
 Image find_field(const Image& image) {
   Image field{image.width, image.height, std::vector<float>(image.pixels.size(), 1)};
-  const bool is_blank = std::ranges::adjacent_find(image.pixels, std::not_equal_to()) == image.pixels.end();
-  if (is_blank || std::min(image.width, image.height) < registration::kFewestPixelsAlong) return field;
+  if (registration::is_blank(image) || std::min(image.width, image.height) < registration::kFewestPixelsAlong)
+    return field;
   field.pixels =
       registration::WeightedImage::of({image, Camera({image.width, image.height}, {})}, "the image").weights;
   return field;

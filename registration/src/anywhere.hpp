@@ -1,0 +1,12 @@
+#pragma once
+
+#include "registration/src/search.hpp"
+
+namespace drrkit::registration {
+
+/// As `search`, with no start. Bodies that are parts of one CT are found together, and others each by itself.
+/// The first `joined` are such parts, and so is any background.
+std::vector<Candidate> search_anywhere(Optimiser& optimiser, const FitInputs& inputs, std::size_t joined,
+                                       const RegistrationOptions& options);
+
+}  // namespace drrkit::registration
