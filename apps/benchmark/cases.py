@@ -45,7 +45,7 @@ class Cases:
         return self._case(truth, wire, seed, moved(truth, random_motion(random, centre, degrees, mm)))
 
     def make_anywhere(self, seed: int, field: float) -> Case:
-        """One view of `field` mm at the isocentre, from any direction and roll, aimed up to 70 mm off the middle."""
+        """One view of `field` mm at the isocentre, at any angle and roll, up to 70 mm off the middle."""
         random, centre = np.random.default_rng(seed), self._ct.centre
         own = drrkit.CArm(drrkit.Panel(256, 256, field / 256 * SDD / SOD, sdd=SDD), SOD, centre)
         view = own.camera(random.uniform(-180, 180), np.degrees(np.arcsin(random.uniform(-1, 1))))

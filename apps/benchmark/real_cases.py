@@ -95,7 +95,7 @@ def cylinder(folder: Path) -> tuple[drrkit.Volume, list[RealCase]]:
 
 
 def head_scout(folder: Path) -> tuple[drrkit.Volume, list[RealCase]]:
-    """The scout is a fan across the table. A cone beam gives the same image of a CT that is stretched along it."""
+    """The scout is a fan across the table: a cone beam's image of a CT that is stretched along it."""
 
     ct = drrkit.read_volume(folder / "head_scout/ct.nii.gz")
     image = pydicom.dcmread(folder / "head_scout/scout.dcm").pixel_array.astype(np.float32)

@@ -59,10 +59,9 @@ def anywhere(name: str, ct: drrkit.Volume, data: Data) -> Iterator[Row]:
         results = [(case, registrar.solve(case.xrays, case.start, anywhere=True)) for case in batch]
         errors = np.array([cases.mtre(result.cameras[0], case.truth[0]) for case, result in results])
         matched, times = np.array([(result.matched, 1e6 * result.seconds) for _, result in results]).T
-        note = f"{(errors < 2).sum()} of {len(errors)} within 2 mm (target 97%), median {np.median(errors):.2f} mm; "
-        note += (
-            f"matched: {matched[errors < 2].sum():.0f} of those, {matched[errors > 5].sum():.0f} over 5 mm; "
-        )
+        right, wrong = errors < 2, errors > 5
+        note = f"{right.sum()} of {len(errors)} within 2 mm (target 97%), median {np.median(errors):.2f} mm; "
+        note += f"matched: {matched[right].sum():.0f} of those, {matched[wrong].sum():.0f} over 5 mm; "
         yield Row(
             f"{name} from anywhere, {field} mm field",
             float(np.median(times)),

@@ -115,23 +115,20 @@ class Registrar:
             starts: how many. By default the number grows with the range.
             intrinsics: also fit each camera's focal length and principal point.
             resolution: the most pixels across the anatomy at the finest level.
-            anywhere: search every pose. The cameras then give only intrinsics, and poses relative to each other.
-            primary_limits, secondary_limits, roll_limits: with `anywhere`, the lowest and highest degrees of the
-                first camera, as a C-arm's in the body's own frame.
+            anywhere: search every pose. The cameras then give only their intrinsics and relative poses.
+            primary_limits, secondary_limits, roll_limits: with `anywhere`, the lowest and highest degrees
+                of the first camera, as a C-arm's in the body's own frame.
             distance_limits: with `anywhere`, the mm from the first source to the body's centre.
             hold: those of "x", "y", "depth", "rx", "ry" and "rz", along the first camera's axes, that stay.
             prior: for some of those, the start's standard deviation in mm or degrees, as in {"depth": 5}.
-            calibration_tolerance: the fraction by which sdd or the pixel size may be off, for the uncertainty.
+            calibration_tolerance: the fraction by which sdd or the pixel size may be off.
         """
         views = views_of(xrays, cameras, masks)
         options = _core.RegistrationOptions()
         options.similarity, options.intrinsics, options.resolution = similarity, intrinsics, resolution
         options.search_degrees, options.search_mm, options.starts = search_degrees, search_mm, starts
-        options.anywhere, options.distance_limits, options.roll_limits = (
-            anywhere,
-            distance_limits,
-            roll_limits,
-        )
+        options.anywhere = anywhere
+        options.distance_limits, options.roll_limits = distance_limits, roll_limits
         options.primary_limits, options.secondary_limits = primary_limits, secondary_limits
         options.hold, options.prior = [hold] if isinstance(hold, str) else list(hold), dict(prior or {})
         options.calibration_tolerance = calibration_tolerance

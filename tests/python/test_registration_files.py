@@ -40,11 +40,8 @@ def test_the_program_writes_a_sequences_table_and_animation(run, tmp_path, phant
     drrkit.write_camera(tmp_path / "c.json", CAMERA)
     frames = [xrays_of([CAMERA], [phantom.ct], motions=[truth])[0] for truth in truths]
     np.save(tmp_path / "run.npy", np.stack([frames[0], frames[1], 0 * frames[1], frames[2]]))
-    done = run(
-        "register",
-        "=ct.nii",
-        *["--xray", "run.npy", "--camera", "c.json", "--sequence", "--jts", "--device", "cpu", "--out", "r.json"],
-    )
+    flags = ["--xray", "run.npy", "--camera", "c.json", "--sequence", "--jts", "--device", "cpu"]
+    done = run("register", "=ct.nii", *flags, "--out", "r.json")
     assert done.returncode == 0, done.stderr
     result = json.loads((tmp_path / "r.json").read_text())
     assert not result["matched"] and result["reason"].startswith("frame 2: ")
@@ -116,7 +113,8 @@ def test_the_program_fits_a_mesh_from_jointtracks_files(run, tmp_path):
     (tmp_path / "r.body0.jts").write_text(JTS + "8, -5, -905, 35, 4, -3\n")
     truth = Pose.from_translation((4, -2, -900)) @ Pose.from_axis_angle((0, 0, 1), 30)
     np.save(tmp_path / "x.npy", xrays_of([camera], [], [mesh], [truth], "bone", drrkit.Physics())[0])
-    flags = ["register", "m.obj=bone", "--mesh-unit", "cm", "--xray", "x.npy", "--camera", "c.txt", "--start", "r.body0.jts", "--device", "cpu", "--jts", "--out"]
+    flags = ["register", "m.obj=bone", "--mesh-unit", "cm", "--xray", "x.npy", "--camera", "c.txt"]
+    flags += ["--start", "r.body0.jts", "--device", "cpu", "--jts", "--out"]
     assert "would replace" in run(*flags, "r.json").stderr
     done = run(*flags, "s.json", "--hold", "depth", "--prior", "rz=20", "--starts", "4")
     assert done.returncode == 0, done.stderr
@@ -165,11 +163,8 @@ def test_a_distorted_xray_is_straightened_on_reading(run, tmp_path, phantom, for
     )
 
     def miss(*flags):
-        done = run(
-            "register",
-            *["ct.nii", "--xray", "x.npy", "--camera", "c.txt", "--starts", "1", "--device", "cpu", "--out", "r.json"],
-            *flags,
-        )
+        given = ["--xray", "x.npy", "--camera", "c.txt", "--starts", "1", "--device", "cpu"]
+        done = run("register", "ct.nii", *given, "--out", "r.json", *flags)
         assert done.returncode == 0, done.stderr
         return np.linalg.norm(
             np.array(json.loads((tmp_path / "r.json").read_text())["bodies"][0]["motion"])[:3, 3]
