@@ -19,6 +19,8 @@ class LabelScanner {
     for (std::size_t at = 0, length = 0; at < values.size(); at += length * stride, position_ += length) {
       const float value = values[at];
       length = 1;
+      while (stride == 1 && at + length + kPiece <= values.size() && are_all(&values[at + length], value))
+        length += kPiece;
       while (at + length * stride < values.size() && values[at + length * stride] == value) ++length;
       const float id = std::round(value);
       if (!(std::abs(value - id) <= 0.01F && id >= 0 && id < 1 << 24)) {
@@ -39,6 +41,13 @@ class LabelScanner {
   }
 
  private:
+  static constexpr int kPiece = 32;
+
+  /// Summed rather than searched, which vectorises.
+  static bool are_all(const float* piece, float value) {
+    return (Eigen::Map<const Eigen::Array<float, kPiece, 1>>(piece) - value).abs().sum() == 0;
+  }
+
   std::map<int, std::vector<Structure::Run>> runs_;
   std::size_t position_ = 0;
 };

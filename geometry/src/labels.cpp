@@ -15,9 +15,38 @@ namespace {
 
 using Runs = std::vector<Structure::Run>;
 
+/// Whole rows move where the grids' voxels coincide, and their axes are at most reversed. Else it is nothing.
+std::optional<Runs> flip_runs(const Runs& runs, const Grid& from, const Grid& to) {
+  const Eigen::Matrix<double, 3, 4> new_from_old =
+      (to.index_from_world() * from.world_from_index()).topRows<3>();
+  const Eigen::Array3d signs = new_from_old.diagonal().array().sign(),
+                       shift = new_from_old.col(3).array().round();
+  const Eigen::Vector3d old_size = Eigen::Vector3i(from.size().data()).cast<double>();
+  const Eigen::Array3d most_off =
+      ((new_from_old.leftCols<3>() - Eigen::Matrix3d(signs.matrix().asDiagonal())).cwiseAbs() * old_size)
+          .array() +
+      (new_from_old.col(3).array() - shift).abs();
+  if (!((most_off < 0.1).all() && (signs != 0).all() && (shift.abs() < 4.0 * Grid::kMaxSide).all()))
+    return std::nullopt;
+  Runs rows;
+  for_each_row(runs, from, [&](int i, int j, int k, int count) {
+    const Eigen::Array3i first =
+        (signs * Eigen::Array3d(signs.x() > 0 ? i : i + count - 1, j, k) + shift).cast<int>();
+    const int begin = std::max(0, first.x()), end = std::min(to.size()[0], first.x() + count);
+    if (begin < end && first.y() >= 0 && first.y() < to.size()[1] && first.z() >= 0 &&
+        first.z() < to.size()[2])
+      rows.push_back({to.offset(begin, first.y(), first.z()), static_cast<std::size_t>(end - begin)});
+  });
+  std::ranges::sort(rows, {}, &Structure::Run::start);
+  Runs joined;
+  for (const auto& [start, length] : rows) extend_runs(joined, start, length);
+  return joined;
+}
+
 /// The voxels of `to` whose nearest voxel of `from` is in `runs`. Only their bounding box is visited.
 Runs resample_runs(const Runs& runs, const Grid& from, const Grid& to) {
   if (runs.empty()) return {};
+  if (std::optional<Runs> flipped = flip_runs(runs, from, to)) return std::move(*flipped);
   Eigen::Array3i low = Eigen::Array3i::Constant(Grid::kMaxSide);
   Eigen::Array3i high = Eigen::Array3i::Zero();
   for_each_row(runs, from, [&](int i, int j, int k, int count) {
