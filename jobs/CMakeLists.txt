@@ -1,3 +1,5 @@
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/io/cmake)
+drrkit_require(Deflate libdeflate-dev)
 drrkit_require(nlohmann_json nlohmann-json3-dev CONFIG)
 drrkit_require(yaml-cpp libyaml-cpp-dev CONFIG)
 drrkit_require(ZLIB zlib1g-dev)
@@ -14,5 +16,5 @@ target_compile_options(drrkit_jobs PRIVATE -O1 -ffp-contract=off)
 target_compile_definitions(drrkit_jobs PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(drrkit_jobs PUBLIC drrkit::io drrkit::renderer
                                   PRIVATE $<BUILD_INTERFACE:drrkit_io_common> $<BUILD_INTERFACE:drrkit_cuda_headers>
-                                          nlohmann_json::nlohmann_json
+                                          Deflate::Deflate nlohmann_json::nlohmann_json
                                           ${YAML_CPP_LIBRARIES} ZLIB::ZLIB)

@@ -18,12 +18,13 @@
 #include "jobs/common/acquisition.hpp"
 #include "jobs/common/preset.hpp"
 #include "renderer/physics/settings.hpp"
+#include "support/bytes.hpp"
 
 namespace drrkit::app {
 namespace {
 
 struct RenderCall {
-  std::string ct, out, camera_out, preset;
+  std::string ct, out, camera_out, preset, memory;
   std::string quality = "standard";
   DeviceOption device;
   ViewOptions view;
@@ -91,7 +92,9 @@ void render(const CLI::App& command, RenderCall& call) {
         << centre.x << ", " << centre.y << ", " << centre.z << ") mm, LPS\n";
   }
   if (const auto warning = clipping_warning(camera, ct)) std::cerr << "drrkit: warning: " << *warning << '\n';
-  const Simulator simulator(call.scene.scene(ct), physics, call.device.choose(), parse_quality(call.quality));
+  const Simulator simulator(call.scene.scene(ct), physics, call.device.choose(), parse_quality(call.quality),
+                            nullptr,
+                            call.memory.empty() ? std::nullopt : std::optional(parse_bytes(call.memory)));
   for (const std::string& warning : simulator.warnings()) std::cerr << "drrkit: warning: " << warning << '\n';
   const Shot shot{.camera = camera, .displacement = call.scene.field()};
   Radiographs result = simulator.render({&shot, 1}, call.seed, call.scene.wanted());
@@ -132,6 +135,11 @@ void add_render_command(CLI::App& program) {
                    "Within 1e-3 (standard, the default) or 5e-3 (fast) of the true integral")
       ->option_text("exact|standard|fast")
       ->check(CLI::IsMember({"exact", "standard", "fast"}));
+  command
+      ->add_option("--memory", call->memory,
+                   "The most that the prepared CT may take, such as 250MB; one image gains nothing from more "
+                   "than the default")
+      ->option_text("BYTES");
   call->device.add_to(*command);
   call->view.add_to(*command);
   add_flags(*command, "Beam", kBeamSettings, call->beam);

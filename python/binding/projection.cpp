@@ -22,16 +22,20 @@ struct Geometry {
   std::uintptr_t handle;
 
   void project(const MaybeBorrowed& mu, const Borrowed& images, const MaybeBorrowed& record,
-               const MaybeBorrowed& jacobian) const {
+               const MaybeBorrowed& jacobian, const MaybeBorrowed& scratch) const {
     const Outputs outputs{images.array(), array_of(record), array_of(jacobian)};
     if (prepared != nullptr) {
       detector ? prepared->render(views(), outputs, stream())
                : prepared->project_rays(rays(), outputs, stream());
     } else if (detector) {
-      drrkit::project(mu.value().array(), views(), outputs, stream(), quality());
+      drrkit::project(mu.value().array(), views(), outputs, stream(), quality(), array_of(scratch));
     } else {
       project_rays(mu.value().array(), rays(), outputs, stream(), quality());
     }
+  }
+
+  std::size_t scratch_bytes(const Borrowed& mu) const {
+    return detector ? project_scratch_bytes(mu.array(), views(), quality()) : 0;
   }
 
   void project_deformed(const Borrowed& displacement, const Borrowed& world_from_field,
@@ -106,7 +110,8 @@ void bind_projection(nb::module_& module) {
            "prepared"_a.none(), "detector"_a.none(), "quality"_a.none(), "world_from_index"_a.none(),
            "first"_a, "second"_a, "stream"_a)
       .def("project", &Geometry::project, "mu"_a.none(), "images"_a, "record"_a = nb::none(),
-           "pose_jacobian"_a = nb::none(), WithoutGil())
+           "pose_jacobian"_a = nb::none(), "scratch"_a = nb::none(), WithoutGil())
+      .def("scratch_bytes", &Geometry::scratch_bytes, "mu"_a)
       .def("project_deformed", &Geometry::project_deformed, "displacement"_a, "world_from_field"_a,
            "images"_a, "record"_a.none(), "scratch"_a, WithoutGil())
       .def("backward_displacement", &Geometry::backward_displacement, WithoutGil())

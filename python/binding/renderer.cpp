@@ -2,6 +2,7 @@
 #include "drrkit/renderer/clipping.hpp"
 #include "drrkit/renderer/projector.hpp"
 #include "python/binding/arrays.hpp"
+#include "support/bytes.hpp"
 
 namespace drrkit::python {
 namespace {
@@ -39,15 +40,17 @@ void bind_renderer(nb::module_& module) {
   module.def(
       "check_quality", [](std::string_view name) { parse_quality(name); }, "name"_a);
 
+  module.def("parse_bytes", &parse_bytes, "text"_a);
   nb::class_<Projector>(module, "Prepared")
       .def(
           "__init__",
           [](Projector* self, const Volume& volume, std::string_view device, std::string_view quality,
-             std::uintptr_t stream) {
+             std::uintptr_t stream, std::optional<std::size_t> memory) {
             const nb::gil_scoped_release unlocked;
-            new (self) Projector(volume, Device::parse(device), parse_quality(quality), stream_of(stream));
+            new (self) Projector(volume, Device::parse(device), parse_quality(quality), stream_of(stream),
+                                 Stepping::bounded, memory);
           },
-          "volume"_a, "device"_a, "quality"_a, "stream"_a)
+          "volume"_a, "device"_a, "quality"_a, "stream"_a, "memory"_a.none())
       .def_prop_ro("nbytes", &Projector::bytes)
       .def_prop_ro("warnings", &Projector::warnings)
       .def("sample_count", &Projector::sample_count, "camera"_a)

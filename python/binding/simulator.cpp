@@ -117,12 +117,12 @@ void bind_simulator(nb::module_& module) {
       .def(
           "__init__",
           [](Simulator* self, const Scene& scene, const Physics& physics, std::string_view device,
-             std::string_view quality, std::uintptr_t stream) {
+             std::string_view quality, std::uintptr_t stream, std::optional<std::size_t> memory) {
             const nb::gil_scoped_release unlocked;
-            new (self)
-                Simulator(scene, physics, Device::parse(device), parse_quality(quality), stream_of(stream));
+            new (self) Simulator(scene, physics, Device::parse(device), parse_quality(quality),
+                                 stream_of(stream), memory);
           },
-          "scene"_a, "physics"_a, "device"_a, "quality"_a, "stream"_a)
+          "scene"_a, "physics"_a, "device"_a, "quality"_a, "stream"_a, "memory"_a.none())
       .def_prop_ro("nbytes", &Simulator::bytes)
       .def_prop_ro("warnings", &Simulator::warnings)
       .def_prop_ro("materials", [](const Simulator& self) { return self.materials(); })

@@ -10,7 +10,7 @@ from . import _core
 from ._arrays import check_array, empty_like_views, lend, library_of
 from ._core import Body, Camera, Physics, Preset, Volume
 from ._simulator import Fields, Simulator, fields_by_view
-from ._snapshot import Snapshot, warn_of_clipping, warn_of_misses
+from ._snapshot import Memory, Snapshot, warn_of_clipping, warn_of_misses
 from ._volume_batch import channels_of, volume_batch
 
 ArrayT = TypeVar("ArrayT")
@@ -21,12 +21,22 @@ class Projector(Snapshot[_core.Prepared]):
 
     `device` is "auto", "cpu", "cuda" or "cuda:N", and `quality` is "exact", "standard" or "fast". On a GPU
     the snapshot lives in the context of `stream`, or else in the device's primary context.
+
+    `memory` is the most bytes that it may take, as a number or as text such as "4 GB". By default it takes
+    about 12 for each voxel. More renders faster and prepares more slowly; less goes down to 2 for each voxel.
     """
 
-    def __init__(self, volume: Volume, device: str = "auto", quality: str = "standard", stream: Any = None):
+    def __init__(
+        self,
+        volume: Volume,
+        device: str = "auto",
+        quality: str = "standard",
+        stream: Any = None,
+        memory: Memory = None,
+    ):
         if not isinstance(volume, Volume):
             raise TypeError(f"volume must be a drrkit.Volume, but is a {type(volume).__name__}")
-        super().__init__(device, quality, stream)
+        super().__init__(device, quality, stream, memory)
         self._volume = volume
 
     @property
@@ -87,7 +97,7 @@ class Projector(Snapshot[_core.Prepared]):
         return (self._volume,)
 
     def _prepare(self, stream: int) -> _core.Prepared:
-        return _core.Prepared(self._volume, self._device, self._quality, stream)
+        return _core.Prepared(self._volume, self._device, self._quality, stream, self._memory)
 
 
 def render(
@@ -169,7 +179,9 @@ def _forward(
         prepared, (width, height, sdd), quality, lend(placement), lend(poses), lend(K), stream
     )
     if field is None:
-        geometry.project(lend(mu), lend(images))
+        count = 0 if mu is None else geometry.scratch_bytes(lend(mu))
+        scratch = empty_like_views(poses[:1], (count // images.itemsize + 1,))[0] if count else None
+        geometry.project(lend(mu), lend(images), scratch=lend(scratch))
     else:
         check_array("displacement", field[0])
         check_array("world_from_field", field[1])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._core import Body, Camera, DisplacementField, InvalidArgument, Material, Physics, Pose, Scene, Volume
-from ._snapshot import Snapshot, warn_of_clipping, warn_of_misses
+from ._snapshot import Memory, Snapshot, warn_of_clipping, warn_of_misses
 
 ArrayT = TypeVar("ArrayT")
 Fields = DisplacementField | Sequence[DisplacementField | None] | None
@@ -140,10 +140,11 @@ class Simulator(Snapshot[_core.PreparedScene]):
         device: str = "auto",
         quality: str = "standard",
         stream: Any = None,
+        memory: Memory = None,
     ):
         if not isinstance(physics, Physics | None):
             raise TypeError(f"physics must be a drrkit.Physics, but is a {type(physics).__name__}")
-        super().__init__(device, quality, stream)
+        super().__init__(device, quality, stream, memory)
         self._scene = scene if isinstance(scene, Scene) else Scene([scene])
         self._physics = physics or Physics()
 
@@ -238,4 +239,6 @@ class Simulator(Snapshot[_core.PreparedScene]):
         return self._scene, self._physics
 
     def _prepare(self, stream: int) -> _core.PreparedScene:
-        return _core.PreparedScene(self._scene, self._physics, self._device, self._quality, stream)
+        return _core.PreparedScene(
+            self._scene, self._physics, self._device, self._quality, stream, self._memory
+        )

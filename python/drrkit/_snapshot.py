@@ -10,17 +10,19 @@ from . import _core
 from ._arrays import handle_of
 from ._core import Camera, Grid, Pose, Volume
 
+Memory = float | str | None
 PreparedT = TypeVar("PreparedT", _core.Prepared, _core.PreparedScene, _core.PreparedDeformation)
 
 
 class Snapshot(Generic[PreparedT]):
     """Data that is prepared for one device, at its first use."""
 
-    def __init__(self, device: str, quality: str, stream: Any):
+    def __init__(self, device: str, quality: str, stream: Any, memory: Memory = None):
         _core.check_quality(quality)
         self._device = _core.device_name(str(device))
         self._quality = quality
         self._stream = stream
+        self._memory = None if memory is None else _core.parse_bytes(str(memory))
         # One for each process, since a forked child would inherit a lock that another thread holds.
         self._locks: dict[int, threading.Lock] = {}
         self._snapshot: PreparedT | None = None
@@ -56,11 +58,14 @@ class Snapshot(Generic[PreparedT]):
         return self._snapshot
 
     def _on(self, device: str) -> Any:
-        kind, arguments = self.__reduce__()
-        return kind(*arguments[:-2], device, self._quality)
+        return type(self)(*self._arguments(device))
+
+    def _arguments(self, device: str) -> tuple[Any, ...]:
+        budget: tuple[Any, ...] = () if self._memory is None else (None, self._memory)
+        return (*self._sources(), device, self._quality, *budget)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._sources(), self._device, self._quality)
+        return type(self), self._arguments(self._device)
 
 
 def warn_of_misses(cameras: Sequence[Camera], grids: Sequence[Grid]) -> None:

@@ -29,6 +29,27 @@ struct Cell {
   }
 };
 
+/// The same cell, for an `x` that is known to be within the texels.
+template <typename T>
+struct InnerCell {
+  int index;
+  T fraction;
+
+  DRRKIT_SHARED explicit InnerCell(T x) {
+#ifdef __CUDACC_RTC__
+    if constexpr (sizeof(T) == 4) {
+      // Adding 2^23 leaves the whole number in the low bits, at four times the rate of a conversion.
+      const float shifted = __fadd_rd(x + 1, 0x1p23F);
+      index = static_cast<int>(bits_of(shifted) - bits_of(0x1p23F + 1));
+      fraction = x - (shifted - (0x1p23F + 1));
+      return;
+    }
+#endif
+    index = static_cast<int>(x + 1) - 1;
+    fraction = x - static_cast<T>(index);
+  }
+};
+
 /// A bilinear sample, and its slopes along u and v.
 template <typename T>
 struct Sample {

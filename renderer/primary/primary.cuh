@@ -35,6 +35,7 @@ struct Paths : ImageBatch {
   /// Over those rays.
   DRRKIT_SHARED auto mean(const Channel& channel, int view, int column, int row, int supersampling) const {
     decltype(+*data) sum = 0;
+    if (supersampling == 1) return sum + at(channel, view, column, row);
     for_pixel(channel, view, column, row, supersampling, [&](T& path) { sum += path; });
     return sum / static_cast<T>(supersampling * supersampling);
   }

@@ -4,6 +4,7 @@
 #include "renderer/projector/cpu_march.hpp"
 #include "renderer/projector/prepared.hpp"
 #include "renderer/rays/inputs.hpp"
+#include "support/require.hpp"
 
 namespace drrkit {
 namespace {
@@ -18,11 +19,7 @@ struct StackSource {
   float scale(int channel) const { return table.scales[channel]; }
   template <typename Body>
   void with_planes(const kernels::AxisRay<float>& ray, int channel, const Body& body) const {
-    const cpu::LayerSampler sample{cpu::Layers::of(table, ray.axis, 0, channels, channel)};
-    body([&](int plane, float u, float v, kernels::Sample<float>(&out)[1], bool wanted) {
-      out[0] = {};
-      if (wanted) sample(plane, u, v, out);
-    });
+    body(cpu::LayerSampler{cpu::Layers::of(table, ray.axis, 0, channels, channel)});
   }
 };
 
@@ -83,6 +80,9 @@ void PreparedVolume::with_source(const Queue& queue, const kernels::PinholeRays<
                                                                  channels_ / Source::kChannels});
   };
   if (voxels_) return with(kernels::VoxelSource<T>{voxel_batch()});
+  require_that(!table_.has_only_slices(),
+               "a displacement needs a volume's stacks across all three axes, and the memory "
+               "budget had room for one; give it about three times as much");
   if (!queue.on_gpu()) return with(StackSource{table_, channels_});
   const auto texture = [&](int axis) { return table_.axes[axis].stacks[0].handle; };
   with_channels(channels_, [&](auto channels) {

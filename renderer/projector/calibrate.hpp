@@ -5,7 +5,7 @@
 #include "drrkit/renderer/projector.hpp"
 #include "renderer/device/queue.hpp"
 #include "renderer/projector/probes.cuh"
-#include "renderer/projector/stacks.cuh"
+#include "renderer/projector/sheared.cuh"
 
 namespace drrkit {
 
@@ -18,5 +18,14 @@ using RenderStacks =
 /// also show whether the texture unit's own weights are fine enough.
 void calibrate(const Queue& queue, kernels::StackTable& table, int channels, Quality quality,
                const RenderStacks& render);
+
+/// A ray that has nothing but its axes and its slopes.
+kernels::AxisRay<double> probe_ray(const kernels::StackTable& table, int axis, const Eigen::Array2d& slopes);
+
+/// How far along u and along v, up to `farthest`, a ray's slope may be from the `slopes` of a sheared tile
+/// across `axis`. It is 0 if the tile is too blurred even for its own slopes.
+Eigen::Array2d shear_tolerance(const Queue& queue, kernels::StackTable table, int channels, Quality quality,
+                               int axis, const Eigen::Array2d& slopes, double farthest,
+                               const RenderStacks& plain, const RenderStacks& sheared);
 
 }  // namespace drrkit

@@ -11,14 +11,6 @@
 namespace drrkit::cpu {
 namespace {
 
-/// Zeros, in huge pages where the system has them: each step of a ray is in another small page.
-std::shared_ptr<void> allocate_zeros(std::size_t bytes) {
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  madvise(memory, bytes, MADV_HUGEPAGE);
-  return {memory, [bytes](void* mapped) { munmap(mapped, bytes); }};
-}
-
 /// Row `v` of every plane across `axis`, as [plane, u].
 std::vector<float> read_rows(const kernels::Voxels<const float>& voxels, const kernels::Transfer& transfer,
                              int channel, int axis, int v) {
@@ -65,6 +57,13 @@ void write_rows(const std::vector<float>& rows, const kernels::Layering& layerin
 
 }  // namespace
 
+std::shared_ptr<void> allocate_zeros(std::size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return {memory, [bytes](void* mapped) { munmap(mapped, bytes); }};
+}
+
 std::optional<std::size_t> stack_bytes(int u, int v, int layers, int channels) {
   const std::size_t plane = sizeof(std::uint16_t) * Layers{nullptr, u, v, channels}.plane_texels();
   if (plane >= std::size_t{1} << 31) return std::nullopt;  // a lane's offsets are 32-bit
@@ -77,6 +76,7 @@ std::vector<std::shared_ptr<void>> build_stacks(const kernels::Voxels<const floa
   std::vector<std::shared_ptr<void>> memory;
   for (int axis = 0; axis < 3; ++axis) {
     const std::span stacks(table.axes[axis].stacks, table.axes[axis].count);
+    if (stacks.empty()) continue;
     const int width = voxels.size[kernels::u_axis_of(axis)];
     const int height = voxels.size[kernels::v_axis_of(axis)];
     for (kernels::Stack& stack : stacks) {

@@ -2,26 +2,32 @@
 #pragma once
 
 #include <bit>
+#include <bitset>
 #include <memory>
 
 #include "renderer/device/dispatch.hpp"
 #include "renderer/device/queue.hpp"
 #include "renderer/projector/cpu_simd.hpp"
+#include "renderer/projector/slices.cuh"
 
 namespace drrkit::cpu {
 
 static_assert(3 * (kernels::kMaxStacks + kernels::kMaxSteps + 1) <= 64, "each kind of packet has a bit");
 static_assert(Tile::kWidth * Tile::kHeight <= RayPacket::kMaxRays);
 
+using TilePixels = std::bitset<RayPacket::kMaxRays>;
+inline int pixel_in(const Tile& tile, int column, int row) {
+  return (row - tile.y_begin) * Tile::kWidth + column - tile.x_begin;
+}
+
 /// Samples one at a time, for the few rays that start or end inside the volume.
 struct LayerSampler {
+  static constexpr float kShift = 0;
   Layers layers;
 
-  static float value_of(std::uint16_t texel) {
-    return kernels::float_of((texel & 0x8000U) << 16 | (texel & 0x7fffU) << 13) * 0x1p112F;
-  }
-
-  void operator()(int layer, float u, float v, kernels::Sample<float> (&out)[1]) const {
+  void operator()(int layer, float u, float v, kernels::Sample<float> (&out)[1], bool wanted = true) const {
+    out[0] = {};
+    if (!wanted) return;
     const kernels::Cell<float> cu(u, layers.u_size), cv(v, layers.v_size);
     const std::uint16_t* near = layers.texel(layer, cu.index, cv.index);
     const std::uint16_t* far = near + layers.row_texels();
@@ -29,6 +35,16 @@ struct LayerSampler {
                                   cu.fraction, cv.fraction);
   }
 };
+
+template <bool kDerivatives>
+[[gnu::noinline]] kernels::RaySums<float> march_slices(const Layers& layers, int slices,
+                                                       const kernels::StackWalk& own) {
+  kernels::RaySums<float> sums[1];
+  kernels::march_finely<kDerivatives>(own.ray, own.walk, own.steps,
+                                      kernels::SliceSampler<LayerSampler>{{layers}, own.ray.axis, slices},
+                                      sums);
+  return sums[0];
+}
 
 template <bool kDerivatives, typename Rays, typename T>
 class TileRenderer {
@@ -42,15 +58,18 @@ class TileRenderer {
         index_(index),
         view_(load_view<float>(rays, index)) {}
 
-  void render(const Tile& tile) {
+  void render(const Tile& tile, const TilePixels& done = {}) {
     std::vector<Pixel> pending;
     pending.reserve(RayPacket::kMaxRays);
     const int field = field_class(view_, rays_, table_.size);
     std::uint64_t packets_used = 0;
     for (int row = tile.y_begin; row < tile.y_end; ++row) {
       for (int column = tile.x_begin; column < tile.x_end; ++column) {
+        if (done[pixel_in(tile, column, row)]) continue;
         const Pixel pixel{column, row, StackWalk(table_, view_.ray(column, row), field, view_.is_valid())};
-        if (pixel.stack_walk.walk.is_cut || pixel.stack_walk.walk.last < pixel.stack_walk.walk.first) {
+        if (table_.has_only_slices()) {
+          render_from_slices(pixel);
+        } else if (pixel.stack_walk.walk.is_cut || pixel.stack_walk.walk.last < pixel.stack_walk.walk.first) {
           render_alone(pixel);
         } else {
           pending.push_back(pixel);
@@ -97,20 +116,21 @@ class TileRenderer {
     }
   }
 
+  void render_from_slices(const Pixel& pixel) const {
+    for (int channel = 0; channel < channels_; ++channel)
+      write(pixel, channel,
+            march_slices<kDerivatives>(Layers::of(table_, 2, 0, channels_, channel), table_.size.z,
+                                       pixel.stack_walk));
+  }
+
   void render_packet(const std::vector<Pixel>& pending, int which) const {
     const auto packet = std::make_unique_for_overwrite<RayPacket>();
     const Pixel* pixels[RayPacket::kMaxRays];
-    int count = 0;
+    packet->count = 0;
     for (const Pixel& pixel : pending) {
-      if (packet_of(pixel.stack_walk) != which) continue;
-      const kernels::Walk<float>& walk = pixel.stack_walk.walk;
-      packet->first[count] = walk.first;
-      packet->last[count] = walk.last;
-      packet->du[count] = walk.du;
-      packet->dv[count] = walk.dv;
-      pixels[count++] = &pixel;
+      if (packet_of(pixel.stack_walk) == which) pixels[packet->add(pixel.stack_walk.walk)] = &pixel;
     }
-    packet->count = count;
+    const int count = packet->count;
     for (int channel = 0; channel < channels_ && count > 0; ++channel) {
       const int steps = pixels[0]->stack_walk.steps;
       std::vector<kernels::RaySums<float>> sums(count);

@@ -41,6 +41,7 @@ struct Samples {
 };
 
 /// Beyond its own range a ray finds only zeros, so no lane needs a mask.
+template <bool kSheared>
 HWY_INLINE void place_samples(const Layers& layers, const RayPacket& packet, int at, int begin, int end,
                               Samples& samples) {
   const FloatTag f;
@@ -58,8 +59,13 @@ HWY_INLINE void place_samples(const Layers& layers, const RayPacket& packet, int
   };
   Floats place = hn::Set(f, static_cast<float>(begin));
   for (std::size_t n = 0; n < (end - begin) * hn::Lanes(f); n += hn::Lanes(f)) {
-    const Floats u = hn::Min(hn::Max(hn::MulAdd(place, du, u0), hn::Zero(f)), u_limit);
-    const Floats v = hn::Min(hn::Max(hn::MulAdd(place, dv, v0), hn::Zero(f)), v_limit);
+    Floats u = hn::MulAdd(place, du, u0), v = hn::MulAdd(place, dv, v0);
+    if constexpr (kSheared) {
+      u = hn::Add(u, hn::Round(hn::Mul(place, hn::Set(f, layers.u_drift))));
+      v = hn::Add(v, hn::Round(hn::Mul(place, hn::Set(f, layers.v_drift))));
+    }
+    u = hn::Min(hn::Max(u, hn::Zero(f)), u_limit);
+    v = hn::Min(hn::Max(v, hn::Zero(f)), v_limit);
     const Floats column = hn::Floor(u), row = hn::Floor(v);
     hn::Store(hn::Add(hn::Mul(whole(row), row_texels), whole(column)), i, samples.texel + n);
     hn::Store(hn::Sub(u, column), f, samples.along_u + n);
@@ -147,8 +153,11 @@ void march_all(const Layers& layers, RayPacket& packet, bool derivatives) {
         return std::abs(slope) < 1e4F ? static_cast<std::ptrdiff_t>(kLayersAtOnce * slope) : 0;
       };
       const std::ptrdiff_t ahead = kLayersAtOnce * layers.plane_texels() * layers.channels +
-                                   moved(packet.dv[at]) * layers.row_texels() + moved(packet.du[at]);
-      place_samples(layers, packet, at, first, stop, samples);
+                                   moved(packet.dv[at] + layers.v_drift) * layers.row_texels() +
+                                   moved(packet.du[at] + layers.u_drift);
+      layers.u_drift != 0 || layers.v_drift != 0
+          ? place_samples<true>(layers, packet, at, first, stop, samples)
+          : place_samples<false>(layers, packet, at, first, stop, samples);
       fetch_samples(layers, first, stop, ahead, samples);
       derivatives ? add_samples<true>(samples, first, stop, packet, at)
                   : add_samples<false>(samples, first, stop, packet, at);

@@ -51,7 +51,7 @@ struct Planes {
     out[0] = interpolate(f[0], f[1], f[2], f[3], cu.fraction, cv.fraction);
   }
 
-  /// The part of a walk whose samples have all four corners.
+  /// The part of a walk whose samples have all four corners, if their offsets fit in 32 bits.
   template <typename T>
   DRRKIT_SHARED Walk<T> interior(const Walk<T>& walk) const {
     const T u_end = static_cast<T>(u_size - 1), v_end = static_cast<T>(v_size - 1);
@@ -65,7 +65,11 @@ struct Planes {
       return u >= 0 && v >= 0 && u + 1 < u_end + 1 && v + 1 < v_end + 1;
     };
     Walk<T> inner = walk;
-    const bool exists = span.low <= span.high && is_inside(span.low) && is_inside(span.high);
+    const auto extent = [](Index step, int count) { return (step < 0 ? -step : step) * count; };
+    const bool is_small =
+        extent(stride, walk.last) + extent(u_stride, u_size - 1) + extent(v_stride, v_size - 1) < Index{1}
+                                                                                                      << 31;
+    const bool exists = is_small && span.low <= span.high && is_inside(span.low) && is_inside(span.high);
     inner.first = exists ? static_cast<int>(span.low) : 0;
     inner.last = exists ? static_cast<int>(span.high) : -1;
     return inner;
@@ -74,11 +78,12 @@ struct Planes {
   /// The same sample, for a place in that part.
   template <typename T>
   DRRKIT_SHARED void in_interior(int plane, T u, T v, Sample<T> (&out)[1]) const {
-    const auto column = static_cast<unsigned>(u + 1) - 1, row = static_cast<unsigned>(v + 1) - 1;
-    const Voxel* near = data + plane * stride + column * u_stride + row * v_stride;
-    const Voxel* far = near + v_stride;
-    out[0] = interpolate<T>(near[0], near[u_stride], far[0], far[u_stride], u - static_cast<T>(column),
-                            v - static_cast<T>(row));
+    const InnerCell<T> cu(u), cv(v);
+    const auto along_u = static_cast<int>(u_stride), along_v = static_cast<int>(v_stride);
+    const int near = plane * static_cast<int>(stride) + cu.index * along_u + cv.index * along_v,
+              far = near + along_v;
+    out[0] = interpolate<T>(data[near], data[near + along_u], data[far], data[far + along_u], cu.fraction,
+                            cv.fraction);
   }
 };
 
@@ -101,6 +106,29 @@ DRRKIT_SHARED auto mapped_sampler(const Planes<const float>& planes, const Value
   };
 }
 
+/// For each (j, i / kRun, slice of all the volumes' channels): a dense copy in which j runs fastest.
+template <typename Voxel>
+struct TransposeSlices {
+  DRRKIT_TASK();
+  static constexpr int kRun = 8;
+  VolumeBatch<const Voxel> volumes;
+  Voxel* copy;
+
+  DRRKIT_SHARED void operator()(int j, int run, int slice) const {
+    const Vec3<int>& size = volumes.first.size;
+    const int image = slice / size.z;
+    const Voxels<const Voxel> voxels = volumes.at(image / volumes.channels, image % volumes.channels);
+    const Voxel* row = voxels.data + slice % size.z * voxels.strides.z + j * voxels.strides.y;
+    Voxel* column = copy + static_cast<Index>(slice) * size.x * size.y + j;
+    Voxel values[kRun];
+    DRRKIT_UNROLL(8)
+    for (int n = 0; n < kRun; ++n) values[n] = row[smaller(run * kRun + n, size.x - 1) * voxels.strides.x];
+    DRRKIT_UNROLL(8)
+    for (int n = 0; n < kRun; ++n)
+      column[static_cast<Index>(smaller(run * kRun + n, size.x - 1)) * size.y] = values[n];
+  }
+};
+
 /// For each (column, row, view * channels + channel).
 template <typename Rays, typename T, typename Voxel, bool kDerivatives>
 struct ProjectLive {
@@ -111,6 +139,8 @@ struct ProjectLive {
   Rays rays;
   VolumeBatch<const Voxel> volumes;
   MarchOutputs<T> outputs;
+  /// The same values, for rays along i. Those are faster where their neighbours are neighbours in memory.
+  VolumeBatch<const Voxel> along_i;
 
   DRRKIT_SHARED void operator()(int column, int row, int image) const {
     const int index = image / volumes.channels;
@@ -119,15 +149,18 @@ struct ProjectLive {
 #else
     const auto view = load_view<T>(rays, index);
 #endif
-    const Voxels<const Voxel> voxels = volumes.seen_by(index, image % volumes.channels);
     const AxisRay<T> ray = along_main_axis(view.ray(column, row));
+    const Voxels<const Voxel> voxels =
+        (ray.axis == 0 ? along_i : volumes).seen_by(index, image % volumes.channels);
     const Walk<T> walk = walk_grid(ray, voxels.size);
     const Planes<const Voxel> planes(voxels, ray);
     RaySums<T> sums[1];
     if (view.is_valid()) {
 #ifdef __CUDACC_RTC__
       const Walk<T> whole = whole_planes(ray, walk);
-      march_warp<4, kDerivatives>(whole.first <= whole.last, whole, planes.interior(whole), planes, sums);
+      constexpr int kAtOnce = kDerivatives || sizeof(T) > 4 ? 4 : 8;
+      march_warp<kAtOnce, kDerivatives>(whole.first <= whole.last, whole, planes.interior(whole), planes,
+                                        sums);
       march_ends<kDerivatives>(ray, walk, whole, planes, sums);
 #else
       march<kDerivatives>(ray, walk, planes, sums);

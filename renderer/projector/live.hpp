@@ -22,9 +22,11 @@ kernels::MarchOutputs<T> check_outputs(const Inputs& inputs, const Outputs& outp
 /// Rays take one sample for each plane, but for those that `cells` picks.
 template <typename Kind, typename T, typename Voxel>
 void project_voxels(const Queue& queue, const Kind& rays, const kernels::VolumeBatch<const Voxel>& volumes,
-                    const kernels::MarchOutputs<T>& outputs, const std::optional<kernels::CellRule>& cells) {
+                    const kernels::MarchOutputs<T>& outputs, const std::optional<kernels::CellRule>& cells,
+                    const kernels::VolumeBatch<const Voxel>* along_i = nullptr) {
   with_flag(outputs.wants_derivatives(), [&](auto derivatives) {
-    const kernels::ProjectLive<Kind, T, Voxel, derivatives> live{rays, volumes, outputs};
+    const kernels::ProjectLive<Kind, T, Voxel, derivatives> live{rays, volumes, outputs,
+                                                                 along_i != nullptr ? *along_i : volumes};
     const int images = rays.count * volumes.channels;
     if (!cells || !cells->every_ray) queue.for_blocks(live, rays.width, rays.height, images);
     if (cells)
@@ -36,6 +38,7 @@ void project_voxels(const Queue& queue, const Kind& rays, const kernels::VolumeB
 /// The same from an array of any type that cameras read in place. It is compiled once, in live.cpp.
 template <typename T>
 void project_array(const Queue& queue, const kernels::PinholeRays<T>& rays, const Inputs& inputs,
-                   const Array& mu, const kernels::MarchOutputs<T>& outputs, bool by_cells);
+                   const Array& mu, const kernels::MarchOutputs<T>& outputs, bool by_cells,
+                   void* room_for_copy = nullptr);
 
 }  // namespace drrkit

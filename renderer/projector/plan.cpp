@@ -5,7 +5,10 @@
 #include <limits>
 #include <mutex>
 
+#include "renderer/device/texture.hpp"
+#include "renderer/projector/cpu_stacks.hpp"
 #include "support/parallel.hpp"
+#include "support/require.hpp"
 
 namespace drrkit {
 namespace {
@@ -22,6 +25,16 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 /// The layers' thicknesses, as far as the budget goes.
 std::vector<int> thicknesses(Quality quality) {
   return quality == Quality::fast ? std::vector{2, 4, 6, 10} : std::vector{2, 3, 4, 6};
+}
+
+/// Nothing if the device cannot hold such a stack.
+std::optional<std::size_t> stack_cost(const Queue& queue, const cuda::TextureShape& shape) {
+  if (!queue.on_gpu()) return cpu::stack_bytes(shape.width, shape.height, shape.layers, shape.channels);
+  return shape.fits(queue.device().index()) ? std::optional(shape.bytes()) : std::nullopt;
+}
+
+std::size_t copy_bytes(const Volume& volume, const kernels::Transfer& transfer) {
+  return sizeof(float) * transfer.channels * volume.grid().voxel_count();
 }
 
 void include(Hull& hull, const kernels::Vec3<int>& voxel) {
@@ -79,21 +92,43 @@ Hull find_hull(const Volume& volume, const kernels::Transfer& transfer) {
 kernels::StackTable for_derivatives(kernels::StackTable table, Quality quality) {
   if (quality == Quality::fast) return table;
   for (kernels::AxisStacks& axis : table.axes) {
-    while (axis.stacks[axis.count - 1].layering.thickness > 2) --axis.count;
+    while (axis.count > 1 && axis.stacks[axis.count - 1].layering.thickness > 2) --axis.count;
   }
   return table;
 }
 
-Plan plan_stacks(const Volume& volume, const kernels::Transfer& transfer, Quality quality,
-                 const StackCost& cost, std::size_t available) {
+bool is_coarse(const Grid& grid, int axis) {
+  const Eigen::Vector3d spacing = grid.spacing().eigen();
+  return spacing[axis] >= 2 * spacing.minCoeff();
+}
+
+std::size_t default_budget(const Grid& grid, int channels) {
+  return channels * std::max(kSmallBudget, kBytesPerVoxel * grid.voxel_count());
+}
+
+Plan plan_stacks(const Queue& queue, const Volume& volume, const kernels::Transfer& transfer, Quality quality,
+                 std::optional<std::size_t> memory, std::size_t available) {
+  if (quality == Quality::exact) return {};
   const std::array<int, 3> size = volume.grid().size();
-  const std::size_t budget =
-      transfer.channels * std::max(kSmallBudget, kBytesPerVoxel * volume.grid().voxel_count());
+  const std::size_t budget = memory.value_or(default_budget(volume.grid(), transfer.channels));
+  kernels::StackTable empty{};
+  empty.size = {size[0], size[1], size[2]};
+  std::copy_n(transfer.units, transfer.channels, empty.scales);
+  empty.min_value = transfer(volume.min(), 0) >= 0 ? 0 : kernels::not_a_number();
   Plan plan;
-  kernels::StackTable& table = plan.table.emplace();
+  kernels::StackTable& table = plan.table.emplace(empty);
 
   const auto cost_of = [&](int axis, bool swapped, int layers) {
-    return cost(size[kernels::u_axis_of(axis, swapped)], size[kernels::v_axis_of(axis, swapped)], layers);
+    return stack_cost(queue, {size[kernels::u_axis_of(axis, swapped)],
+                              size[kernels::v_axis_of(axis, swapped)], layers, transfer.channels});
+  };
+  const auto without_three_stacks = [&]() -> Plan {
+    const std::optional<std::size_t> bytes = cost_of(2, false, size[2]);
+    // A copy is slower, but it is the only form here that bent rays can read.
+    if (copy_bytes(volume, transfer) <= budget || !bytes || *bytes >= copy_bytes(volume, transfer))
+      return {.lacks_memory = plan.lacks_memory};
+    empty.axes[2] = {1, {{kernels::Layering::of(size[2], 1), 0, 0, 1, 0}}};
+    return {empty, *bytes};
   };
   const auto add = [&](int axis, int thickness) {
     const kernels::Layering layering = kernels::Layering::of(size[axis], thickness);
@@ -111,21 +146,28 @@ Plan plan_stacks(const Volume& volume, const kernels::Transfer& transfer, Qualit
 
   for (int axis = 0; axis < 3; ++axis) {
     if (cost_of(axis, true, size[axis]) < cost_of(axis, false, size[axis])) table.swaps |= 1 << axis;
-    if (!add(axis, 1)) return {.lacks_memory = plan.lacks_memory};
+    if (!add(axis, 1)) return without_three_stacks();
   }
-  // Few rays run along an axis with coarse spacing, and its planes are thick already.
-  const Eigen::Vector3d spacing = volume.grid().spacing().eigen();
   for (const int thickness : thicknesses(quality)) {
     for (int axis = 0; axis < 3; ++axis) {
-      if (spacing[axis] < 2 * spacing.minCoeff() && size[axis] >= kFewestLayers * thickness)
-        add(axis, thickness);
+      if (!is_coarse(volume.grid(), axis) && size[axis] >= kFewestLayers * thickness) add(axis, thickness);
     }
   }
-
-  table.size = {size[0], size[1], size[2]};
-  std::copy_n(transfer.units, transfer.channels, table.scales);
-  table.min_value = transfer(volume.min(), 0) >= 0 ? 0 : kernels::not_a_number();
   return plan;
+}
+
+Needs needs_of(const Queue& queue, const Volume& volume, const kernels::Transfer& transfer, Quality quality) {
+  constexpr std::size_t kAny = std::numeric_limits<std::size_t>::max();
+  const auto bytes_within = [&](std::optional<std::size_t> memory) {
+    const Plan plan = plan_stacks(queue, volume, transfer, quality, memory, kAny);
+    return plan.table ? plan.bytes : copy_bytes(volume, transfer);
+  };
+  return {bytes_within(0), bytes_within(std::nullopt)};
+}
+
+void require_within_budget(std::string_view what, std::size_t bytes, std::optional<std::size_t> memory) {
+  require_that(bytes <= memory.value_or(bytes), "memory is ", memory.value_or(0), " bytes, but ", what,
+               " needs at least ", bytes, " at this quality");
 }
 
 }  // namespace drrkit

@@ -1,11 +1,11 @@
 #include "renderer/projector/prepared.hpp"
 
-#include "renderer/device/dispatch.hpp"
-#include "renderer/projector/calibrate.hpp"
+#include "renderer/projector/channels.hpp"
 #include "renderer/projector/cpu_march.hpp"
 #include "renderer/projector/cpu_stacks.hpp"
 #include "renderer/projector/live.hpp"
 #include "renderer/projector/plan.hpp"
+#include "renderer/projector/sheared_plan.hpp"
 #include "renderer/projector/textures.cuh"
 #include "support/message.hpp"
 
@@ -15,6 +15,10 @@ namespace {
 /// What stacks leave free on a GPU, for loading kernels and for the driver's own padding.
 constexpr std::size_t kSpareBytes = std::size_t{64} << 20;
 
+std::size_t room_in(std::size_t free) {
+  return free - std::min(free, kSpareBytes);
+}
+
 }  // namespace
 
 kernels::Voxels<const float> dense_voxels(const float* data, const Grid& grid) {
@@ -23,7 +27,8 @@ kernels::Voxels<const float> dense_voxels(const float* data, const Grid& grid) {
 }
 
 PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const kernels::Transfer& transfer,
-                               Quality quality, const std::optional<Sharpness>& sharpness)
+                               Quality quality, const std::optional<Sharpness>& sharpness,
+                               std::optional<std::size_t> memory)
     : grid_(volume.grid()),
       device_(queue.device()),
       context_(queue.context()),
@@ -34,11 +39,6 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
     peaks_[c] = transfer.units[c] *
                 std::max(std::abs(transfer(volume.min(), c)), std::abs(transfer(volume.max(), c)));
   if (queue.on_gpu()) cuda::free_after_graphs();
-  const StackCost cost = [&](int u, int v, int layers) -> std::optional<std::size_t> {
-    if (!queue.on_gpu()) return cpu::stack_bytes(u, v, layers, channels_);
-    const cuda::TextureShape shape{u, v, layers, channels_};
-    return shape.fits(device_.index()) ? std::optional(shape.bytes()) : std::nullopt;
-  };
   Buffer<float> uploaded = queue.on_gpu() ? queue.upload(volume.voxels()) : nullptr;
   const kernels::Voxels<const float> voxels =
       dense_voxels(uploaded ? uploaded.get() : volume.voxels().data(), grid_);
@@ -46,9 +46,8 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
       sharpness ? *sharpness : measure_sharpness(queue, volume, voxels, transfer.ramps[0], hull_, quality);
 
   const std::size_t free = queue.free_bytes();
-  const Plan plan = quality == Quality::exact || sharpness_.needs_cells
-                        ? Plan{}
-                        : plan_stacks(volume, transfer, quality, cost, free - std::min(free, kSpareBytes));
+  const Plan plan =
+      sharpness_.needs_cells ? Plan{} : plan_stacks(queue, volume, transfer, quality, memory, room_in(free));
   if (plan.lacks_memory) {
     warnings_.push_back(message(device_.name(), " had only ", free >> 20,
                                 " MiB free beside the volume, so it has ", plan.table ? "fewer" : "no",
@@ -69,12 +68,19 @@ PreparedVolume::PreparedVolume(const Queue& queue, const Volume& volume, const k
   } else {
     host_stacks_ = cpu::build_stacks(voxels, transfer, table_);
   }
-  calibrate(queue, table_, channels_, quality, [&](const auto& table, const auto& rays, float* images) {
+  const RenderStacks probe = [&](const auto& table, const auto& rays, float* images) {
     render_stacks(queue, table, rays, kernels::MarchOutputs<float>{images, nullptr, nullptr});
-  });
+  };
+  calibrate(queue, table_, channels_, quality, probe);
   table_.for_steps = sharpness_.for_steps;
   table_.for_layers = sharpness_.for_layers;
   table_.sharp_field_classes = sharpness_.sharp_field_classes();
+  if (!memory || *memory <= default_budget(grid_, channels_) || table_.needs_exact_weights ||
+      table_.has_only_slices())
+    return;
+  sheared_ = shear(queue, table_, channels_, grid_, quality,
+                   std::min(*memory - bytes_, room_in(queue.free_bytes())), probe);
+  bytes_ += sheared_.bytes();
 }
 
 void PreparedVolume::copy_voxels(const Queue& queue, const float* values, const Buffer<float>& uploaded,
@@ -112,18 +118,16 @@ template <typename Kind, typename T>
 void PreparedVolume::render_stacks(const Queue& queue, const kernels::StackTable& table, const Kind& rays,
                                    const kernels::MarchOutputs<T>& outputs) const {
   if (!queue.on_gpu()) return cpu::project_stacks(table, channels_, rays, outputs);
-  const auto launch = [&](auto channels) {
+  with_channels_of<Kind>(channels_, [&](auto channels) {
     with_flag(outputs.wants_derivatives() || table.needs_exact_weights, [&](auto derivatives) {
-      queue.for_blocks_on_gpu(kernels::ProjectTextures<Kind, T, channels, derivatives>{rays, table, outputs},
-                              rays.width, rays.height, rays.count);
+      const auto launch = [&](const auto& task) {
+        queue.for_blocks_on_gpu(task, rays.width, rays.height, rays.count);
+      };
+      table.has_only_slices()
+          ? launch(kernels::ProjectSlices<Kind, T, channels, derivatives>{rays, table, outputs})
+          : launch(kernels::ProjectTextures<Kind, T, channels, derivatives>{rays, table, outputs});
     });
-  };
-  // Only a scene has two channels, and it takes no free rays.
-  if constexpr (std::is_same_v<Kind, kernels::FreeRays<T>>) {
-    launch(std::integral_constant<int, 1>{});
-  } else {
-    with_channels(channels_, launch);
-  }
+  });
 }
 
 template <template <typename> typename Kind, typename T>
@@ -132,6 +136,8 @@ void PreparedVolume::render(const Queue& queue, const Kind<T>& rays,
   queue.require_context(context_);
   if (voxels_) {
     project_voxels(queue, rays, voxel_batch(), outputs, cells_);
+  } else if (sheared_.bytes() > 0 && !outputs.wants_derivatives()) {
+    sheared_.render(queue, table_, channels_, rays, outputs);
   } else {
     render_stacks(queue, outputs.wants_derivatives() ? for_derivatives(table_, quality_) : table_, rays,
                   outputs);
@@ -142,6 +148,7 @@ std::size_t PreparedVolume::sample_count(const kernels::PinholeRays<float>& rays
   const kernels::PinholeView<float> view = kernels::load_view<float>(rays, 0);
   const kernels::Vec3<int> size = dense_voxels(nullptr, grid_).size;
   const int field = field_class(view, rays, size);
+  const bool suits = suits_shear(sheared_.table(), view, rays, field);
   const auto layers = [](const kernels::Walk<float>& walk) -> std::size_t {
     return std::max(0, walk.last - walk.first + 1);
   };
@@ -154,8 +161,10 @@ std::size_t PreparedVolume::sample_count(const kernels::PinholeRays<float>& rays
       } else if (voxels_) {
         count += layers(walk_grid(ray, size));
       } else {
-        const kernels::StackWalk stack_walk(table_, view.ray(column, row), field, true);
-        count += layers(stack_walk.walk) * (2 * stack_walk.steps - 1);
+        const kernels::StackWalk plain(table_, view.ray(column, row), field, true);
+        const kernels::ShearedWalk sheared(table_, sheared_.table().axes[ray.axis], plain.ray, field, suits);
+        const int fetches = (2 * plain.steps - 1) * (table_.has_only_slices() && ray.axis != 2 ? 2 : 1);
+        count += sheared.is_served ? layers(sheared.walk) : layers(plain.walk) * fetches;
       }
     }
   }

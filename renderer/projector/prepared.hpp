@@ -11,6 +11,7 @@
 #include "renderer/projector/bent_ray.cuh"
 #include "renderer/projector/cells.cuh"
 #include "renderer/projector/sharpness.hpp"
+#include "renderer/projector/sheared.hpp"
 #include "renderer/rays/pinhole.cuh"
 
 namespace drrkit {
@@ -22,9 +23,9 @@ kernels::Voxels<const float> dense_voxels(const float* data, const Grid& grid);
 class PreparedVolume : public std::enable_shared_from_this<PreparedVolume> {
  public:
   /// Waits until the volume is ready. It must then be owned by a shared_ptr. Its sharpness is measured unless
-  /// it is given.
+  /// it is given. Where nothing fits in `memory`, it takes the least that it can.
   PreparedVolume(const Queue& queue, const Volume& volume, const kernels::Transfer& transfer, Quality quality,
-                 const std::optional<Sharpness>& sharpness);
+                 const std::optional<Sharpness>& sharpness, std::optional<std::size_t> memory);
 
   /// Enqueues the line integrals of all channels. Call `keep_for` after it, or keep the volume otherwise.
   template <template <typename> typename Kind, typename T>
@@ -91,6 +92,7 @@ class PreparedVolume : public std::enable_shared_from_this<PreparedVolume> {
   kernels::StackTable table_{};
   std::vector<cuda::Texture> textures_;
   std::vector<std::shared_ptr<void>> host_stacks_;
+  ShearedStacks sheared_;
   mutable cuda::Readers readers_;
 };
 

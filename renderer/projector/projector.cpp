@@ -3,6 +3,7 @@
 #include "renderer/displacement/displacements.hpp"
 #include "renderer/projector/backward.hpp"
 #include "renderer/projector/live.hpp"
+#include "renderer/projector/plan.hpp"
 #include "renderer/projector/prepared.hpp"
 #include "renderer/projector/transfer.hpp"
 #include "renderer/rays/arguments.hpp"
@@ -73,11 +74,13 @@ Quality parse_quality(std::string_view name) {
   throw InvalidArgument(message("unknown quality '", name, "'; choose exact, standard or fast"));
 }
 
-Projector::Projector(const Volume& volume, Device device, Quality quality, Stream stream, Stepping stepping) {
+Projector::Projector(const Volume& volume, Device device, Quality quality, Stream stream, Stepping stepping,
+                     std::optional<std::size_t> memory) {
   const Queue queue = Queue::with_own_stream(device, stream);
   prepared_ = std::make_shared<const PreparedVolume>(
       queue, volume, attenuation_transfer(volume), quality,
-      stepping == Stepping::planes ? std::optional(Sharpness{}) : std::nullopt);
+      stepping == Stepping::planes ? std::optional(Sharpness{}) : std::nullopt, memory);
+  require_within_budget("this volume", bytes(), memory);
 }
 
 Image Projector::render(const Camera& camera) const {

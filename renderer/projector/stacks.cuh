@@ -38,6 +38,9 @@ struct StackTable {
   int sharp_field_classes;
   float scales[kMaxChannels];  ///< from texels to the output's unit
   float min_value;  ///< 0 if no voxel is negative, which undoes the ringing of thick layers; else NaN
+
+  /// Only the last axis has a stack, and all rays read that.
+  DRRKIT_SHARED bool has_only_slices() const { return axes[0].count == 0; }
 };
 
 /// A ray, the thickest stack that serves it, and its samples there. It depends on nothing but the ray and

@@ -43,6 +43,13 @@ struct ApplyTransfer {
   }
 };
 
+/// The weight of cubic interpolation at a distance `x`, which is not negative.
+DRRKIT_SHARED float catmull_rom(float x) {
+  const float inner = mad(mad(1.5F, x, -2.5F), x * x, 1.0F);
+  const float outer_lobe = mad(mad(mad(-0.5F, x, 2.5F), x, -4.0F), x, 2.0F);
+  return x < 1 ? inner : x < 2 ? outer_lobe : 0;
+}
+
 /// Where the layers of one stack lie along their axis.
 struct Layering {
   int thickness;  ///< planes to a layer
@@ -71,10 +78,7 @@ struct Layering {
   /// order; a plain mean of the planes would take the nearest layer's.
   DRRKIT_SHARED float weight(int layer, int plane) const {
     const float per_plane = 1 / static_cast<float>(thickness);
-    const float x = abs(static_cast<float>(plane) - place(layer)) * per_plane;
-    const float inner = mad(mad(1.5F, x, -2.5F), x * x, 1.0F);
-    const float outer_lobe = mad(mad(mad(-0.5F, x, 2.5F), x, -4.0F), x, 2.0F);
-    return (x < 1 ? inner : x < 2 ? outer_lobe : 0) * per_plane;
+    return catmull_rom(abs(static_cast<float>(plane) - place(layer)) * per_plane) * per_plane;
   }
 };
 

@@ -1,4 +1,4 @@
-// Samples of a layered float16 texture.
+// Reading and writing a layered float16 texture.
 #pragma once
 
 #include "renderer/device/launch.cuh"
@@ -67,6 +67,26 @@ struct GatheredFetch {
     (*this)(layer, u, v, out);
   }
 };
+
+template <bool kGathers>
+DRRKIT_SHARED auto fetch_from(const Stack& stack) {
+  if constexpr (kGathers) {
+    return GatheredFetch{stack.handle};
+  } else {
+    return FilteredFetch{stack.handle};
+  }
+}
+
+template <int kChannels>
+DRRKIT_SHARED void write_texel(const float (&values)[kChannels], unsigned long long surface, int u, int v,
+                               int layer) {
+  if constexpr (kChannels == 1) {
+    surf2DLayeredwrite(to_texel(values[0], layer), surface, 2 * u, v, layer);
+  } else {
+    surf2DLayeredwrite(make_ushort2(to_texel(values[0], layer), to_texel(values[1], layer)), surface, 4 * u,
+                       v, layer);
+  }
+}
 
 template <typename Fetch>
 DRRKIT_SHARED Walk<float> shifted(Walk<float> walk, const Fetch&) {

@@ -63,7 +63,7 @@ class Annotations {
   void write(const Queue& queue, const Tracer<T>& tracer, const T* line_integrals) const {
     const kernels::PinholeRays<T>& pixels = call_.pixels;
     if (target_count_ > 0 && (lengths_ != nullptr || masks_ != nullptr || shares_ != nullptr)) {
-      tracer.forward_targets();
+      tracer.forward_targets(lengths_ == nullptr && shares_ == nullptr);
       queue.for_pixels(measure_targets(call_, tracer.paths(), line_integrals, lengths_, masks_, shares_),
                        pixels);
     }

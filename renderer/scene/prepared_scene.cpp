@@ -6,6 +6,7 @@
 #include "renderer/physics/settings.hpp"
 #include "renderer/projector/transfer.hpp"
 #include "renderer/scene/tissue.hpp"
+#include "renderer/scene/volume_parts.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -44,8 +45,8 @@ std::vector<double> shapes_of(const Scene& scene) {
 
 class PreparedScene::Builder {
  public:
-  Builder(PreparedScene& prepared, const Queue& queue, Quality quality)
-      : prepared_(prepared), queue_(queue), quality_(quality) {}
+  Builder(PreparedScene& prepared, const Queue& queue, Quality quality, std::optional<std::size_t> memory)
+      : prepared_(prepared), queue_(queue), quality_(quality), parts_(prepared, queue, quality, memory) {}
 
   void add_body(const Body& body) {
     const int object = static_cast<int>(bodies_.size());
@@ -56,7 +57,6 @@ class PreparedScene::Builder {
       prepared_.cut_tissue = queue_.upload<unsigned char>(prepared_.cut_ends->tissue());
     }
     add_volume(object, {-1, volumes.tissue(), std::nullopt});
-    sharpness_.push_back(prepared_.volumes.back().volume->sharpness());
     std::vector<ScaledVolume> pieces{{-1, volumes.tissue(), std::nullopt}};
     for (const auto& [inside, material] : volumes.fillings()) pieces.push_back({-1, inside, material});
     for (const ScaledVolume& scaled : volumes.scaled_volumes())
@@ -141,7 +141,8 @@ class PreparedScene::Builder {
       const Volume volume = bodies_[b].of_region(region);
       const Part part = next_part(static_cast<int>(b), 2);
       // With its body's steps, so that the shares add up to the image, and a smooth CT's masks stay quick.
-      prepared_.structures.push_back(prepare(part, volume, region_transfer(volume, 2), sharpness_[b]));
+      parts_.add(prepared_.structures, part, volume, region_transfer(volume, 2), true);
+      if (b == 0) labelled_.push_back({region, part.block});
       const double threshold = volume.grid().spacing().eigen().minCoeff() / 2;
       prepared_.target_parts.push_back(
           {target, part.channel(0), part.channel(1), 1, static_cast<float>(threshold)});
@@ -160,6 +161,7 @@ class PreparedScene::Builder {
     } else if (physics.scatter) {
       prepared_.kernel_scatter.emplace(queue_, physics, matter_);
     }
+    parts_.finish(labelled_);
     prepared_.target_parts_on_device = queue_.upload<kernels::TargetPart>(prepared_.target_parts);
     prepared_.landmarks = queue_.upload<kernels::ObjectPoint>(landmarks_);
     queue_.wait();
@@ -188,8 +190,7 @@ class PreparedScene::Builder {
     if (transfer.channels > 1) substances.push_back({Substance::Kind::bone, std::nullopt, density});
     // Tissue that is counted again takes the same steps as the first time, so that a factor of 0 removes it.
     const bool repeats = (density >= 0 || by_compression) && !material;
-    prepared_.volumes.push_back(prepare(attenuating(object, substances), volume, transfer,
-                                        repeats ? std::optional(sharpness_[object]) : std::nullopt));
+    parts_.add(prepared_.volumes, attenuating(object, substances), volume, transfer, repeats);
     prepared_.volumes.back().by_compression = by_compression;
   }
 
@@ -206,17 +207,6 @@ class PreparedScene::Builder {
     return part;
   }
 
-  VolumePart prepare(const Part& part, const Volume& volume, const kernels::Transfer& transfer,
-                     const std::optional<Sharpness>& sharpness = std::nullopt) {
-    const bool is_displaced = prepared_.displacing_tools > 0;
-    VolumePart result{part,
-                      std::make_shared<const PreparedVolume>(queue_, volume, transfer, quality_, sharpness),
-                      transfer, is_displaced ? queue_.upload(volume.voxels()) : nullptr};
-    prepared_.bytes += result.volume->bytes() + (is_displaced ? volume.voxels().size_bytes() : 0);
-    if (prepared_.warnings.empty()) prepared_.warnings = result.volume->warnings();
-    return result;
-  }
-
   void add_landmarks(const std::vector<Landmark>& landmarks, int object) {
     for (const auto& [name, position] : landmarks) {
       prepared_.landmark_names.push_back(name);
@@ -228,9 +218,10 @@ class PreparedScene::Builder {
   PreparedScene& prepared_;
   const Queue& queue_;
   Quality quality_;
+  VolumeParts parts_;
   std::vector<BodyVolumes> bodies_;
-  std::vector<Sharpness> sharpness_;  ///< of each body
-  std::vector<Point3D> centres_;      ///< of each object
+  std::vector<LabelMap::Member> labelled_;
+  std::vector<Point3D> centres_;  ///< of each object
   std::vector<Matter> matter_;
   int density_count_ = 0, flexible_tools_ = 0;
   std::vector<kernels::Channel> channels_;
@@ -238,7 +229,8 @@ class PreparedScene::Builder {
   std::vector<kernels::ObjectPoint> landmarks_;
 };
 
-PreparedScene::PreparedScene(const Queue& queue, const Scene& scene, const Physics& chosen, Quality quality)
+PreparedScene::PreparedScene(const Queue& queue, const Scene& scene, const Physics& chosen, Quality quality,
+                             std::optional<std::size_t> memory)
     : device(queue.device()),
       context(queue.context()),
       physics(chosen),
@@ -249,7 +241,7 @@ PreparedScene::PreparedScene(const Queue& queue, const Scene& scene, const Physi
       tools_cover(physics.detector.antialias || physics.focal_spot),
       detector(queue, physics) {
   if (objects == 0) throw InvalidArgument("the scene is empty; give it a body or a tool");
-  Builder builder(*this, queue, quality);
+  Builder builder(*this, queue, quality, memory);
   for (const Body& body : scene.bodies) builder.add_body(body);
   for (const Tool& tool : scene.tools) builder.add_tool(tool);
   if (scene.live) builder.add_live(*scene.live);

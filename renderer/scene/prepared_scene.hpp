@@ -15,6 +15,7 @@
 #include "renderer/scatter/kernel_stage.hpp"
 #include "renderer/scatter/monte_carlo.hpp"
 #include "renderer/scene/cut_ends.hpp"
+#include "renderer/scene/label_map.hpp"
 #include "renderer/scene/landmarks.cuh"
 #include "renderer/scene/targets.cuh"
 
@@ -56,7 +57,8 @@ struct BlurredPart : Part {
 /// It must be owned by a shared_ptr. The channels that attenuate come first, and then the targets' own.
 class PreparedScene : public std::enable_shared_from_this<PreparedScene> {
  public:
-  PreparedScene(const Queue& queue, const Scene& scene, const Physics& physics, Quality quality);
+  PreparedScene(const Queue& queue, const Scene& scene, const Physics& physics, Quality quality,
+                std::optional<std::size_t> memory);
 
   /// Keeps the scene until the queue's work so far is done.
   void keep_for(const Queue& queue) const;
@@ -83,6 +85,7 @@ class PreparedScene : public std::enable_shared_from_this<PreparedScene> {
 
   std::vector<std::string> target_names;
   std::vector<VolumePart> structures;
+  std::optional<LabelMap> label_map;  ///< of some of those, in the first body
   bool masks_in_field = false;
   int all_channels = 0;
   std::vector<kernels::TargetPart> target_parts;

@@ -33,9 +33,13 @@ Volume Region::cut_from(const Volume& volume) const {
 }
 
 Grid Region::box() const {
+  return box_at(low(), high() - low() + 1);
+}
+
+Grid Region::box_at(const Eigen::Array3i& first, const Eigen::Array3i& size) const {
   Eigen::Matrix4d world_from_index = grid_.world_from_index();
-  world_from_index.col(3) = world_from_index * Eigen::Vector4d(low_[0], low_[1], low_[2], 1);
-  return {{high_[0] - low_[0] + 1, high_[1] - low_[1] + 1, high_[2] - low_[2] + 1}, world_from_index};
+  world_from_index.col(3) = world_from_index * Eigen::Vector4d(first.x(), first.y(), first.z(), 1);
+  return {{size.x(), size.y(), size.z()}, world_from_index};
 }
 
 }  // namespace drrkit

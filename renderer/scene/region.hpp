@@ -23,6 +23,11 @@ class Region {
 
   /// The box, as a grid of its own.
   Grid box() const;
+  /// Its first and last voxel in the body's grid.
+  Eigen::Array3i low() const { return Eigen::Array3i(low_.data()); }
+  Eigen::Array3i high() const { return Eigen::Array3i(high_.data()); }
+  /// Any other box of the body's voxels.
+  Grid box_at(const Eigen::Array3i& first, const Eigen::Array3i& size) const;
   /// The box, with the values that a volume on the body's grid has in the structures, and air about them.
   Volume cut_from(const Volume& volume) const;
 
@@ -37,12 +42,13 @@ class Region {
     });
   }
 
- private:
+  /// Calls `visit(i, j, k, count)` for each piece of a row in the body.
   template <typename Visit>
   void for_rows(const Visit& visit) const {
     for (const Structure* structure : structures_) for_each_row(structure->runs, grid_, visit);
   }
 
+ private:
   Grid grid_;
   std::vector<const Structure*> structures_;
   std::array<int, 3> low_{Grid::kMaxSide, Grid::kMaxSide, Grid::kMaxSide}, high_{-1, -1, -1};

@@ -54,10 +54,10 @@ void with_stages(const PreparedScene& scene, const Arguments& arguments, const E
 }  // namespace
 
 Simulator::Simulator(const Scene& scene, const Physics& physics, Device device, Quality quality,
-                     Stream stream) {
+                     Stream stream, std::optional<std::size_t> memory) {
   const Queue queue = Queue::with_own_stream(device, stream);
   check_physics(physics);
-  prepared_ = std::make_shared<const PreparedScene>(queue, scene, physics, quality);
+  prepared_ = std::make_shared<const PreparedScene>(queue, scene, physics, quality, memory);
 }
 
 void Simulator::render(const Views& views, const Exposures& exposures, const SceneOutputs& outputs,

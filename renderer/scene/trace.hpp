@@ -32,9 +32,14 @@ class Tracer {
     return paths();
   }
 
-  /// Fills the targets' own channels, after `forward`.
-  void forward_targets() const {
-    for (const VolumePart& part : scene_.structures) trace_volume(part, true);
+  /// Fills the targets' own channels, after `forward`; `for_masks` alone, perhaps only their lengths.
+  void forward_targets(bool for_masks) const {
+    const LabelMap* map =
+        for_masks && !call_.fields.is_on() && scene_.label_map ? &*scene_.label_map : nullptr;
+    if (map != nullptr) map->march(queue_, call_.rays_through(0, &map->grid()), buffers_.paths);
+    for (const VolumePart& part : scene_.structures) {
+      if (map == nullptr || !map->has(part.block)) trace_volume(part, true);
+    }
   }
 
   kernels::MeshRays<T> mesh_rays(const ToolPart& tool) const {

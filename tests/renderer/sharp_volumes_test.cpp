@@ -22,11 +22,16 @@ Camera aimed_at(const Point3D& target, double field, double primary, double seco
 void expect_every_bound(Device device, const Volume& volume, const std::vector<Camera>& cameras) {
   std::vector<std::vector<double>> references;
   for (const Camera& camera : cameras) references.push_back(true_integrals(volume, camera));
-  for (const Quality quality : kQualities) {
-    const Projector projector(volume, device, quality);
+  std::vector<Projector> projectors;
+  for (const Quality quality : kQualities) projectors.emplace_back(volume, device, quality);
+  // Room for sheared stacks, of which a sharp volume must take only those that hold.
+  projectors.emplace_back(volume, device, Quality::standard, nullptr, Stepping::bounded, 1'500'000'000);
+  for (const Projector& projector : projectors) {
+    const Quality quality = projector.quality();
     for (std::size_t n = 0; n < cameras.size(); ++n) {
       const double error = relative_error(projector.render(cameras[n]).pixels, references[n]);
-      EXPECT_LT(error, bound_of(quality)) << "camera " << n << " at " << to_string(quality);
+      EXPECT_LT(error, bound_of(quality))
+          << "camera " << n << " at " << to_string(quality) << " in " << projector.bytes() << " bytes";
     }
   }
 }

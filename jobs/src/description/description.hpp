@@ -213,6 +213,7 @@ struct Description {
   std::uint64_t seed = 0, noise_seed = 0;
   JobObjects objects;
   Quality quality = Quality::standard;
+  std::optional<std::size_t> memory;  ///< the budget of each CT
   PanelRanges panel;
   CameraRanges camera;
 

@@ -2,6 +2,7 @@
 
 #include "io/common/encoding.hpp"
 #include "jobs/src/description/sections.hpp"
+#include "support/bytes.hpp"
 
 namespace drrkit {
 namespace {
@@ -30,6 +31,8 @@ Job::Job(std::string_view text, const std::filesystem::path& folder, JobObjects 
   if (const YamlNode seed = root["seed"]) job->seed = seed.whole(0, ~std::uint64_t{0});
   job->noise_seed = root["noise_seed"] ? root["noise_seed"].whole(0, ~std::uint64_t{0}) : job->seed;
   if (const YamlNode quality = root["quality"]) job->quality = quality.parsed(parse_quality);
+  if (const YamlNode memory = root["memory"])
+    job->memory = memory.with_line([&] { return parse_bytes(memory.text()); });
   if (const YamlNode preset = root["preset"]) {
     job->defaults =
         PresetDefaults(job->preset.emplace(preset.parsed(Preset::named)),

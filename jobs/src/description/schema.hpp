@@ -27,10 +27,10 @@ std::vector<std::string> with_settings(std::vector<std::string> keys, const Sett
 
 inline const std::vector<Section>& schema() {
   static const std::vector<Section> sections = {
-      {"", {"version",    "volumes",  "views",      "seed",      "quality",     "detector", "camera",
-            "orbit",      "poses",    "physics",    "materials", "tools",       "targets",  "order",
-            "output",     "preset",   "display",    "densities", "extend_ends", "contrast", "patient",
-            "companions", "sequence", "noise_seed", "grown_from"}},
+      {"", {"version",    "volumes",  "views",      "seed",       "quality",     "detector", "camera",
+            "orbit",      "poses",    "physics",    "materials",  "tools",       "targets",  "order",
+            "output",     "preset",   "display",    "densities",  "extend_ends", "contrast", "patient",
+            "companions", "sequence", "noise_seed", "grown_from", "memory"}},
       {"volumes", with_settings({"ct", "labels", "label_names", "landmarks", "poses"}, kVolumeSettings)},
       {"detector",
        with_settings({"width", "height", "pixel", "pixel_width", "pixel_height", "sdd", "cx", "cy"},

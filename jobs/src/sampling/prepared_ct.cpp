@@ -1,6 +1,6 @@
 #include "jobs/src/sampling/prepared_ct.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <cmath>
@@ -235,7 +235,7 @@ class Crc32 {
   template <typename Values>
   Crc32& add(const Values& values) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
-    if (!bytes.empty()) value_ = crc32_z(value_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    if (!bytes.empty()) value_ = libdeflate_crc32(value_, bytes.data(), bytes.size());
     return *this;
   }
   /// In whole micrometres, since the last bits of a position depend on the processor.
@@ -247,7 +247,7 @@ class Crc32 {
   std::string hex() const { return message(std::hex, std::setfill('0'), std::setw(8), value_); }
 
  private:
-  uLong value_ = 0;
+  std::uint32_t value_ = 0;
 };
 
 /// What the job takes from a CT's files.
@@ -301,7 +301,7 @@ PreparedCt prepare_ct(const Description& job, int volume, Device device) {
     files.warnings.push_back(*warning);
   return naming_ct(entry, [&] {
     const CtInputs inputs(job, files);
-    const Simulator simulator(inputs.scene, job.physics, device, job.quality);
+    const Simulator simulator(inputs.scene, job.physics, device, job.quality, nullptr, job.memory);
     for (const std::string& warning : simulator.warnings())
       files.warnings.push_back({Note::Level::warning, one_line(entry.ct.string(), ": ", warning)});
     return PreparedCt{.simulator = simulator,

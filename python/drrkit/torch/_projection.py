@@ -128,7 +128,10 @@ class _AlongRays(Operator):
 
     def _project(self, mu: Any, placement: Any, first: Any, second: Any, *outputs: Any) -> None:
         images, record, jacobian = outputs
-        self._geometry(placement, first, second).project(lend(mu), lend(images), lend(record), lend(jacobian))
+        geometry = self._geometry(placement, first, second)
+        size = 0 if mu is None else geometry.scratch_bytes(lend(mu))
+        scratch = images.new_empty(size // images.itemsize + 1) if size else None
+        geometry.project(lend(mu), lend(images), lend(record), lend(jacobian), lend(scratch))
 
     def _backward(
         self, record: Any, by_images: Any, placement: Any, first: Any, second: Any, *outputs: Any

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .. import _render
 from .._core import DisplacementField, Volume
+from .._snapshot import Memory
 from .._volume_batch import volume_batch
 from ._autograd import apply
 from ._displacement import DeformedProjection, field_inputs
@@ -20,11 +21,20 @@ class Projector(SnapshotModule[_render.Projector]):
     """A snapshot of a volume, prepared once for the device that the module is on.
 
     Its images are line integrals at 70 keV, differentiable in the pose, in K, in the volume's placement and
-    in a displacement.
+    in a displacement. `quality` and `memory` are as for drrkit.Projector.
     """
 
-    def __init__(self, volume: Volume, *, width: int, height: int, sdd: float, quality: str = "standard"):
-        super().__init__(_render.Projector(volume, "cpu", quality), width, height, sdd)
+    def __init__(
+        self,
+        volume: Volume,
+        *,
+        width: int,
+        height: int,
+        sdd: float,
+        quality: str = "standard",
+        memory: Memory = None,
+    ):
+        super().__init__(_render.Projector(volume, "cpu", quality, None, memory), width, height, sdd)
 
     @property
     def volume(self) -> Volume:

@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import _simulator
 from .._core import Body, DisplacementField, InvalidArgument, Material, Physics, Scene, Volume
 from .._simulator import ArraySpec, Radiographs, SceneLayout, output_specs
+from .._snapshot import Memory
 from .._volume_batch import volume_batch
 from ._autograd import apply
 from ._displacement import field_inputs
@@ -51,8 +52,11 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         height: int,
         sdd: float,
         quality: str = "standard",
+        memory: Memory = None,
     ):
-        super().__init__(_simulator.Simulator(scene, physics, "cpu", quality), width, height, sdd)
+        super().__init__(
+            _simulator.Simulator(scene, physics, "cpu", quality, None, memory), width, height, sdd
+        )
 
     @property
     def target_names(self) -> list[str]:

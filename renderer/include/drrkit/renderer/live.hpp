@@ -17,8 +17,14 @@ namespace drrkit {
 /// Without a quality, a ray takes one sample from each voxel plane, which on a sharp volume may be several
 /// percent off. With any, it integrates each cell exactly: a volume that changes cannot be calibrated for
 /// less.
+///
+/// With a `scratch` of project_scratch_bytes, many views from the side are twice as fast, with the same bits.
 DRRKIT_API void project(const Array& mu, const Views& views, const Outputs& outputs, Stream stream = nullptr,
-                        std::optional<Quality> quality = std::nullopt);
+                        std::optional<Quality> quality = std::nullopt,
+                        const std::optional<Array>& scratch = std::nullopt);
+/// Those of `mu`, or 0 where a call would gain nothing.
+DRRKIT_API std::size_t project_scratch_bytes(const Array& mu, const Views& views,
+                                             std::optional<Quality> quality = std::nullopt);
 
 /// Takes a loss's gradient by the images, [B, C, H, W], back to the matrices.
 DRRKIT_API void backward_geometry(const Views& views, const Array& ray_derivatives,

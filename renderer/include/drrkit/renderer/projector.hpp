@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,8 +33,13 @@ class DRRKIT_API Projector {
  public:
   /// Returns when the volume is ready. On a GPU it lives in `stream`'s context, or for the null stream in
   /// the device's primary context; destroy the projector before that context.
+  ///
+  /// `memory` is the most bytes that it may keep; by default about 12 for each voxel. More buys sheared
+  /// stacks, which render faster and take longer to prepare. Less renders more slowly, down to 2 bytes for
+  /// each voxel. The quality's bound holds at any budget. Throws InvalidArgument if the volume cannot fit.
   explicit Projector(const Volume& volume, Device device = Device::cpu(), Quality quality = Quality::standard,
-                     Stream stream = nullptr, Stepping stepping = Stepping::bounded);
+                     Stream stream = nullptr, Stepping stepping = Stepping::bounded,
+                     std::optional<std::size_t> memory = std::nullopt);
 
   /// Line integrals at 70 keV, in host memory. These two wait for the result.
   Image render(const Camera& camera) const;

@@ -127,8 +127,10 @@ class PreparedScene;
 /// freed in the same way. A pixel, with its noise, has the same bits in any batch.
 class DRRKIT_API Simulator {
  public:
+  /// `memory` is as a Projector's, for all of the scene.
   explicit Simulator(const Scene& scene, const Physics& physics = {}, Device device = Device::cpu(),
-                     Quality quality = Quality::standard, Stream stream = nullptr);
+                     Quality quality = Quality::standard, Stream stream = nullptr,
+                     std::optional<std::size_t> memory = std::nullopt);
 
   /// Shots of one image size. It waits for the result.
   Radiographs render(std::span<const Shot> shots, std::uint64_t seed = 0, const Wanted& wanted = {}) const;

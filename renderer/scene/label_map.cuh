@@ -1,0 +1,184 @@
+// Many structures' lengths in one march through a map of their labels.
+#pragma once
+
+#include "renderer/projector/live.cuh"
+#include "renderer/projector/texel.cuh"
+#include "renderer/rays/pinhole.cuh"
+
+namespace drrkit::kernels {
+
+/// Labels count from 1, in a box whose sides are multiples of kBlock, with kPadding voxels of 0 around them.
+struct LabelVoxels {
+  static constexpr int kBlock = 4, kPadding = 8;
+  static constexpr unsigned char kMixed = 255;
+
+  Vec3<int> size;
+  unsigned char* i_fastest;
+  unsigned char* j_fastest;  ///< for rays along i, whose neighbours are then neighbours in memory
+  /// For each block: the one label that the samples of kBlock planes find if their middle is in it, or
+  /// kMixed.
+  unsigned char* blocks;
+
+  DRRKIT_SHARED Vec3<int> strides(bool along_i) const {
+    return {along_i ? size.y : 1, along_i ? 1 : size.x, size.x * size.y};
+  }
+  DRRKIT_SHARED Vec3<int> block_strides() const {
+    return {1, size.x / kBlock, size.x / kBlock * (size.y / kBlock)};
+  }
+};
+
+/// For each block: fills `blocks` and `j_fastest`.
+struct IndexLabels {
+  DRRKIT_TASK();
+  LabelVoxels map;
+
+  static DRRKIT_SHARED int offset_of(const Vec3<int>& at, const Vec3<int>& strides) {
+    return at.x * strides.x + at.y * strides.y + at.z * strides.z;
+  }
+
+  DRRKIT_SHARED void operator()(int x, int y, int z) const {
+    constexpr int kBlock = LabelVoxels::kBlock, kBefore = kBlock / 2, kAfter = kBlock + kBlock / 2;
+    const Vec3<int> corner = Vec3<int>{x, y, z} * kBlock, strides = map.strides(false);
+    const unsigned char own = map.i_fastest[offset_of(corner, strides)];
+    int differs = 0;
+    for (int k = larger(0, corner.z - kBefore); k <= smaller(map.size.z - 1, corner.z + kAfter); ++k) {
+      for (int j = larger(0, corner.y - kBefore); j <= smaller(map.size.y - 1, corner.y + kAfter); ++j) {
+        for (int i = larger(0, corner.x - kBefore); i <= smaller(map.size.x - 1, corner.x + kAfter); ++i)
+          differs |= own ^ map.i_fastest[offset_of({i, j, k}, strides)];
+      }
+    }
+    map.blocks[offset_of({x, y, z}, map.block_strides())] = differs == 0 ? own : LabelVoxels::kMixed;
+    for (int n = 0; n < kBlock * kBlock * kBlock; ++n) {
+      const Vec3<int> at = corner + Vec3<int>{n / kBlock % kBlock, n % kBlock, n / (kBlock * kBlock)};
+      map.j_fastest[offset_of(at, map.strides(true))] = map.i_fastest[offset_of(at, strides)];
+    }
+  }
+};
+
+/// For each (column, row, view): Joseph's method on each label's mask, into the first of its two channels.
+template <typename T>
+struct MarchLabels {
+  DRRKIT_TASK();
+  PinholeRays<T> rays;
+  LabelVoxels map;
+  const int* first_channels;  ///< of each label, from 1 on, among `paths`
+  int label_count;
+  T* paths;
+
+  /// One pixel's lengths. A ray stays in a label for many planes, so it adds those up before it stores them.
+  struct Lengths {
+    T* pixel;
+    const int* first_channels;
+    Index channel_size;
+    T step;
+    int label = 0;
+    T planes = 0;
+
+    DRRKIT_SHARED T* of(int which) const { return pixel + first_channels[which - 1] * channel_size; }
+    DRRKIT_SHARED void store() const {
+      if (label == 0) return;
+#ifdef __CUDACC_RTC__
+      atomicAdd(of(label), planes * step);  // no other thread adds here, but this one need not wait for it
+#else
+      *of(label) += planes * step;
+#endif
+    }
+    DRRKIT_SHARED void add(int which, T amount) {
+      if (which == 0) return;
+      if (which != label) {
+        store();
+        label = which;
+        planes = 0;
+      }
+      planes += amount;
+    }
+  };
+
+  /// What `map.blocks` says where the ray is in that block of planes; 0 after the `last`, and at the
+  /// padding's rim.
+  DRRKIT_SHARED int label_of_block(const AxisRay<T>& ray, int block, int last) const {
+    constexpr int kBlock = LabelVoxels::kBlock;
+    const T middle = static_cast<T>(block * kBlock) + T(kBlock - 1) / 2;
+    const int u = InnerCell<T>(mad(middle, ray.du, ray.u) / kBlock).index,
+              v = InnerCell<T>(mad(middle, ray.dv, ray.v) / kBlock).index;
+    const Vec3<int> strides = map.block_strides();
+    const bool is_inside = block <= last && u >= 1 && u < map.size[ray.u_axis] / kBlock - 1 && v >= 1 &&
+                           v < map.size[ray.v_axis] / kBlock - 1;
+    return is_inside
+               ? map.blocks[block * strides[ray.axis] + u * strides[ray.u_axis] + v * strides[ray.v_axis]]
+               : 0;
+  }
+
+  DRRKIT_SHARED void add_block(const AxisRay<T>& ray, int first, bool is_cut, Lengths& lengths) const {
+    const Vec3<int> strides = map.strides(ray.axis == 0);
+    const unsigned char* voxels = ray.axis == 0 ? map.j_fastest : map.i_fastest;
+    const int u_stride = strides[ray.u_axis], v_stride = strides[ray.v_axis];
+    // All are read before one is used, or a GPU would wait for each in turn.
+    int labels[LabelVoxels::kBlock][4];
+    T along_u[LabelVoxels::kBlock], along_v[LabelVoxels::kBlock];
+    DRRKIT_UNROLL(4)
+    for (int n = 0; n < LabelVoxels::kBlock; ++n) {
+      const auto place = static_cast<T>(first + n);
+      const InnerCell<T> u(mad(place, ray.du, ray.u)), v(mad(place, ray.dv, ray.v));
+      const int at = (first + n) * strides[ray.axis] + u.index * u_stride + v.index * v_stride;
+      for (int corner = 0; corner < 4; ++corner)
+        labels[n][corner] = voxels[at + corner % 2 * u_stride + corner / 2 * v_stride];
+      along_u[n] = u.fraction;
+      along_v[n] = v.fraction;
+    }
+    DRRKIT_UNROLL(4)
+    for (int n = 0; n < LabelVoxels::kBlock; ++n) {
+      const auto& [a, b, c, d] = labels[n];
+      if ((a | b | c | d) == 0) continue;
+      const T share = is_cut ? share_between(ray.low(), ray.high(), static_cast<T>(first + n)) : 1;
+      if (a == b && a == c && a == d) {
+        lengths.add(a, share);
+        continue;
+      }
+      const T far = share * along_v[n], near = share - far;
+      lengths.add(a, near * (1 - along_u[n]));
+      lengths.add(b, near * along_u[n]);
+      lengths.add(c, far * (1 - along_u[n]));
+      lengths.add(d, far * along_u[n]);
+    }
+  }
+
+  DRRKIT_SHARED void operator()(int column, int row, int index) const {
+    constexpr int kBlock = LabelVoxels::kBlock, kEdge = LabelVoxels::kPadding - 1;
+    const PinholeView<T> view = load_view<T>(rays, index);
+    const AxisRay<T> ray = along_main_axis(view.ray(column, row));
+    Lengths lengths{paths + rays.offset(column, row, Index{index} * kMaxChannels), first_channels,
+                    rays.count * rays.pixels(), ray.step};
+    for (int label = 1; label <= label_count; ++label)
+      *lengths.of(label) = view.is_valid() ? 0 : not_a_number();
+    if (!view.is_valid()) return;
+    Interval<T> span{kEdge, static_cast<T>(map.size[ray.axis] - 1 - kEdge)};
+    span.clip(ray.u, ray.du, kEdge, static_cast<T>(map.size[ray.u_axis] - 1 - kEdge));
+    span.clip(ray.v, ray.dv, kEdge, static_cast<T>(map.size[ray.v_axis] - 1 - kEdge));
+    const Walk<T> walk = walk_planes(ray, span, map.size[ray.axis]);
+    if (walk.last < walk.first) return;
+    // Several blocks are read before one is used, and packed so that no array is indexed.
+    constexpr int kAtOnce = 8;
+    for (int group = walk.first / kBlock; group <= walk.last / kBlock; group += kAtOnce) {
+      unsigned long long packed = 0;
+      DRRKIT_UNROLL(8)
+      for (int n = 0; n < kAtOnce; ++n)
+        packed |= static_cast<unsigned long long>(label_of_block(ray, group + n, walk.last / kBlock))
+                  << 8 * n;
+      DRRKIT_UNROLL(1)
+      for (int first = group * kBlock; packed != 0; first += kBlock, packed >>= 8) {
+        const auto label = static_cast<int>(packed & 255);
+        const bool is_cut = walk.is_cut && (static_cast<T>(first - 1) < ray.low() ||
+                                            static_cast<T>(first + kBlock) > ray.high());
+        if (label == LabelVoxels::kMixed || (is_cut && label != 0)) {
+          add_block(ray, first, is_cut, lengths);
+        } else {
+          lengths.add(label, kBlock);
+        }
+      }
+    }
+    lengths.store();
+  }
+};
+
+}  // namespace drrkit::kernels
