@@ -15,7 +15,7 @@ import drrkit
 from .plot import plot
 from .workload import Data, Row
 
-ON_GPU_ONLY = ("gpu", "sharp", "operators", "physics", "jobs", "growth")
+ON_GPU_ONLY = ("gpu", "budgets", "sharp", "operators", "physics", "jobs", "growth")
 SUITES = (*ON_GPU_ONLY, "scatter", "deformation", "registration", "real_xrays", "cpu", "loading")
 
 

@@ -10,7 +10,7 @@ import drrkit
 from .peers import Nanodrr
 from .plastimatch import plastimatch_orbit
 from .timing import fastest, microseconds
-from .workload import Data, Reference, Row, arm, cameras
+from .workload import LARGE_BUDGET, Data, Reference, Row, arm, cameras
 
 
 def run(data: Data) -> Iterator[Row]:
@@ -39,4 +39,11 @@ def run(data: Data) -> Iterator[Row]:
     yield replace(row, peer=str(peer), peer_time=peer_time, peer_error=peer_error)
 
     tilted = cameras(ct, count, turn=180)
-    yield measure("a 256x256 view, all round and tilted", tilted, Reference(ct, tilted, "cpu", stride=16))
+    reference = Reference(ct, tilted, "cpu", stride=16)
+    usual = measure("a 256x256 view, all round and tilted", tilted, reference)
+    yield usual
+    projector = drrkit.Projector(ct, "cpu", memory=LARGE_BUDGET)
+    preparing = fastest([lambda: projector.nbytes], 1)[0]
+    row = measure("the same, with 4 GB", tilted, reference)
+    views = preparing / max(usual.time - row.time, 1)
+    yield replace(row, note=f"prepared in {preparing / 1e6:.1f} s; pays after {views:,.0f} views")

@@ -11,21 +11,24 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 import drrkit
-from drrkit.torch import Projector, attenuation, camera_tensors, project
+from drrkit.torch import Projector, attenuation, backproject, camera_tensors, project
 
 from .fetch_rate import fetches_per_microsecond
-from .peers import Diffdrr, Flashdrr, Nanodrr, Peer
+from .peers import Astra, Diffdrr, Flashdrr, Nanodrr, Peer
 from .timing import microseconds
 from .workload import SDD, Data, Reference, Row, cameras
 
 Render = Callable[[Tensor], Tensor]
 Views = Sequence[drrkit.Camera]
-ALL_PEERS = (Nanodrr, Flashdrr, Diffdrr)
+ALL_PEERS = (Nanodrr, Flashdrr, Astra, Diffdrr)
 
 
-def renderer(ct: drrkit.Volume, views: Views, quality: str = "standard") -> tuple[Render, Tensor]:
+def renderer(
+    ct: drrkit.Volume, views: Views, quality: str = "standard", memory: float | None = None
+) -> tuple[Render, Tensor]:
     """A projector on the GPU as a function of the poses, and the views' poses."""
-    projector = Projector(ct, width=views[0].width, height=views[0].height, sdd=SDD, quality=quality).cuda()
+    width, height = views[0].width, views[0].height
+    projector = Projector(ct, width=width, height=height, sdd=SDD, quality=quality, memory=memory).cuda()
     poses, K = camera_tensors(views, "cuda")
     return lambda p: projector(p, K), poses
 
@@ -50,10 +53,11 @@ def compare(
     views: Views,
     targets: Sequence[float | None] = (None,),
     quality: str = "standard",
-    peers: Sequence[type[Peer]] = (Nanodrr, Flashdrr),
+    peers: Sequence[type[Peer]] = (Nanodrr, Flashdrr, Astra),
+    memory: float | None = None,
 ) -> Iterator[Row]:
     """`targets` are against nanodrr: for the image and, if there is a second, with the backward pass."""
-    render, poses = renderer(ct, views, quality)
+    render, poses = renderer(ct, views, quality, memory)
     reference = Reference(ct, views, "cuda", 2 if len(views) > 1 else 1)
     made = [kind(ct, views, "cuda") for kind in peers]
     labels = name, f"{name}, pose backward"
@@ -84,7 +88,7 @@ def one_view(ct: drrkit.Volume) -> Iterator[Row]:
     yield from rows
 
 
-def live(ct: drrkit.Volume, views: Views) -> Iterator[Row]:
+def live(name: str, ct: drrkit.Volume, views: Views) -> Iterator[Row]:
     poses, K = camera_tensors(views, "cuda")
     mu, placement = attenuation(ct, "cuda"), poses.new_tensor(ct.world_from_index)
 
@@ -94,12 +98,29 @@ def live(ct: drrkit.Volume, views: Views) -> Iterator[Row]:
     reference = Reference(ct, views, "cuda", 2 if len(views) > 1 else 1)
     error = reference.error(render(poses))
     forward, backward = forward_time(render, poses), backward_time(render, poses, mu)
-    for kind in (Nanodrr, Flashdrr):
+    for kind in (Nanodrr, Flashdrr, Astra):
         peer = kind(ct, views, "cuda")
         peer_error = peer.match(reference, error)
-        yield Row("64 views, live volume", forward, error, str(peer), forward_time(peer, poses), peer_error)
-        theirs, target = backward_time(peer, poses, peer.mu), 3 if kind is Nanodrr else None
-        yield Row("64 views, volume backward", backward, error, str(peer), theirs, peer_error, target=target)
+        yield Row(f"{name}, live volume", forward, error, str(peer), forward_time(peer, poses), peer_error)
+        if kind is not Astra:
+            theirs, target = backward_time(peer, poses, peer.mu), 3 if kind is Nanodrr else None
+            yield Row(
+                f"{name}, volume backward", backward, error, str(peer), theirs, peer_error, target=target
+            )
+
+
+def back_projection(ct: drrkit.Volume, views: Views) -> Row:
+    """drrkit's is the exact transpose, so the peer's error is its distance from that."""
+    peer = Astra(ct, views, "cuda")
+    images, placement = peer(peer.poses)[:, None].contiguous(), peer.poses.new_tensor(ct.world_from_index)
+    by_rows = images[:, 0].transpose(0, 1).contiguous()
+
+    def ours() -> Tensor:
+        return backproject(images, placement, peer.poses, peer.K, shape=peer.mu.shape, sdd=SDD)
+
+    error = float((peer.backproject(by_rows) - ours()).norm() / ours().norm())
+    theirs = microseconds(lambda: peer.backproject(by_rows))
+    return Row("64 views about AP, back projection", microseconds(ours), None, str(peer), theirs, error)
 
 
 def fetch_share(ct: drrkit.Volume, views: Views) -> Row:
@@ -132,7 +153,9 @@ def run(data: Data) -> Iterator[Row]:
     yield fetch_share(ct, near_ap)
     yield from compare("64 views all round", ct, cameras(ct, turn=180), (4,))
     yield from one_view(ct)
-    yield from live(ct, near_ap)
+    yield from live("64 views about AP", ct, near_ap)
+    yield from live("64 views all round", ct, cameras(ct, turn=180))
+    yield back_projection(ct, near_ap)
     yield from compare("64 steep views", ct, cameras(ct, turn=180, tilt=60))
     yield from compare("64 views about AP, fast", ct, near_ap, quality="fast")
     fine = resampled(ct, np.multiply(ct.grid.size, list(ct.grid.spacing)))

@@ -29,6 +29,8 @@ def describe(data: Data, folder: Path, volumes: int, views: int, **more: Any) ->
     drrkit.write_landmarks(folder / "marks.csv", [drrkit.Landmark(*each) for each in places.items()])
     labels = str(data.labels) if "targets" in more else None
     entry = {"ct": str(data.path), "landmarks": "marks.csv", "labels": labels}
+    if labels and data.names:
+        entry["label_names"] = str(data.names)
     detector = {"width": 256, "height": 256, "pixel": FIELD / 256, "sdd": SDD}
     physics = {"kvp": [80, 120], "photons": [3e3, 3e4]}
     job = {"volumes": [entry] * volumes, "views": views, "detector": detector, "physics": physics}
@@ -36,7 +38,8 @@ def describe(data: Data, folder: Path, volumes: int, views: int, **more: Any) ->
 
 
 def on_the_fly(name: str, job: drrkit.Job, target: int | None, batches: int = 400) -> Row:
-    pairs = iter(TrainingPairs(job, 64, "cuda"))
+    source = TrainingPairs(job, 64, "cuda")
+    pairs = iter(source)
     for count in (20, batches):
         torch.cuda.synchronize()
         start = time.perf_counter()
@@ -44,7 +47,8 @@ def on_the_fly(name: str, job: drrkit.Job, target: int | None, batches: int = 40
             pass
     torch.cuda.synchronize()
     rate = 64 * batches / (time.perf_counter() - start)
-    return Row(name, 1e6 / rate, note=f"{rate:,.0f} pairs/s" + (f" (target {target:,})" if target else ""))
+    note = f"{rate:,.0f} pairs/s" + (f" (target {target:,})" if target else "")
+    return Row(name, 1e6 / rate, note=f"{note}; {source.nbytes / 1e6:,.0f} MB of CTs")
 
 
 def lung_fields(data: Data) -> Iterator[Row]:
@@ -63,6 +67,23 @@ def lung_fields(data: Data) -> Iterator[Row]:
         took = (time.perf_counter() - start) / count
         used.append(f"{(torch.cuda.max_memory_allocated() + pairs.nbytes) / 1e6:,.0f} MB for {views:,} views")
     yield Row("that job, with loading", 1e6 * took, note=", ".join(used))
+
+
+def many_masks(data: Data, folder: Path) -> Iterator[Row]:
+    assert data.labels is not None
+    names = [each.name for each in drrkit.read_labels(data.labels, data.ct, names=data.names).structures]
+    bones = [name for name in names if name.startswith(("rib_", "vertebrae_T"))]
+    for chosen, target in (bones, 15_000), (names, 8000):
+        job = describe(data, folder, 4, 10**6, targets={"structures": chosen})
+        yield on_the_fly(f"a pair with {len(chosen)} masks, 4 CTs", job, target, 100)
+
+
+def many_cts(data: Data, folder: Path) -> Iterator[Row]:
+    targets = {"structures": ["heart", {"lungs": "lung*"}]}
+    job = describe(data, folder, 400, 16, targets=targets)
+    yield on_the_fly("two masks, 16 views of each file", job, 700, 60)
+    job = describe(data, folder, 32, 10**6, targets=targets, memory="250 MB", order={"mix": 32, "run": 1})
+    yield on_the_fly("two masks, 32 CTs of 250 MB in turn", job, 6000, 100)
 
 
 def disk_rate(folder: Path, count: int, size: int) -> float:
@@ -85,10 +106,13 @@ def run(data: Data) -> Iterator[Row]:
         folder = Path(name)
         yield on_the_fly("a pair with pose and landmarks, 4 CTs", describe(data, folder, 4, 10**6), 25_000)
         if data.labels is not None:
-            structures = drrkit.read_labels(data.labels, data.ct).structures
+            structures = drrkit.read_labels(data.labels, data.ct, names=data.names).structures
             largest = sorted(structures, key=lambda each: -each.voxel_count)[:8]
             job = describe(data, folder, 4, 10**6, targets={"structures": [each.name for each in largest]})
             yield on_the_fly("a pair with eight masks, 4 CTs", job, 10_000)
+        if data.labels is not None and data.names is not None:
+            yield from many_masks(data, folder)
+            yield from many_cts(data, folder)
         yield on_the_fly("a pair, with a new CT every 2,000", describe(data, folder, 100, 2000), None, 800)
         count = 16_000
         for kind, output in OUTPUTS.items():

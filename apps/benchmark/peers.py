@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from importlib.metadata import version
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -99,6 +100,49 @@ class Diffdrr(Peer):
             lengths = self._lengths.expand(len(part), 1, -1)
             images.append(self._renderer(self.mu.permute(2, 1, 0), source, target, lengths, self.samples))
         return torch.cat(images).view(-1, 1, self._view.height, self._view.width)
+
+
+class Astra(Peer):
+    """One sample for each voxel plane, in place. Its poses are fixed when it is made."""
+
+    has_pose_gradient = False
+
+    def __init__(self, ct: drrkit.Volume, views: Sequence[drrkit.Camera], device: str):
+        import astra
+
+        super().__init__(ct, views, device)
+        size, spacing = np.array(ct.grid.size), np.array(list(ct.grid.spacing))
+        # Its volume lies along the axes, about the origin.
+        from_index = np.diag([*spacing, 1])
+        from_index[:3, 3] = -(size - 1) / 2 * spacing
+        vectors = []
+        for view in views:
+            pose = from_index @ np.linalg.inv(ct.world_from_index) @ view.world_from_camera
+            to_pixel = view.sdd * pose[:3, :3] @ np.linalg.inv(view.K)
+            middle = pose[:3, 3] + to_pixel @ [(view.width - 1) / 2, (view.height - 1) / 2, 1]
+            vectors.append([*pose[:3, 3], *middle, *to_pixel[:, 0], *to_pixel[:, 1]])
+        self._projector = astra.create_projector(
+            "cuda3d",
+            astra.create_proj_geom("cone_vec", self._view.height, self._view.width, np.array(vectors)),
+            astra.create_vol_geom(*size[[1, 0, 2]].tolist(), *np.outer(size * spacing, [-0.5, 0.5]).flat),
+        )
+        self._api = astra.projector3d
+        self._images = self.mu.new_empty(self._view.height, len(views), self._view.width)
+
+    def __call__(self, poses: Tensor) -> Tensor:
+        self._api.direct_FP(self._projector, self.mu, out=self._images)
+        return self._images.transpose(0, 1)
+
+    def __str__(self) -> str:
+        return f"ASTRA {version('astra-toolbox')}"
+
+    def match(self, reference: Reference, error: float) -> float:
+        return reference.error(self(self.poses))
+
+    def backproject(self, images: Tensor) -> Tensor:
+        """`images` are [row, view, column]."""
+        volume: Tensor = self._api.direct_BP(self._projector, images, out=torch.empty_like(self.mu))
+        return volume
 
 
 class Flashdrr(Peer):

@@ -111,4 +111,6 @@ def head_scout(folder: Path) -> tuple[drrkit.Volume, list[RealCase]]:
     focal = distance / pitch
     K = np.array([[focal, 0, 256], [0, focal, (top - ct.centre.z) / pitch], [0, 0, 1]])
     pose = np.array([[0, 0, -1, distance], [1, 0, 0, side], [0, -1, 0, ct.centre.z], [0, 0, 0, 1]])
-    return stretched, [RealCase([image], [Camera(*image.shape[::-1], 2 * distance, K, pose)], ct.centre)]
+    return stretched, [
+        RealCase([image], [Camera(image.shape[1], image.shape[0], 2 * distance, K, pose)], ct.centre)
+    ]

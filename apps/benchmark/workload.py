@@ -14,6 +14,7 @@ from drrkit import Point3D, Pose, Vector3D
 from drrkit.torch import attenuation, camera_tensors
 
 SOD, SDD, FIELD = 750.0, 1020.0, 300.0
+LARGE_BUDGET = 4e9
 STILL = Pose()
 
 
