@@ -51,14 +51,15 @@ void VolumeParts::finish(std::span<const LabelMap::Member> structures) {
     return quality_ != Quality::exact && !structures.empty() && !sharpness_[0].is_sharp();
   };
   constexpr std::size_t kFewStructures = 6;
-  const std::size_t left = left_of(memory_.value_or(std::numeric_limits<std::size_t>::max()));
+  const std::size_t memory = memory_.value_or(std::numeric_limits<std::size_t>::max()),
+                    left = left_of(memory);
   if (suits_map())
     scene_.label_map = LabelMap::of(queue_, structures, left < all.usual ? 1 : kFewStructures,
-                                    left - std::min(left, all.least));
+                                    std::min(left - std::min(left, all.least), queue_.free_bytes() / 2));
   const std::size_t map_bytes = scene_.label_map ? scene_.label_map->bytes() : 0;
-  if (memory_) share_out(*memory_ - map_bytes, needs, all);
-  // Under a budget, the sharpness is known only now.
-  if (!suits_map()) scene_.label_map.reset();
+  if (memory_) share_out(memory - map_bytes, needs, all);
+  // Under a budget, the sharpness is known only now, and a sharp volume may have taken more.
+  if (!suits_map() || map_bytes > left_of(memory)) scene_.label_map.reset();
   if (scene_.label_map) scene_.bytes += map_bytes;
   require_within_budget("this scene", scene_.bytes, memory_);
 }

@@ -1,6 +1,7 @@
 #include "jobs/src/sampling/ct_cache.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "drrkit/error.hpp"
 #include "drrkit/renderer/clipping.hpp"
@@ -33,6 +34,7 @@ void CtCache::finish_loading(int volume, Entry& entry) {
     const PreparedCt& ct = entry.ct.get();
     entry.bytes = ct.bytes();
     largest_ = std::max(largest_, ct.bytes());
+    ++measured_;
     if (!ct.warnings.empty() && reported_.insert(volume).second)
       notes_.insert(notes_.end(), ct.warnings.begin(), ct.warnings.end());
   } catch (const std::exception&) {
@@ -84,8 +86,15 @@ void CtCache::plan(const std::vector<int>& in_use, const std::vector<int>& comin
   }
   if (largest_ == 0) return;
   kept_.insert(coming.begin(), coming.end());
-  for (const int volume : coming) {
-    if (!entries_.contains(volume) && make_room()) start(volume);
+  auto loading = static_cast<std::size_t>(
+      std::ranges::count_if(entries_, [](const auto& entry) { return !entry.second.bytes; }));
+  for (std::size_t place = 0; const int volume : coming) {
+    // Until it is ready, a CT's size is a guess, and it takes as much again. So later groups start warily.
+    const bool is_next = std::cmp_less(place++, job_->order.mix());
+    if (!is_next && (loading >= measured_ || (in_use.size() + place + loading) * largest_ > budget_)) return;
+    if (entries_.contains(volume) || !make_room()) continue;
+    start(volume);
+    ++loading;
   }
 }
 

@@ -51,7 +51,8 @@ class CtCache {
   Device device_;
   bool is_bounded_, caches_;
   std::size_t budget_;
-  std::size_t largest_ = 0;  ///< the guess for a CT that is not loaded yet
+  std::size_t largest_ = 0;   ///< the guess for a CT that is not loaded yet
+  std::size_t measured_ = 0;  ///< the CTs that it rests on
   std::uint64_t clock_ = 0;
   bool has_noted_clipping_ = false;
   std::set<int> kept_, reported_;

@@ -13,17 +13,16 @@ namespace {
 
 constexpr std::int64_t kLast = std::int64_t{1} << 62;
 
-/// The CTs of the next group. Groups with few samples render sooner than they load, so of those it takes
-/// enough to keep every core loading. A reader that skips samples goes on by `stride`.
-std::vector<int> volumes_from(const jobs::Order& order, std::int64_t sample, std::int64_t stride) {
+/// The CTs of the group of `sample`. Groups with few samples render sooner than they load, so for a reader
+/// that `goes_on` without a gap, it adds those of enough later ones to keep every core loading.
+std::vector<int> volumes_from(const jobs::Order& order, std::int64_t sample, bool goes_on) {
   constexpr std::int64_t kFewSamples = 1024;
-  const std::int64_t cores = thread_count();
+  const std::int64_t cores = thread_count(), end = sample + (goes_on ? kFewSamples : 1);
   std::vector<int> volumes;
-  for (std::int64_t seen = 0; seen < kFewSamples && std::ssize(volumes) < cores && sample <= kLast;) {
+  while (sample < end && std::ssize(volumes) < cores) {
     const jobs::Order::Group group = order.group_of(sample);
     volumes.insert(volumes.end(), group.volumes.begin(), group.volumes.end());
-    seen += group.end - group.first;
-    sample += std::max(group.end - sample, stride);
+    sample = group.end;
   }
   return volumes;
 }
@@ -49,7 +48,7 @@ Draw Sampler::draw(std::int64_t first, int count, std::optional<std::int64_t> ne
     const std::int64_t after = end > group.end ? group.end : next.value_or(end);
     cache_->plan(group.volumes,
                  volumes_from(job.order, after >= group.first && after < group.end ? group.end : after,
-                              next.value_or(end) > end ? next.value_or(end) - first : 0));
+                              next.value_or(end) == end));
     for (; number < std::min(end, group.end); ++number) {
       const jobs::Order::Place place = job.order.place(group, number);
       add(draw, number, place.volume, place.view);
