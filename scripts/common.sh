@@ -8,7 +8,7 @@ build_packages=(g++ cmake ninja-build ccache python3-pip libeigen3-dev libinsigh
 test_packages=(git libgtest-dev libgmock-dev python3-dev python3-venv plastimatch dicom3tools)
 wheel_python_packages=(numpy scikit-build-core nanobind)
 test_python_packages=(torch pytest pytest-xdist nibabel pillow pydicom scipy xraylib ray webdataset
-  nanodrr einops fastcore kornia pandas SimpleITK torchio monai lightning pycocotools pyyaml)
+  nanodrr einops fastcore kornia pandas SimpleITK torchio monai lightning pycocotools pyyaml matplotlib)
 
 # The wheel's build then finds the objects of the main build, which differs only in its folder's name.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja

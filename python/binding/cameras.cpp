@@ -1,6 +1,6 @@
 #include "drrkit/geometry/carm.hpp"
 #include "drrkit/geometry/ray_bundle.hpp"
-#include "python/binding/binding.hpp"
+#include "python/binding/records.hpp"
 
 namespace drrkit::python {
 namespace {
@@ -22,6 +22,7 @@ void bind_panel(nb::module_& module) {
       .def_ro("pixel_width", &Panel::pixel_width)
       .def_ro("pixel_height", &Panel::pixel_height)
       .def_ro("sdd", &Panel::sdd);
+  add_keywords(panel, {"width", "height", "pixel_width", "pixel_height", "sdd"}, false);
   pickle_as_call(panel, [](const Panel& p) {
     return nb::make_tuple(p.width, p.height, p.pixel_width, p.pixel_height, p.sdd);
   });
@@ -134,6 +135,7 @@ void bind_cameras(nb::module_& module) {
           },
           "name"_a, "primary"_a = 0.0, "secondary"_a = 0.0,
           "'ap', 'pa' or 'lateral', or turned from there by those degrees.");
+  add_keywords(arm, {"panel", "sod", "isocentre"}, false);
   pickle_as_call(arm, [](const CArm& a) { return nb::make_tuple(a.panel, a.sod, a.isocentre); });
 }
 

@@ -1,4 +1,4 @@
-#include "python/binding/binding.hpp"
+#include "python/binding/records.hpp"
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace drrkit;
@@ -13,6 +13,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<InvalidArgument> invalid(module, "InvalidArgument", also(PyExc_ValueError));
   const nb::exception<FileError> file(module, "FileError", also(PyExc_OSError));
   const nb::exception<DeviceError> device(module, "DeviceError", also(PyExc_RuntimeError));
+  error.doc() = "What all of drrkit's own errors derive from.";
+  invalid.doc() = "An argument is wrong; the message names it, and what is allowed. It is also a ValueError.";
+  file.doc() =
+      "A file cannot be read or written; the message names it, and the cause. It is also an OSError.";
+  device.doc() = "The GPU cannot be used, or a call on it failed. It is also a RuntimeError.";
 
   watch_signals();
   bind_points(module);
@@ -29,4 +34,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_imaging(module);
   bind_jobs(module);
   bind_registration(module);
+  add_reprs(module);
 }

@@ -1,7 +1,7 @@
 #include "drrkit/renderer/physics.hpp"
 
 #include "jobs/common/beam.hpp"
-#include "python/binding/binding.hpp"
+#include "python/binding/records.hpp"
 #include "renderer/physics/settings.hpp"
 
 namespace drrkit::python {
@@ -102,22 +102,6 @@ auto declare(nb::class_<Owner>& bound, const Setting<Owner, Value>& setting) {
   return nb::arg(setting.name) = getter(Owner{});
 }
 
-/// `replace(**changes)`, for a class whose attributes are its constructor's keywords.
-template <typename Owner>
-void add_replace(nb::class_<Owner>& bound, const std::vector<const char*>& names) {
-  const std::string signature =
-      std::string("def replace(self, **changes: typing.Any) -> ") + nb::type_name(bound).c_str();
-  bound.def(
-      "replace",
-      [names](nb::handle_t<Owner> self, const nb::kwargs& changes) {
-        nb::dict keywords;
-        for (const char* name : names) keywords[name] = self.attr(name);
-        keywords.update(changes);
-        return nb::cast<Owner>(self.type()(**keywords));
-      },
-      "changes"_a, nb::sig(signature.c_str()), "A copy with these settings changed.");
-}
-
 /// A class that has nothing but settings.
 template <typename Owner, typename... Values>
 void bind_settings(nb::class_<Owner> bound, void (*check)(const Owner&),
@@ -129,7 +113,7 @@ void bind_settings(nb::class_<Owner> bound, void (*check)(const Owner&),
     new (self) Owner(made);
   };
   bound.def("__init__", construct, declare(bound, settings)...);
-  add_replace(bound, {settings.name...});
+  add_keywords(bound, {settings.name...});
   pickle_as_call(bound,
                  [&settings...](const Owner& owner) { return nb::make_tuple(value_of(owner, settings)...); });
 }
@@ -172,7 +156,7 @@ void bind_physics_class(nb::module_& module, const Setting<Physics, First>& firs
                 nb::make_tuple(p.spectra, value_of(p, first), p.detector, value_of(p, rest)...));
           },
           nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
-  add_replace(bound, {"spectra", first.name, "detector", rest.name..., "display"});
+  add_keywords(bound, {"spectra", first.name, "detector", rest.name..., "display"});
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ void bind_mesh(nb::module_& module) {
              "Its tip is at the origin, and its shaft along +z.");
   module.def("make_screw", make_screw, "length"_a = kScrewLength, "diameter"_a = kScrewDiameter,
              "Its tip is at the origin, and its shaft along +z.");
-  module.def("make_sphere", make_sphere, "radius"_a, "subdivisions"_a = 4);
+  module.def("make_sphere", make_sphere, "radius"_a, "subdivisions"_a = 4,
+             "A ball of `radius` mm about the origin. Each subdivision gives four times the triangles.");
 }
 
 using MaterialsByName = nb::typed<nb::dict, nb::str, MaterialLike>;

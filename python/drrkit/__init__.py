@@ -72,6 +72,8 @@ from ._files import (
 )
 from ._register import Registrar, register, write_poses
 from ._render import Projector, project, render
+from ._show import show
+from ._show_geometry import show_geometry
 from ._simulator import Radiographs, Simulator
 
 __version__: str = _core.VERSION
@@ -145,6 +147,8 @@ __all__ = [
     "render",
     "render_samples",
     "run_batch",
+    "show",
+    "show_geometry",
     "smooth_slices",
     "tissue_fractions",
     "undistort",

@@ -169,6 +169,10 @@ class Registrar:
             self._prepared.add_frame(animation, frame, views_of(xrays, cameras), result)
         animation.write(path)
 
+    def __repr__(self) -> str:
+        bodies, device, groups, deformable = self._arguments
+        return f"Registrar({bodies!r}, {device=}, {groups=}, {deformable=})"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 

@@ -15,7 +15,7 @@ ArrayT = TypeVar("ArrayT")
 Fields = DisplacementField | Sequence[DisplacementField | None] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Radiographs(Generic[ArrayT]):
     """Images and their targets. T counts the scene's targets, and L its landmarks; the unwanted are None."""
 
@@ -45,6 +45,14 @@ class Radiographs(Generic[ArrayT]):
         for name in "cut", "photons", "scatter", "scatter_parts":
             if getattr(self, name) is None:
                 del vars(self)[name]
+
+    def __repr__(self) -> str:
+        arrays = [
+            f"{name}={str(each.dtype).removeprefix('torch.')}{list(each.shape)}"
+            for name, each in vars(self).items()
+            if each is not None
+        ]
+        return f"{type(self).__name__.removeprefix('_Traced')}({', '.join(arrays)})"
 
 
 class ArraySpec(NamedTuple):

@@ -64,6 +64,11 @@ class Snapshot(Generic[PreparedT]):
         budget: tuple[Any, ...] = () if self._memory is None else (None, self._memory)
         return (*self._sources(), device, self._quality, *budget)
 
+    def __repr__(self) -> str:
+        sources = ", ".join(map(repr, self._sources()))
+        budget = "" if self._memory is None else f", memory={self._memory}"
+        return f"{type(self).__name__}({sources}, device={self._device!r}, quality={self._quality!r}{budget})"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments(self._device)
 

@@ -11,7 +11,7 @@ from .._core import InvalidArgument
 from .._simulator import Radiographs
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Pairs(Radiographs[Tensor]):
     """A batch of samples, all on one device. What a sample does not have is NaN."""
 

@@ -150,6 +150,9 @@ class TrainingPairs(IterableDataset[Pairs]):
             _require_same(key, state.get(key), value)
         self._position, self._world_size, self._is_loaded = int(state["position"]), state["world_size"], True
 
+    def __repr__(self) -> str:
+        return f"TrainingPairs({self.job!r}, batch_size={self.batch_size})"
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_sampler": None, "_specs": {}}
 
