@@ -27,7 +27,7 @@ def _draw_volume(axes: Any, volume: Volume) -> None:
     step = max(1, round((volume.voxels.size / _MOST_PROBES) ** (1 / 3)))
     values = volume.voxels[::step, ::step, ::step]
     densest = np.argwhere(values > np.percentile(values, 96))[:, ::-1] * step
-    axes.scatter(*_in_world(volume, densest).T, s=1, color="black", alpha=0.25, linewidths=0)
+    axes.scatter(*_in_world(volume, densest).T, s=3, color="black", alpha=0.4, linewidths=0)
 
 
 def _draw_camera(axes: Any, camera: Camera, colour: str, label: str) -> None:
