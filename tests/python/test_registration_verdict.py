@@ -61,7 +61,8 @@ def test_a_symmetric_implant_has_a_twin_and_is_not_called_mirrored(device):
     result = drrkit.register(mesh, xrays, [camera], device, start=[off(3, (2, 2, 2))])
     # Of the two, which are 24 degrees apart, it is the one near the start.
     assert errors(result.bodies[0], camera=camera)[0] < 24 / 3 and "mirror" not in result.reason
-    assert not result.matched and result.bodies[0].rivals[0].degrees == pytest.approx(24, abs=6)
+    assert not result.matched
+    assert errors(result.bodies[0].rivals[0], camera=camera)[0] == pytest.approx(24, abs=6)
 
 
 def test_a_phantoms_spine_in_a_small_field_is_right_or_not_matched(fine, device):
