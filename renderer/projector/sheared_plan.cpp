@@ -122,7 +122,7 @@ class ShearPlanner {
     const Pair counts = 2 * (reach / (2 * design.tolerance) - 0.5).ceil() + 1;
     const Pair steps = 2 * reach / counts * design.densities;
     const auto along = [&](int side) {
-      return shears_of(side, static_cast<int>(counts[side]), 0, steps[side], design.densities[side]);
+      return shears_of(side, static_cast<int>(counts[side]), 0.0, steps[side], design.densities[side]);
     };
     return {kernels::Layering::of(plain_.size[axis_], design.thickness), along(0), along(1), 0};
   }
