@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # ITK's package files probe the C compiler.
-project(drrkit VERSION 0.1.0 DESCRIPTION "A differentiable X-ray renderer" LANGUAGES C CXX)
+project(drrkit VERSION 0.2.0 DESCRIPTION "A differentiable X-ray renderer" LANGUAGES C CXX)
 
 option(DRRKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DRRKIT_BUILD_PYTHON "Build the Python module, as pip does" OFF)

@@ -30,8 +30,8 @@ endif()
 
 function(drrkit_missing package debian_package)
   message(FATAL_ERROR "drrkit needs ${package}, which was not found. On Debian or Ubuntu: "
-                      "sudo apt-get install ${debian_package}. Elsewhere, install it and add its "
-                      "prefix to CMAKE_PREFIX_PATH.")
+                      "sudo apt-get install ${debian_package}. Without root, make a conda environment from "
+                      "environment.yml. Or install it anywhere, and add its prefix to CMAKE_PREFIX_PATH.")
 endfunction()
 
 # find_package, with an error that says what to install.

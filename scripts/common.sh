@@ -15,9 +15,25 @@ export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_CXX_COMPILER_LAUNCHER=ccache
 export CXX=${CXX:-g++}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
+# An active conda environment with ITK, as environment.yml makes one, takes the place of the system's packages.
+toolchain=system
+if [[ -n ${CONDA_PREFIX:-} ]] && compgen -G "$CONDA_PREFIX/lib/cmake/ITK*" >/dev/null; then
+  toolchain=$CONDA_PREFIX
+  export CMAKE_PREFIX_PATH=$CONDA_PREFIX${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+fi
+if [[ -f build/toolchain && $(<build/toolchain) != "$toolchain" ]]; then
+  echo "build/ was made with the packages of '$(<build/toolchain)', and this shell has those of '$toolchain'." >&2
+  echo "Go back to those, or start afresh: rm -r build*/ .venv" >&2
+  exit 2
+fi
+
+without_root="Without root, use conda: conda env create -f environment.yml && conda activate drrkit"
+
 install_packages() {
+  [[ $toolchain == system ]] || return 0
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed. There, drrkit needs: $*" >&2
+    echo "$without_root" >&2
     return
   fi
   local missing=() root=() package
@@ -27,13 +43,21 @@ install_packages() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${root[@]}" apt-get update -qq
+  if ! "${root[@]}" apt-get update -qq; then
+    echo "apt-get could not run. $without_root" >&2
+    return 1
+  fi
   "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# pip_install ENVIRONMENT PACKAGE...
+pip_install() {
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile "${@:2}"
 }
 
 install_python_packages() {
   [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-  .venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
+  pip_install .venv "$@"
 }
 
 # DiffDRR also asks for VTK, timm and a torchvision that pins torch. What it renders with is in the list above.
@@ -45,6 +69,7 @@ install_test_packages() {
 # Configures build/, with any further arguments for CMake.
 configure() {
   cmake -S . -B build --log-level=WARNING -DDRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" "$@"
+  echo "$toolchain" >build/toolchain
 }
 
 # Configures build/ for the Python in .venv, and for its libtorch if torch is installed.
@@ -60,11 +85,16 @@ stage() {
   time "${@:2}"
 }
 
+# build_wheel ENVIRONMENT BUILD_FOLDER WHEEL_FOLDER [pip's arguments]
+build_wheel() {
+  "$1/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir "$3" \
+    --config-settings build-dir="$2" --config-settings cmake.define.DRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" "${@:4}" .
+}
+
 # Builds a wheel into dist/, and installs it in .venv.
 install_drrkit() {
   install_python_packages "${wheel_python_packages[@]}"
   rm -f dist/drrkit-*.whl
-  .venv/bin/pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir dist \
-    --config-settings build-dir=build-wheel --config-settings cmake.define.DRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" .
+  build_wheel .venv build-wheel dist
   install_python_packages --no-deps --force-reinstall dist/drrkit-*.whl
 }
