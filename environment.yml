@@ -22,6 +22,7 @@ dependencies:
   - giflib
   - libdeflate
   - libhwy
+  - libiconv
   - libitk-devel=5.4
   - libjpeg-turbo
   - libpng

@@ -2,8 +2,8 @@
 
 python scripts/wrist.py FOLDER OUT [STARTS]
 
-No true pose is known, so it reports how far runs from different starts lie apart, and how a fit to one view
-lies in the other. Distances are means over each bone's voxels.
+No true pose is known, so it finds the bones from anywhere, and then reports how far fits from other starts lie
+from that one, and how a fit to one view lies in the other. Distances are means over each bone's voxels.
 """
 
 import sys
@@ -16,8 +16,6 @@ import drrkit
 from drrkit import Pose, Registration
 
 STARTS = int(sys.argv[3]) if len(sys.argv) > 3 else 8
-# Roughly the middle of each bone in the first frame, triangulated from the two X-rays.
-MIDDLES = (110, 163, 72), (106, 164, 97)
 
 warnings.simplefilter("ignore", drrkit.FileWarning)
 folder, out = map(Path, sys.argv[1:3])
@@ -35,13 +33,11 @@ points = [
 registrar, random = drrkit.Registrar(bones), np.random.default_rng(0)
 
 
-def start_of(bone: drrkit.Volume, middle: tuple[float, float, float]) -> Pose:
-    """Along the forearm, and then up to 15 degrees and 5 mm off about each axis."""
-    pose = Pose.from_axis_angle((0, 1, 0), 150) @ Pose.from_axis_angle((1, 0, 0), -90)
+def moved_off(bone: drrkit.Volume, motion: Pose) -> Pose:
+    """Up to 15 degrees about each axis, and 5 mm along it."""
     for axis in np.eye(3):
-        pose = Pose.from_axis_angle(drrkit.Vector3D(axis), random.uniform(-15, 15)) @ pose
-    place = Pose.from_translation(drrkit.Vector3D(middle + random.uniform(-5, 5, 3)))
-    return place @ pose @ Pose.from_translation(drrkit.Point3D() - bone.centre)
+        motion = Pose.from_axis_angle(drrkit.Vector3D(axis), random.uniform(-15, 15), motion @ bone.centre) @ motion
+    return Pose.from_translation(drrkit.Vector3D(random.uniform(-5, 5, 3))) @ motion
 
 
 def compare(a: Registration, b: Registration, camera: drrkit.Camera) -> str:
@@ -55,15 +51,14 @@ def compare(a: Registration, b: Registration, camera: drrkit.Camera) -> str:
     return "; ".join(texts)
 
 
-runs = []
-for _ in range(STARTS):
-    start = [start_of(bone, middle) for bone, middle in zip(bones, MIDDLES, strict=True)]
-    runs.append((registrar.solve(xrays, cameras, start=start, search_degrees=25, search_mm=8), start))
-best, start = max(runs, key=lambda run: run[0].score)
+best = registrar.solve(xrays, cameras, anywhere=True)
+print(f"from anywhere: {best}, {best.seconds:.1f} s")
 out.mkdir(exist_ok=True)
-registrar.write_comparison(out / "both.png", xrays, cameras, best, start)
-for result, _ in runs:
-    print(f"{result}, {result.seconds:.1f} s; from the best: {compare(result, best, cameras[0])}")
+registrar.write_comparison(out / "both.png", xrays, cameras, best)
+for _ in range(STARTS):
+    start = [moved_off(bone, fit.motion) for bone, fit in zip(bones, best.bodies, strict=True)]
+    result = registrar.solve(xrays, cameras, start=start, search_degrees=25, search_mm=8)
+    print(f"{result}, {result.seconds:.1f} s; from the first: {compare(result, best, cameras[0])}")
 for view, other in ((0, 1), (1, 0)):
     alone = registrar.solve(xrays[view], cameras[view], start=[fit.motion for fit in best.bodies], starts=1)
     print(f"view {view + 1} alone: {alone}; in the other: {compare(alone, best, cameras[other])}")

@@ -49,6 +49,7 @@ void bind_simulator(nb::module_& module);
 void bind_imaging(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_registration(nb::module_& module);
+void bind_reference(nb::module_& module);
 void bind_registration_results(nb::module_& module);
 
 /// Raises a drrkit.FileWarning at the caller's line.

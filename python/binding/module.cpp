@@ -34,5 +34,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_imaging(module);
   bind_jobs(module);
   bind_registration(module);
+  bind_reference(module);
   add_reprs(module);
 }

@@ -61,7 +61,7 @@ Json parse_json(std::string_view text) {
   }
 }
 
-const Json& member(const Json& object, const std::string& key) {
+const Json& member(const Json& object, std::string_view key) {
   if (object.contains(key)) return object[key];
   for (auto entry = object.begin(); object.is_object() && entry != object.end(); ++entry) {
     if (lower(trim(entry.key())) == lower(key))

@@ -17,7 +17,7 @@ bool is_json_object(std::string_view text);
 /// Allows comments, and refuses a key that stands twice.
 Json parse_json(std::string_view text);
 
-const Json& member(const Json& object, const std::string& key);
+const Json& member(const Json& object, std::string_view key);
 std::string text_at(const Json& object, const std::string& key, const std::string& otherwise);
 double number_at(const Json& object, const std::string& key);
 int integer_at(const Json& object, const std::string& key);

@@ -1,0 +1,89 @@
+"""Directives that list what the code declares, so that the reference keeps no list by hand."""
+
+import importlib
+import inspect
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from docutils.nodes import Node
+from sphinx.application import Sphinx
+from sphinx.util.docutils import SphinxDirective
+
+from drrkit import _core
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(_core.__file__).parent / "bin/drrkit"
+
+
+class GeneratedMarkdown(SphinxDirective):
+    def blocks(self) -> Iterator[str]:
+        raise NotImplementedError
+
+    def run(self) -> list[Node]:
+        return self.parse_text_to_nodes("\n\n".join(self.blocks()), allow_section_headings=True)
+
+
+def rst(text: str) -> str:
+    return f"```{{eval-rst}}\n{text}\n```"
+
+
+def help_of(*command: str) -> str:
+    return subprocess.run([PROGRAM, *command, "--help"], capture_output=True, text=True, check=True).stdout
+
+
+class ProgramHelp(GeneratedMarkdown):
+    """Each command's --help."""
+
+    def blocks(self) -> Iterator[str]:
+        commands = re.split("subcommands:", help_of(), flags=re.IGNORECASE)[1]
+        for command in re.findall(r"^  (\w+)", commands, re.MULTILINE):
+            yield f"## drrkit {command}"
+            yield f"```text\n{help_of(command).strip()}\n```"
+
+
+class JobKeys(GeneratedMarkdown):
+    """The keys that the job's reader accepts."""
+
+    def blocks(self) -> Iterator[str]:
+        for name, about, keys in _core.job_keys():
+            yield "## " + (name.capitalize() if " " in name else f"`{name}`" if name else "The top level")
+            yield about
+            yield "\n".join(f"- **`{key}`**: {meaning}" for key, meaning in keys)
+
+
+class PythonNames(GeneratedMarkdown):
+    """All that a module's `__all__` has."""
+
+    required_arguments = 1
+
+    def blocks(self) -> Iterator[str]:
+        module = importlib.import_module(self.arguments[0])
+        members = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
+        for name, member in members.items():
+            if inspect.isclass(member):
+                yield rst(f".. autoclass:: {name}\n   :members:")
+            elif callable(member):
+                yield rst(f".. autofunction:: {name}")
+
+
+class CppHeaders(GeneratedMarkdown):
+    """The installed headers in one folder."""
+
+    required_arguments = 1
+
+    def blocks(self) -> Iterator[str]:
+        for header in sorted((ROOT / self.arguments[0]).glob("*.hpp")):
+            name = header.as_posix().rpartition("/include/")[2]
+            yield f"### `{name}`"
+            yield rst(f".. doxygenfile:: {name}")
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.add_directive("program-help", ProgramHelp)
+    app.add_directive("job-keys", JobKeys)
+    app.add_directive("python-names", PythonNames)
+    app.add_directive("cpp-headers", CppHeaders)
+    return {"parallel_read_safe": True}
