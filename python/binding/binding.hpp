@@ -42,6 +42,7 @@ void bind_cameras(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_renderer(nb::module_& module);
 void bind_projection(nb::module_& module);
+void bind_spectra(nb::module_& module);
 void bind_physics(nb::module_& module);
 void bind_scenes(nb::module_& module);
 void bind_deformation(nb::module_& module);
@@ -153,7 +154,7 @@ void show_notes(Class& bound) {
       [](nb::handle_t<typename Class::Type> self) {
         return nb::cast<std::vector<std::string>>(nb::getattr(self, "_notes", nb::list()));
       },
-      "What its reader chose, changed or guessed.");
+      "What its reader chose, changed or guessed, as a list of texts. It is empty if no file was read.");
 }
 
 /// Pickles and copies an object as a call of its class with what `arguments` returns.

@@ -13,7 +13,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<InvalidArgument> invalid(module, "InvalidArgument", also(PyExc_ValueError));
   const nb::exception<FileError> file(module, "FileError", also(PyExc_OSError));
   const nb::exception<DeviceError> device(module, "DeviceError", also(PyExc_RuntimeError));
-  error.doc() = "What all of drrkit's own errors derive from.";
+  error.doc() = "The base class of all of drrkit's own errors.";
   invalid.doc() = "An argument is wrong; the message names it, and what is allowed. It is also a ValueError.";
   file.doc() =
       "A file cannot be read or written; the message names it, and the cause. It is also an OSError.";
@@ -25,6 +25,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_labels(module);
   bind_cameras(module);
   bind_io(module);
+  bind_spectra(module);
   bind_physics(module);
   bind_scenes(module);
   bind_deformation(module);

@@ -1,76 +1,36 @@
+// Physics, Detector and Display, whose keywords and help come from the declared settings.
 #include "drrkit/renderer/physics.hpp"
 
-#include "jobs/common/beam.hpp"
 #include "python/binding/records.hpp"
 #include "renderer/physics/settings.hpp"
 
 namespace drrkit::python {
 namespace {
 
-void bind_material(nb::module_& module) {
-  nb::class_<Material> material(module, "Material", "A substance. Wherever one is taken, its name will do.");
-  material
-      .def(
-          "__init__",
-          [](Material* self, std::string_view text) { new (self) Material(Material::parse(text)); }, "text"_a,
-          "One of `names()`, an element, or a formula with its density in g/cm^3, such as 'CaCO3@2.71'.")
-      .def(nb::init<std::string, Material::Composition, double>(), "name"_a, "composition"_a, "density"_a)
-      .def_static(
-          "mixture",
-          [](const std::vector<std::pair<MaterialLike, double>>& parts, double density) {
-            std::vector<std::pair<Material, double>> parsed;
-            parsed.reserve(parts.size());
-            for (const auto& [part, fraction] : parts) parsed.emplace_back(material_of(part), fraction);
-            return Material::mixture(parsed, density);
-          },
-          "parts"_a, "density"_a, "From pairs of a material and its fraction of the mass.")
-      .def_static("names", &Material::names)
-      .def_prop_ro("name", &Material::name)
-      .def_prop_ro("composition", &Material::composition,
-                   "Pairs of an atomic number and its fraction of the mass.")
-      .def_prop_ro("density", &Material::density)
-      .def("attenuation", &Material::attenuation, "kev"_a, "Per mm.")
-      .def("__repr__",
-           [](const Material& m) { return message("<Material ", m.name(), ", ", m.density(), " g/cm^3>"); });
-  compare_as_value(material);
-  pickle_as_call(material,
-                 [](const Material& m) { return nb::make_tuple(m.name(), m.composition(), m.density()); });
-}
+constexpr const char* kDetectorSummary =
+    R"doc(The detector and the shape of the field, as a part of the Physics.
 
-void bind_spectrum(nb::module_& module) {
-  nb::class_<Spectrum> spectrum(module, "Spectrum", "The relative number of photons at each energy, in keV.");
-  spectrum.def(nb::init<std::vector<double>, std::vector<double>>(), "energies"_a, "photons"_a)
-      .def_static("monochromatic", &Spectrum::monochromatic, "kev"_a)
-      .def_static(
-          "tube",
-          [](double kvp, const std::optional<OneOrMore>& filters, double angle) {
-            Beam beam{.kvp = kvp, .anode_angle = angle};
-            if (filters) beam.filters = parse_filters(as_list(*filters));
-            return make_spectrum(beam);
-          },
-          "kvp"_a, "filters"_a = nb::none(), "anode_angle"_a = Spectrum::kAnodeAngle,
-          "A tungsten tube. `filters` is the total filtration, such as ['Al:3', 'Cu:0.1']; by default "
-          "'Al:2.5'.")
-      .def(
-          "filtered",
-          [](const Spectrum& s, std::string_view filter) { return s.filtered(Filter::parse(filter)); },
-          "filter"_a)
-      .def_prop_ro("energies", &Spectrum::energies)
-      .def_prop_ro("photons", &Spectrum::photons)
-      .def_prop_ro("mean_energy", &Spectrum::mean_energy)
-      .def(
-          "half_value_layer",
-          [](const Spectrum& s, const MaterialLike& m) { return s.half_value_layer(material_of(m)); },
-          "material"_a = "Al", "The millimetres that halve the air kerma.")
-      .def("__repr__", [](const Spectrum& s) {
-        return message("<Spectrum to ", s.energies().back(), " keV, mean ", s.mean_energy(), ">");
-      });
-  compare_as_value(spectrum);
-  pickle_as_call(spectrum, [](const Spectrum& s) { return nb::make_tuple(s.energies(), s.photons()); });
-  module.def(
-      "read_spectrum", [](const std::filesystem::path& path) { return make_spectrum({.spectrum = path}); },
-      "path"_a, "Reads a table of energies in keV, and the photons at each.");
-}
+By default it is ideal: it absorbs every photon, and adds up their energy.)doc";
+
+constexpr const char* kDisplaySummary =
+    R"doc(An X-ray machine's processing of line integrals into greys from 0 to 1.
+
+It windows to the anatomy, raises faint detail and applies a tone curve. `window`, `gamma` and `invert` then
+adjust those greys, in that order. Bone is white in a radiograph, and dark in fluoroscopy.)doc";
+
+constexpr const char* kPhysicsSummary =
+    R"doc(All that lies between path lengths and an image: beam, scatter, detector and display.
+
+By default a pixel is the line integral -ln(I / I0) at 70 keV, without noise. A transmission is I / I0, and
+counts are that times `photons`.)doc";
+
+constexpr const char* kPhysicsExample = R"doc(Example:
+    >>> import drrkit
+    >>> beam = drrkit.Spectrum.tube(90)
+    >>> physics = drrkit.Physics(beam, photons=5000, detector=drrkit.Detector(blur=0.5), scatter=True)
+    >>> camera = drrkit.CArm(drrkit.Panel(32, 32, 16.0)).view("ap")
+    >>> drrkit.render(drrkit.make_phantom(8).ct, camera, "cpu", physics=physics, seed=1).shape
+    (32, 32))doc";
 
 /// A setting's value as Python has it: an enumerator is its name.
 template <typename Value>
@@ -94,18 +54,49 @@ void assign(Owner& owner, const Setting<Owner, Value>& setting, const Keyword<Va
   }
 }
 
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+/// A setting's declared help, with its choices or its range and unit.
+template <typename Owner, typename Value>
+std::string help_of(const Setting<Owner, Value>& setting) {
+  // Napoleon would take what stands before a colon for the attribute's type.
+  const std::string help = replaced(setting.help, ": ", ", ");
+  const std::string_view placeholder = setting.placeholder;
+  if constexpr (std::is_enum_v<Value>) {
+    return message(help, ". It is '", replaced(setting.placeholder, "|", "' or '"), "'.");
+  } else if (std::is_same_v<Value, bool> || setting.rules.most == SettingRules::kUnlimited) {
+    return message(help, '.');
+  } else {
+    const char* subject = placeholder.find(',') == std::string_view::npos ? "It" : "Each";
+    const char* unit = placeholder == "MM" ? " mm" : placeholder == "DEG" ? " degrees" : "";
+    return message(help, ". ", subject, " is from ", setting.rules.least, " to ", setting.rules.most, unit,
+                   '.');
+  }
+}
+
+/// The settings' lines under "Args:" in a class's docstring.
+template <typename... Settings>
+std::string argument_lines(const Settings&... settings) {
+  return (message("    ", settings.name, ": ", help_of(settings), '\n') + ...);
+}
+
 /// Gives the class the setting as an attribute, and returns its keyword for the constructor.
 template <typename Owner, typename Value>
 auto declare(nb::class_<Owner>& bound, const Setting<Owner, Value>& setting) {
   const auto getter = [&setting](const Owner& owner) { return value_of(owner, setting); };
-  bound.def_prop_ro(setting.name, getter, message(setting.help, '.').c_str());
+  bound.def_prop_ro(setting.name, getter, help_of(setting).c_str());
   return nb::arg(setting.name) = getter(Owner{});
 }
 
 /// A class that has nothing but settings.
 template <typename Owner, typename... Values>
-void bind_settings(nb::class_<Owner> bound, void (*check)(const Owner&),
+void bind_settings(nb::module_& module, const char* name, const char* summary, void (*check)(const Owner&),
                    const Setting<Owner, Values>&... settings) {
+  nb::class_<Owner> bound(module, name, message(summary, "\n\nArgs:\n", argument_lines(settings...)).c_str());
   const auto construct = [check, &settings...](Owner* self, Keyword<Values>... values) {
     Owner made;
     (assign(made, settings, values), ...);
@@ -124,7 +115,13 @@ template <typename First, typename... Values>
 void bind_physics_class(nb::module_& module, const Setting<Physics, First>& first,
                         const Setting<Physics, Values>&... rest) {
   using Spectra = std::variant<Spectrum, std::vector<Spectrum>>;
-  nb::class_<Physics> bound(module, "Physics", "All that lies between path lengths and an image.");
+  const std::string doc = message(
+      kPhysicsSummary, "\n\nArgs:\n",
+      "    spectra: A Spectrum, or a list from which each view chooses. By default it is 70 keV alone.\n",
+      argument_lines(first), "    detector: A Detector. By default it is ideal.\n", argument_lines(rest...),
+      "    display: A Display or a style's name, which turns line integrals into greys from 0 to 1.\n\n",
+      kPhysicsExample);
+  nb::class_<Physics> bound(module, "Physics", doc.c_str());
   const auto construct = [&first, &rest...](Physics* self, const std::optional<Spectra>& spectra,
                                             Keyword<First> value, const std::optional<Detector>& detector,
                                             Keyword<Values>... values,
@@ -141,10 +138,11 @@ void bind_physics_class(nb::module_& module, const Setting<Physics, First>& firs
   bound
       .def("__init__", construct, "spectra"_a = nb::none(), declare(bound, first), "detector"_a = nb::none(),
            declare(bound, rest)..., nb::kw_only(), "display"_a = nb::none())
-      .def_ro("spectra", &Physics::spectra, "Each view chooses one; by default the first.")
-      .def_ro("detector", &Physics::detector)
+      .def_ro("spectra", &Physics::spectra,
+              "The list of spectra. Each view chooses one, by default the first.")
+      .def_ro("detector", &Physics::detector, "The detector, and the shape of the field.")
       .def_ro("display", &Physics::display,
-              "With one, the pixels are greys from 0 to 1. A style's name will do.")
+              "The Display that turns the pixels into greys from 0 to 1, or None.")
       .def(
           "__reduce__",
           [&first, &rest...](nb::pointer_and_handle<Physics> self) {
@@ -162,16 +160,16 @@ void bind_physics_class(nb::module_& module, const Setting<Physics, First>& firs
 }  // namespace
 
 void bind_physics(nb::module_& module) {
-  bind_material(module);
-  bind_spectrum(module);
-  const nb::class_<Detector> detector(module, "Detector",
-                                      "By default it absorbs every photon, and adds up their energy.");
-  std::apply([&](const auto&... settings) { bind_settings<Detector>(detector, nullptr, settings...); },
-             kDetectorSettings);
-  const nb::class_<Display> display(module, "Display",
-                                    "A machine's processing of line integrals into greys from 0 to 1.");
-  std::apply([&](const auto&... settings) { bind_settings<Display>(display, check_display, settings...); },
-             kDisplaySettings);
+  std::apply(
+      [&](const auto&... settings) {
+        bind_settings<Detector>(module, "Detector", kDetectorSummary, nullptr, settings...);
+      },
+      kDetectorSettings);
+  std::apply(
+      [&](const auto&... settings) {
+        bind_settings<Display>(module, "Display", kDisplaySummary, check_display, settings...);
+      },
+      kDisplaySettings);
   std::apply([&](const auto&... settings) { bind_physics_class(module, settings...); }, kPhysicsSettings);
 }
 
