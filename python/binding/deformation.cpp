@@ -6,6 +6,16 @@
 namespace drrkit::python {
 namespace {
 
+constexpr const char* kFieldDoc =
+    R"doc(A displacement u on a grid, which deforms a patient.
+
+As in ITK, the deformed patient has at x what the CT has at x + u(x). The field is linear between its
+nodes, keeps its outermost values for half a step beyond them, and is zero further out.
+
+Args:
+    displacement: [3, k, j, i], in mm along L, P and S. It is copied.
+    world_from_field: [4, 4], from a node's (i, j, k, 1) to the world (LPS, mm).)doc";
+
 NumpyArray<const float> values_of(const DisplacementField& field) {
   const auto [k, j, i] = array_shape(field.grid());
   return {field.values().data(), {3, k, j, i}, nb::cast(field, nb::rv_policy::copy)};
@@ -16,7 +26,7 @@ void bind_field(nb::module_& module) {
                                       "A field u as ITK has one: the deformed patient has at x what the CT "
                                       "has at x + u(x). It is linear between its "
                                       "nodes, and zero from half a step beyond them.",
-                                      nb::dynamic_attr());
+                                      nb::dynamic_attr(), kFieldDoc);
   field
       .def(
           "__init__",
@@ -30,24 +40,24 @@ void bind_field(nb::module_& module) {
             new (self) DisplacementField(Grid({side(3), side(2), side(1)}, world_from_field),
                                          {array.data(), array.data() + array.size()});
           },
-          "displacement"_a, "world_from_field"_a,
-          "`displacement` is [3, k, j, i], in mm along L, P and S. `world_from_field` takes a node's (i, j, "
-          "k, 1) to the world.")
-      .def_prop_ro("displacement", values_of, nb::rv_policy::reference, "float32 [3, k, j, i], read-only.")
-      .def_prop_ro("world_from_field", [](const DisplacementField& f) { return f.grid().world_from_index(); })
-      .def_prop_ro("grid", &DisplacementField::grid)
+          "displacement"_a, "world_from_field"_a)
+      .def_prop_ro("displacement", values_of, nb::rv_policy::reference,
+                   "The vectors in mm along L, P and S, as read-only float32 [3, k, j, i].")
+      .def_prop_ro(
+          "world_from_field", [](const DisplacementField& f) { return f.grid().world_from_index(); },
+          "The float64 [4, 4] matrix from a node's (i, j, k, 1) to the world (LPS, mm).")
+      .def_prop_ro("grid", &DisplacementField::grid, "The grid of the field's nodes.")
       .def("least_jacobian", least_jacobian, WithoutGil(),
            "The least determinant of the Jacobian of x + u(x). The field folds unless it is positive.")
       .def(
           "deform", [](const DisplacementField& f, const Volume& volume) { return deform(volume, f); },
-          "original"_a, WithoutGil(),
-          "The deformed volume or labels, on the same grid; or where a point of the CT goes, if anywhere.")
+          "original"_a, WithoutGil(), "The deformed volume, interpolated linearly on the original's grid.")
       .def(
           "deform", [](const DisplacementField& f, const Labels& labels) { return deform(labels, f); },
-          "original"_a, WithoutGil())
+          "original"_a, WithoutGil(), "The deformed labels, by the nearest voxel on the original's grid.")
       .def(
           "deform", [](const DisplacementField& f, const Point3D& point) { return deform(point, f); },
-          "original"_a)
+          "original"_a, "Where a point of the CT (LPS, mm) goes, or None if the field brings it nowhere.")
       .def("__repr__", [](const DisplacementField& f) {
         const auto [ni, nj, nk] = f.grid().size();
         const auto [least, most] = std::ranges::minmax(f.values());
@@ -65,7 +75,8 @@ void bind_field(nb::module_& module) {
       },
       "path"_a, WithoutGil());
   module.def("write_field", write_field, "path"_a, "field"_a, WithoutGil(),
-             "Writes .nii or .nii.gz as ITK and ANTs do, atomically.");
+             "Writes a displacement field as .nii or .nii.gz, atomically. Its vectors are LPS and mm, as ITK "
+             "and ANTs write them.");
 }
 
 void bind_model(nb::module_& module) {

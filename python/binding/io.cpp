@@ -14,6 +14,30 @@
 namespace drrkit::python {
 namespace {
 
+constexpr const char* kWriteImageDoc =
+    R"doc(Writes an image atomically, in the format that the path's extension names.
+
+Args:
+    path: .tiff, .tif or .npy for the float32 values, .png for viewing, or .dcm for 16-bit DICOM.
+    image: [H, W]. Leading axes of length 1 are dropped.
+    physics: what made the image. It says what the values are, so that a display's greys are not
+        windowed again. Without it they are line integrals.
+    camera: the image's camera, which DICOM needs.
+    volume: the CT, whose centre DICOM needs.
+    photons: for DICOM, the dose that was used, as the mean count in the open central pixel.)doc";
+
+constexpr const char* kUndistortDoc =
+    R"doc(Straightens an image that has a distortion in OpenCV's model.
+
+Args:
+    image: [H, W].
+    K: the intrinsics [3, 3], in pixels. The straight image has the same.
+    coefficients: the first 4, 5, 8, 12 or 14 of k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x
+        and tau_y.
+
+Returns:
+    The straight image, float32 [H, W]. Where it sees beyond the original, the edge is repeated.)doc";
+
 using std::optional;
 using std::filesystem::path;
 
@@ -49,7 +73,7 @@ void bind_volume_files(nb::module_& module) {
       "rescale"_a.none(), "replace_nan"_a.none(), "inspect"_a, "remove_table"_a, "smooth_slices"_a,
       WithoutGil());
   module.def("write_volume", write_volume, "path"_a, "volume"_a, WithoutGil(),
-             "Writes .nii or .nii.gz, atomically and without loss.");
+             "Writes a volume as .nii or .nii.gz, atomically and without loss.");
   module.def(
       "read_labels",
       [](const path& file, const optional<Grid>& volume, const optional<path>& names) {
@@ -74,7 +98,8 @@ void bind_volume_files(nb::module_& module) {
   module.def(
       "write_landmarks",
       [](const path& file, const std::vector<Landmark>& landmarks) { write_landmarks(file, landmarks); },
-      "path"_a, "landmarks"_a, "Writes the CSV columns name, x, y, z, atomically.");
+      "path"_a, "landmarks"_a,
+      "Writes landmarks as a CSV file with the columns name, x, y and z (LPS, mm), atomically.");
 }
 
 void bind_image_files(nb::module_& module) {
@@ -105,11 +130,7 @@ void bind_image_files(nb::module_& module) {
         write_xray(file, image, acquisition);
       },
       "path"_a, "image"_a, nb::kw_only(), "physics"_a = nb::none(), "camera"_a = nb::none(),
-      "volume"_a = nb::none(), "photons"_a = nb::none(),
-      "Writes float32 .tiff or .npy, a .png for viewing, or a DICOM .dcm, atomically. The image's `physics` "
-      "says what its values "
-      "are, so that a display's greys are not windowed again. DICOM needs its `camera` and the CT's "
-      "`volume`; `photons` is the dose that was used.");
+      "volume"_a = nb::none(), "photons"_a = nb::none(), kWriteImageDoc);
 }
 
 void bind_camera_files(nb::module_& module) {
@@ -127,8 +148,9 @@ void bind_camera_files(nb::module_& module) {
           "format"_a.none(), "volume"_a.none(), "size"_a.none(), "sdd"_a.none(), "pixel"_a.none(), "ras"_a,
           "sod"_a = nb::none(), "primary"_a = nb::none(), "secondary"_a = nb::none(), "frame"_a = nb::none(),
           "undistorted"_a = false);
-  module.def("read_camera", read_camera, "path"_a,
-             "Reads drrkit's own camera file. For other tools' and DICOM's, see `import_camera`.");
+  module.def(
+      "read_camera", read_camera, "path"_a,
+      "Reads a camera from drrkit's own JSON file. For other tools' files and DICOM, see `import_camera`.");
   module.def("import_camera", [](const path& file, const CameraOptions& options) {
     const LoadedCamera loaded = import_camera(file, options);
     return std::pair(loaded.camera, as_pairs(loaded.notes));
@@ -143,9 +165,7 @@ void bind_camera_files(nb::module_& module) {
          const std::vector<double>& coefficients) {
         return to_numpy(undistort(image_of(pixels), {intrinsics, coefficients}));
       },
-      "image"_a, "K"_a, "coefficients"_a,
-      "An image [H, W] without the distortion of OpenCV's 4, 5, 8, 12 or 14 coefficients. It keeps its K [3, "
-      "3].");
+      "image"_a, "K"_a, "coefficients"_a, kUndistortDoc);
   module.def("parse_camera", [](std::string_view text, const CameraOptions& options) {
     const LoadedCamera loaded = parse_camera(text, options);
     return std::pair(loaded.camera, as_pairs(loaded.notes));

@@ -7,6 +7,25 @@
 namespace drrkit::python {
 namespace {
 
+constexpr const char* kJobDoc =
+    R"doc(The description of a data set: its CTs, and how each sample is drawn.
+
+`len(job)` is the number of samples. A sample depends only on the job and on its number. `run_batch`
+writes the samples, and `render_samples` and `drrkit.torch.TrainingPairs` render them in memory.
+
+Args:
+    text: YAML or JSON with the keys of a job file, or a dict of those keys. In a dict, `ct` may be a
+        Volume and `labels` a Labels. `poses` may then be a function that takes a NumPy Generator and
+        the CT's Grid, and returns a Camera or `world_from_camera` as a Pose or [4, 4].
+    folder: what the job's paths are relative to.
+
+Example:
+    >>> import drrkit
+    >>> ct = drrkit.make_phantom(8).ct
+    >>> job = drrkit.Job({"volumes": [{"ct": ct}], "views": 100, "detector": {"width": 32, "pixel": 12}})
+    >>> len(job), drrkit.render_samples(job, [3, 97], device="cpu").images.shape
+    (100, (2, 1, 32, 32)))doc";
+
 using Texts = std::vector<std::string>;
 
 /// For each sample: its number and its volume; and its pose, K, sdd, kVp, photons and tools' poses.
@@ -96,25 +115,27 @@ void bind_runs(nb::module_& module) {
 
 void bind_job(nb::module_& module) {
   nb::class_<Job> job(module, "Job", "The description of a data set. Its length is the number of samples.",
-                      nb::dynamic_attr());
-  job.def(nb::init<std::string_view, const std::filesystem::path&>(), "text"_a, "folder"_a = ".",
-          "From YAML or JSON, whose paths are relative to `folder`.")
-      .def("__init__", make_job, "text"_a, "folder"_a = ".",
-           "From the same keys as a dict. `ct` may then be a Volume, `labels` a Labels, and `poses` a "
-           "function of a NumPy "
-           "Generator and the CT's Grid that returns world_from_camera or a Camera.")
+                      nb::dynamic_attr(), kJobDoc);
+  job.def(nb::init<std::string_view, const std::filesystem::path&>(), "text"_a, "folder"_a = ".")
+      .def("__init__", make_job, "text"_a, "folder"_a = ".")
       .def("__len__", &Job::size)
       .def_prop_ro(
           "images_per_scene", &Job::images_per_scene,
-          "That many samples in a row show one scene: for each frame, the main image and its companions.")
-      .def_prop_ro("seed", &Job::seed)
-      .def_prop_ro("width", &Job::width)
-      .def_prop_ro("height", &Job::height)
-      .def_prop_ro("volume_names", &Job::volume_names)
-      .def_prop_ro("tool_names", &Job::tool_names)
-      .def_prop_ro("target_names", &Job::target_names)
-      .def_prop_ro("landmark_names", &Job::landmark_names)
-      .def_prop_ro("fingerprint", &Job::fingerprint, "It follows the values, and not their layout.")
+          "How many samples in a row show one scene. Each frame has its main image, and then its companions.")
+      .def_prop_ro("seed", &Job::seed, "The seed from which the samples are drawn.")
+      .def_prop_ro("width", &Job::width, "The number of columns of every image.")
+      .def_prop_ro("height", &Job::height, "The number of rows of every image.")
+      .def_prop_ro("volume_names", &Job::volume_names,
+                   "The CTs as the job spells them, with patterns expanded.")
+      .def_prop_ro("tool_names", &Job::tool_names,
+                   "The tools' names, in the order of a batch's `world_from_tool`.")
+      .def_prop_ro("target_names", &Job::target_names,
+                   "The targets' names, in the order of axis T of the masks, lengths and shares.")
+      .def_prop_ro("landmark_names", &Job::landmark_names,
+                   "The landmarks' names, in the order of axis L of the projected landmarks.")
+      .def_prop_ro("fingerprint", &Job::fingerprint,
+                   "A text that identifies the job. It follows the job's values, and not their layout, order "
+                   "or comments.")
       .def_prop_ro("_has_photons_and_parts",
                    [](const Job& j) {
                      return std::pair(j.physics().exposure.has_value(),
@@ -138,7 +159,7 @@ void bind_job(nb::module_& module) {
       },
       nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
   module.def("read_job", read_job, "path"_a, WithoutGil(),
-             "Reads a job file, whose paths are relative to it.");
+             "Reads a Job from a YAML or JSON file, whose paths are relative to that file.");
 }
 
 }  // namespace
@@ -147,12 +168,16 @@ void bind_jobs(nb::module_& module) {
   bind_job(module);
   bind_runs(module);
   nb::class_<BatchSummary>(module, "BatchSummary",
-                           "Where a run stands. The counts are of its shard's samples.")
-      .def_ro("total", &BatchSummary::total)
-      .def_ro("found", &BatchSummary::found, "In the folder already.")
-      .def_ro("written", &BatchSummary::written)
-      .def_ro("skipped", &BatchSummary::skipped)
-      .def_ro("nbytes", &BatchSummary::bytes)
+                           "Where a run of `run_batch` or `dry_run` stands, or how it ended. The counts are "
+                           "of its shard's samples.")
+      .def_ro("total", &BatchSummary::total, "The number of samples in the shard.")
+      .def_ro("found", &BatchSummary::found, "The number of samples that were in the folder already.")
+      .def_ro("written", &BatchSummary::written,
+              "The number of samples that this run wrote, or that a dry run would write.")
+      .def_ro("skipped", &BatchSummary::skipped,
+              "The number of samples that were left out for the `failures`.")
+      .def_ro("nbytes", &BatchSummary::bytes,
+              "The bytes that this run wrote, or a dry run's estimate of them.")
       .def_prop_ro(
           "failures",
           [](const BatchSummary& summary) {
@@ -161,8 +186,8 @@ void bind_jobs(nb::module_& module) {
             for (const auto& [volume, cause] : summary.failures) failures.emplace_back(volume, cause);
             return failures;
           },
-          "Each CT that was skipped, and why.")
-      .def_prop_ro("complete", &BatchSummary::complete);
+          "A pair of (name, cause) for each CT that was skipped.")
+      .def_prop_ro("complete", &BatchSummary::complete, "Whether `found` and `written` add up to `total`.");
   module.def("run_batch", run, "job"_a, "folder"_a, "shard"_a, "devices"_a, "patience"_a, "progress"_a,
              "warn"_a, WithoutGil());
   module.def("dry_run", run_dry, "job"_a, "folder"_a, "contact_sheet"_a.none(), "shard"_a, "devices"_a,

@@ -25,7 +25,8 @@ void add_keywords(nb::class_<Owner>& bound, const std::vector<const char*>& name
         keywords.update(changes);
         return nb::cast<Owner>(self.type()(**keywords));
       },
-      "changes"_a, nb::sig(signature.c_str()), "A copy with these settings changed.");
+      "changes"_a, nb::sig(signature.c_str()),
+      "A copy in which the given keywords of the constructor have other values.");
   add_repr(bound, names, omits_defaults);
 }
 

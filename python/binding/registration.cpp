@@ -4,6 +4,17 @@
 namespace drrkit::python {
 namespace {
 
+constexpr const char* kFitLandmarksDoc =
+    R"doc(Finds a camera's pose from four or more points and their places in its image.
+
+Args:
+    camera: it gives the detector and K. Its own pose does not matter.
+    points: [N, 3], in the world (LPS, mm), and not all on one line.
+    pixels: [N, 2], as (column, row).
+
+Returns:
+    The camera, moved so that it sees the points at those pixels.)doc";
+
 /// (image, camera, mask)
 using XrayTuple = std::tuple<ArrayLike<float>, Camera, std::optional<ArrayLike<float>>>;
 
@@ -103,9 +114,7 @@ void bind_registration(nb::module_& module) {
                            const std::vector<XrayTuple>& views, const Registration& result) {
         registration::add_frame(animation, frame, self, xrays_of(views), result);
       });
-  module.def("fit_landmarks", fit_to_landmarks, "camera"_a, "points"_a, "pixels"_a,
-             "`camera`, moved so that it sees the points [N, 3] at the pixels [N, 2], as (column, row). N is "
-             "4 or more.");
+  module.def("fit_landmarks", fit_to_landmarks, "camera"_a, "points"_a, "pixels"_a, kFitLandmarksDoc);
 }
 
 }  // namespace drrkit::python
