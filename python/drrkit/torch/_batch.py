@@ -13,31 +13,45 @@ from .._simulator import Radiographs
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Pairs(Radiographs[Tensor]):
-    """A batch of samples, all on one device. What a sample does not have is NaN."""
+    """A batch of B samples from `TrainingPairs`, as tensors on one device.
+
+    It also has the fields of `drrkit.Radiographs`: `images` [B, 1, H, W], and the targets that the job asks
+    for. What a sample does not have, such as an absent tool's pose, is NaN.
+
+    Attributes:
+        ids: int64 [B], each sample's number.
+        volumes: int64 [B], each sample's CT, as an index into the job's `volume_names`.
+        world_from_camera: [B, 4, 4], from the camera's frame to the world of that CT (LPS, mm).
+        K: [B, 3, 3], the intrinsics in pixels.
+        sdd: [B], the mm from the source to the detector.
+        kvp: [B], the tube's peak voltage in kV.
+        photons: [B], the dose that was used, as the mean count in the open central pixel.
+        world_from_tool: [B, tools, 4, 4], from each tool's coordinates to the world, in the order of the
+            job's `tool_names`.
+    """
 
     ids: Tensor
-    """int64 [B]: each sample's number."""
     volumes: Tensor
-    """int64 [B], among the job's volume_names."""
     world_from_camera: Tensor
-    """[B, 4, 4]"""
     K: Tensor
-    """[B, 3, 3]"""
     sdd: Tensor
     kvp: Tensor
     photons: Tensor
     world_from_tool: Tensor
-    """[B, tools, 4, 4]"""
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> "Pairs":
-        """The batch on `device`. Lightning moves a batch with this."""
+        """The batch with all of its tensors on `device`. Lightning moves a batch with this."""
         return replace(
             self,
             **{name: each.to(device, non_blocking=non_blocking) for name, each in self._tensors().items()},
         )
 
     def boxes(self) -> Tensor:
-        """[B, T, 4]: each mask's first column and row, and those past its last; NaN for an empty one."""
+        """Each mask's bounding box in pixels, as float32 [B, T, 4].
+
+        A box is the first column, the first row, and the column and row past the last. An empty mask's is
+        NaN.
+        """
         masks = self._masks()
         columns, rows = masks.any(-2).int(), masks.any(-1).int()
         ends = [each.shape[-1] - each.flip(-1).argmax(-1) for each in (columns, rows)]
@@ -45,7 +59,10 @@ class Pairs(Radiographs[Tensor]):
         return corners.where(rows.any(-1, keepdim=True), torch.nan)
 
     def label_image(self) -> Tensor:
-        """int64 [B, H, W]: 1 more than the number of the first target that has each pixel, or 0."""
+        """The masks as one label map, int64 [B, H, W].
+
+        A pixel is 1 more than the index of the first target that has it, or 0 if none does.
+        """
         masks = self._masks()
         return (masks.byte().argmax(1) + 1) * masks.any(1)
 

@@ -17,7 +17,12 @@ def camera_tensors(
     device: torch.device | str | None = None,
     dtype: torch.dtype = torch.float32,
 ) -> tuple[Tensor, Tensor]:
-    """`world_from_camera` [B, 4, 4] and `K` [B, 3, 3]."""
+    """Turns one camera or B cameras into the tensors that the projections take.
+
+    Returns:
+        `world_from_camera` [B, 4, 4], to the world (LPS, mm), and `K` [B, 3, 3], in pixels. B is 1 for one
+        camera.
+    """
     cameras = [camera] if isinstance(camera, Camera) else camera
     poses = np.array([each.world_from_camera for each in cameras]).reshape(-1, 4, 4)
     K = np.array([each.K for each in cameras]).reshape(-1, 3, 3)
@@ -43,10 +48,20 @@ def carm_tensors(
     isocentre: Triple | None = None,
     sod: Tensor | ArrayLike | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """`arm.camera(primary, secondary)` for degrees [...] that broadcast: poses [..., 4, 4], and K [3, 3].
+    """The cameras of a C-arm at many angles, as `CArm.camera` gives them, and differentiably.
 
-    `roll` turns the detector about the beam, from its x towards its y. `isocentre` [..., 3] and `sod` [...]
-    take the place of the arm's. The poses are differentiable in all five. Plain numbers give [1, 4, 4].
+    The five arguments after `arm` broadcast to a shape [...], and the poses are differentiable in them.
+
+    Args:
+        arm: it gives the detector, and the default isocentre and sod.
+        primary: degrees [...], positive with the detector towards the patient's left (LAO).
+        secondary: degrees [...], positive with the detector towards the head (cranial).
+        roll: degrees [...] by which the detector turns about the beam, from its x towards its y.
+        isocentre: [..., 3], in the world (LPS, mm).
+        sod: [...], the mm from the source to the isocentre.
+
+    Returns:
+        `world_from_camera` [..., 4, 4], which is [1, 4, 4] for plain numbers, and `K` [3, 3] in pixels.
     """
     like = _like(primary, secondary, roll, isocentre, sod)
     a, b, c = torch.broadcast_tensors(
@@ -61,7 +76,16 @@ def carm_tensors(
 
 
 def look_at(source: Triple, target: Triple, up: Triple = (0, 0, 1)) -> Tensor:
-    """The poses [..., 4, 4] of `Camera.look_at`, for points [..., 3]. NaN where `up` is along the beam."""
+    """The poses of cameras that are aimed at points, as in `Camera.look_at`, and differentiably.
+
+    Args:
+        source: [..., 3], in the world (LPS, mm).
+        target: [..., 3], a point of the world on the central ray.
+        up: [..., 3], the direction that is up in the image.
+
+    Returns:
+        `world_from_camera` [..., 4, 4], with NaN where `up` is along the beam.
+    """
     like = _like(source, target, up)
     start = _triple("source", source, like)
     beam = _unit(_triple("target", target, like) - start)
@@ -73,13 +97,30 @@ def _unit(vectors: Tensor) -> Tensor:
 
 
 def transform_points(pose: Tensor, points: Tensor | ArrayLike) -> Tensor:
-    """Poses [..., 4, 4] applied to points [P, 3] or [..., P, 3], in full precision also under autocast."""
+    """Moves points by poses, in full precision also under autocast.
+
+    Args:
+        pose: [..., 4, 4].
+        points: [P, 3] or [..., P, 3], in mm.
+
+    Returns:
+        The moved points, [..., P, 3].
+    """
     pose = _checked("pose", pose, 4, 4)[..., None, :3, :]
     return _turn(pose[..., :3], _checked("points", tensor_of(points, pose), 3)) + pose[..., 3]
 
 
 def project_points(world_from_camera: Tensor, K: Tensor, points: Tensor | ArrayLike) -> Tensor:
-    """Points of the world, [P, 3] or [..., P, 3] -> [..., P, 2]: column and row, or NaN behind the source."""
+    """Projects points of the world into cameras' images, differentiably.
+
+    Args:
+        world_from_camera: [..., 4, 4], from each camera's frame to the world.
+        K: the intrinsics [3, 3] or [..., 3, 3], in pixels.
+        points: [P, 3] or [..., P, 3], in the world (LPS, mm).
+
+    Returns:
+        [..., P, 2] as (column, row), or NaN for a point that is not in front of the source.
+    """
     seen = _turn(_checked("K", K, 3, 3)[..., None, :, :], transform_points(invert(world_from_camera), points))
     is_in_front = seen[..., 2:] > 0
     return (seen[..., :2] / seen[..., 2:].where(is_in_front, 1)).where(is_in_front, torch.nan)

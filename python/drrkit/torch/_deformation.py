@@ -44,7 +44,19 @@ class _Fields(Operator):
 
 
 class DeformationModel(PreparedModule[_deformation.DeformationModel]):
-    """A `drrkit.DeformationModel` whose fields are tensors, differentiable in all parameters but the seed."""
+    """A module that makes displacement fields from few parameters, differentiably.
+
+    It is a `drrkit.DeformationModel` whose fields are tensors on the module's device. Give them to a
+    `Projector` or a `Simulator` as `displacement`, along with `world_from_field`.
+
+    Args:
+        body: the CT. Bones and lungs need a Body with labels.
+        bones: for each bone that moves, its structures. Near a joint, the earlier bone stays rigid.
+        joints: for each bone, the point of the world (LPS, mm) that it turns about, or None for its centre.
+        lungs: their structures, such as `"lung*"`, which breathing needs.
+        spacing: of the fields' grid, in mm. By default a 48th of the volume's diagonal; with bones a 200th.
+        margin: the mm by which that grid goes beyond the volume, by default a 12th of the diagonal.
+    """
 
     _placement: Tensor | None
 
@@ -62,7 +74,7 @@ class DeformationModel(PreparedModule[_deformation.DeformationModel]):
 
     @property
     def world_from_field(self) -> Tensor:
-        """float64 [4, 4], on the module's device: where its fields lie."""
+        """The float64 [4, 4] from a node's (i, j, k, 1) to the world (LPS, mm), on the module's device."""
         if self._placement is None:
             with torch.inference_mode(False):
                 self._placement = torch.tensor(self._snapshot.grid.world_from_index, device=self.device)
@@ -70,6 +82,7 @@ class DeformationModel(PreparedModule[_deformation.DeformationModel]):
 
     @property
     def joints(self) -> list[Point3D]:
+        """For each bone, the point of the world (LPS, mm) that it turns about."""
         return self._snapshot.joints
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
@@ -84,9 +97,21 @@ class DeformationModel(PreparedModule[_deformation.DeformationModel]):
         stretch: Tensor | ArrayLike = 1.0,
         seed: Tensor | ArrayLike = 0,
     ) -> Tensor:
-        """[3, k, j, i] for the arguments of `drrkit.DeformationModel.field`.
+        """Makes the field of a posture, which is differentiable in all arguments but the seed.
 
-        Any of them may have axes more in front, which broadcast: `seed` [B] gives [B, 3, k, j, i].
+        Any argument may have more axes in front, which broadcast: `seed` [B] gives B fields.
+
+        Args:
+            rotations: [bones, 3], each about its joint, as an axis in LPS whose length is the degrees.
+            translations: [bones, 3], in mm along L, P and S.
+            breathing: the mm by which the diaphragm descends, or rises if negative.
+            warp: the rms length of a random smooth displacement, in mm.
+            warp_scale: about the width of the warp's bulges, in mm.
+            stretch: one factor about the volume's centre, or [3] along L, P and S.
+            seed: a whole number that decides the warp's shape.
+
+        Returns:
+            The displacement [..., 3, k, j, i], in mm along L, P and S.
         """
         bones = len(self.joints)
         given = {

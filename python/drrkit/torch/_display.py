@@ -59,11 +59,17 @@ def apply_display(
     *,
     settings: Mapping[str, Tensor] | None = None,
 ) -> Tensor:
-    """Line integrals [B, 1, H, W] as greys from 0 to 1, differentiable in those.
+    """Processes line integrals into greys as an X-ray machine does, differentiably in the images.
 
     Args:
-        field: bool [B, 1, H, W]: the pixels that the window comes from, such as those within a collimator.
+        images: line integrals [B, 1, H, W].
+        display: a `drrkit.Display`, or the style "radiograph" or "fluoroscopy".
+        field: bool [B, 1, H, W], true at the pixels that the window comes from, such as those within a
+            collimator. By default it is all of them.
         settings: by name, each image's own numbers in place of the display's: [B], or [B, N] for N numbers.
+
+    Returns:
+        Greys from 0 to 1, [B, 1, H, W].
     """
     settings = settings or {}
     check_tensors(images=images, **({} if field is None else {"field": field}), **settings)

@@ -48,17 +48,35 @@ def project(
     sdd: float,
     quality: str | None = None,
 ) -> Tensor:
-    """Line integrals of `mu`, per mm, which is read from the tensor at every call.
+    """Renders line integrals of a tensor of attenuation, which is read at every call.
 
-    With poses [B, 4, 4], `mu` [k, j, i] gives [B, 1, H, W], and [C, k, j, i] gives [B, C, H, W]. With poses
-    [N, B, 4, 4] or [B, 4, 4], `mu` [N, C, k, j, i] gives [N, B, C, H, W].
+    The images are differentiable in all four tensors, which share one device and are all float32 or all
+    float64. A half-precision `mu` counts as float32.
 
-    They are differentiable in all four tensors, which share one device and are all float32 or all float64. A
-    half-precision `mu` counts as float32. `world_from_index` is [4, 4], or one for each view or volume, and
-    may also be a NumPy array.
+    Args:
+        mu: per mm, as [k, j, i], as C channels [C, k, j, i], or as N volumes [N, C, k, j, i].
+        world_from_index: [4, 4], from a voxel's (i, j, k, 1) to the world (LPS, mm); or one for each view or
+            volume. It may also be a NumPy array.
+        world_from_camera: [B, 4, 4], from each camera's frame to the world. N volumes may have [N, B, 4, 4].
+        K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+        width, height: of the images, in pixels.
+        sdd: the mm from the source to the detector, where the rays end.
+        quality: without one, a ray takes one sample from each voxel plane, which on a sharp volume may be
+            several percent off. With any of "exact", "standard" and "fast" it integrates each cell exactly.
 
-    Without a `quality`, a ray takes one sample from each voxel plane, which on a sharp volume may be several
-    percent off. With any of "exact", "standard" and "fast" it integrates each cell exactly.
+    Returns:
+        [B, 1, H, W], [B, C, H, W] or [N, B, C, H, W], for those three shapes of `mu`.
+
+    Example:
+        >>> import drrkit
+        >>> from drrkit.torch import attenuation, camera_tensors, project
+        >>> ct = drrkit.make_phantom(8).ct
+        >>> mu = attenuation(ct).requires_grad_()
+        >>> poses, K = camera_tensors(drrkit.CArm(drrkit.Panel(32, 32, 16.0)).view("ap"))
+        >>> images = project(mu, ct.world_from_index, poses, K, width=32, height=32, sdd=1020)
+        >>> images.sum().backward()
+        >>> images.shape, mu.grad.shape == mu.shape
+        (torch.Size([1, 1, 32, 32]), True)
     """
     projection = Projection(_detector(width, height, sdd), quality)
     geometry = _placement(world_from_index, mu), world_from_camera, K
@@ -81,9 +99,22 @@ def backproject(
     sdd: float,
     quality: str | None = None,
 ) -> Tensor:
-    """The exact transpose of `project` at that quality, into a volume whose `shape` is (k, j, i).
+    """Spreads images back into a volume, as the exact transpose of `project`. It does not filter.
 
-    [B, C, H, W] gives [C, k, j, i], and [N, B, C, H, W] gives [N, C, k, j, i]. It does not filter.
+    The result is differentiable in all four tensors.
+
+    Args:
+        images: [B, C, H, W], or [N, B, C, H, W] for N volumes.
+        world_from_index: [4, 4], from a voxel's (i, j, k, 1) to the world (LPS, mm); or one for each view or
+            volume.
+        world_from_camera: [B, 4, 4], from each camera's frame to the world. N volumes may have [N, B, 4, 4].
+        K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+        shape: the volume's, as (k, j, i).
+        sdd: the mm from the source to the detector.
+        quality: that of the `project` whose transpose this is.
+
+    Returns:
+        [C, k, j, i] or [N, C, k, j, i], summed over the views, in the images' unit times mm.
     """
     geometry = _placement(world_from_index, images), world_from_camera, K
     check_tensors(images=images, world_from_index=geometry[0], world_from_camera=world_from_camera, K=K)
@@ -110,11 +141,21 @@ def backproject(
 def project_rays(
     mu: Tensor, world_from_index: Placement, starts: Tensor, ends: Tensor, *, quality: str | None = None
 ) -> Tensor:
-    """Line integrals of `mu` between points of the world, [..., 3], which broadcast against each other.
+    """Integrates a tensor of attenuation along any rays, differentiably in all four tensors.
 
-    `mu` [k, j, i] gives [...], and [C, k, j, i] gives [C, ...]. [N, C, k, j, i] takes rays [N, ..., 3], and
-    gives [N, C, ...]. `world_from_index` is [4, 4], or one for each along the rays' first axis. The rest is
-    as for `project`. Rays are quickest if neighbours in the tensor are neighbours in space.
+    Rays are quickest if neighbours in the tensor are neighbours in space.
+
+    Args:
+        mu: per mm, as [k, j, i], as C channels [C, k, j, i], or as N volumes [N, C, k, j, i].
+        world_from_index: [4, 4], from a voxel's (i, j, k, 1) to the world; or one for each along the rays'
+            first axis.
+        starts, ends: points [..., 3] of the world (LPS, mm), which broadcast against each other. N volumes
+            take [N, ..., 3].
+        quality: without one, a ray takes one sample from each voxel plane. With any of "exact", "standard"
+            and "fast" it integrates each cell exactly.
+
+    Returns:
+        Line integrals [...], [C, ...] or [N, C, ...], for those three shapes of `mu`.
     """
     refuse_rocm()
     placement = _placement(world_from_index, mu)
@@ -123,5 +164,5 @@ def project_rays(
 
 
 def attenuation(volume: Volume, device: torch.device | str | None = None) -> Tensor:
-    """A volume as `project` takes it: float32 [k, j, i], per mm at 70 keV."""
+    """A volume's attenuation per mm at 70 keV, as the float32 [k, j, i] that `project` takes."""
     return torch.as_tensor(_core.attenuation(volume), device=device)

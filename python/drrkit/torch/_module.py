@@ -61,6 +61,7 @@ class PreparedModule(torch.nn.Module, Generic[SnapshotT]):
 
     @property
     def device(self) -> torch.device:
+        """The device that the module is on, and is prepared for. `to` changes it."""
         return self._anchor.device
 
     def _adopt(self, snapshot: SnapshotT) -> None:
@@ -104,6 +105,7 @@ class SnapshotModule(PreparedModule[SnapshotT]):
         self._start(snapshot)
 
     def extra_repr(self) -> str:
+        """The image size, sdd and quality, which torch prints with the module."""
         return f"{self.width}x{self.height}, sdd={self.sdd}, quality={self._snapshot.quality}"
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -25,18 +25,32 @@ def _require_same(key: str, stored: object, own: object) -> None:
 class TrainingPairs(IterableDataset[Pairs]):
     """Batches of a job's samples, rendered on torch's current stream. It needs no DataLoader.
 
-    One loop over it is one pass over the job; the first has the samples that `drrkit batch` writes, and each
-    later one draws new ones. A loop that is left goes on where it stopped.
+    One loop over it is one pass over the job, in `len(pairs)` batches of type `Pairs`. The first pass has the
+    samples that `drrkit batch` writes, and each later one draws new ones. A loop that is left goes on where
+    it stopped. The defaults are looked up when a loop starts, so it may be made before the process group is.
 
     Args:
-        job: a file, a Job, or a dict of the same keys.
-        batch_size: in images. It holds whole scenes.
-        fixed: every loop is then the whole first pass, as a validation set needs.
+        job: a Job, a job file, or a dict of its keys.
+        batch_size: in images. It must be a multiple of the job's `images_per_scene`.
         device: by default the current GPU, or the CPU if there is none.
         memory: the most bytes of CTs to keep on the device. By default it is a quarter of all.
         rank, world_size: this process's share of each pass. By default they are torch.distributed's.
+        fixed: every loop is then the whole first pass, as a validation set needs.
 
-    The defaults are looked up when a loop starts, so it may be made before the process group is.
+    Attributes:
+        job: the Job, which has the names of the targets, landmarks, tools and volumes.
+        batch_size: the images in a batch. A pass's last batch may have fewer.
+        fixed: whether every loop is the whole first pass.
+
+    Example:
+        >>> import drrkit
+        >>> from drrkit.torch import TrainingPairs
+        >>> ct = drrkit.make_phantom(8).ct
+        >>> job = {"volumes": [{"ct": ct}], "views": 6, "detector": {"width": 32, "pixel": 12}}
+        >>> for batch in TrainingPairs(job, batch_size=4, device="cpu"):
+        ...     print(batch.ids.tolist(), batch.images.shape)
+        [0, 1, 2, 3] torch.Size([4, 1, 32, 32])
+        [4, 5] torch.Size([2, 1, 32, 32])
     """
 
     fixed = False
@@ -82,6 +96,7 @@ class TrainingPairs(IterableDataset[Pairs]):
 
     @property
     def device(self) -> torch.device:
+        """The device that the batches are rendered on."""
         return torch.empty(0, device=self._device or ("cuda" if torch.cuda.is_available() else "cpu")).device
 
     def __len__(self) -> int:
@@ -114,13 +129,20 @@ class TrainingPairs(IterableDataset[Pairs]):
             yield pairs
 
     def samples(self, ids: Sequence[int] | Tensor) -> Pairs:
-        """The samples of these numbers, as one batch. Those from `len(job)` on are of later passes."""
+        """Renders the samples of these numbers as one batch. Those from `len(job)` on are of later passes."""
         return self._render(self.device, self._sampler_on(self.device).draw_chosen([int(n) for n in ids]))
 
     def render(self, batch: Pairs, world_from_camera: Tensor, K: Tensor | None = None) -> Radiographs[Tensor]:
-        """The batch's scenes again, from other poses [B, 4, 4]. All else is as in the batch, noise included.
+        """Renders a batch's scenes again from other poses. All else is as in the batch, noise included.
 
-        The images, lengths, shares and landmarks are differentiable in the poses.
+        Args:
+            batch: one that this object gave.
+            world_from_camera: [B, 4, 4], from each camera's frame to the world of its CT (LPS, mm).
+            K: the intrinsics [3, 3] or [B, 3, 3], in pixels. By default they are the batch's.
+
+        Returns:
+            The images [B, 1, H, W] and the job's targets. The images, lengths, shares and landmarks are
+            differentiable in the poses.
         """
         if world_from_camera.shape != batch.world_from_camera.shape:
             raise InvalidArgument(
@@ -133,16 +155,17 @@ class TrainingPairs(IterableDataset[Pairs]):
 
     @property
     def nbytes(self) -> int:
-        """What the CTs now take on the device."""
+        """The bytes that the CTs now take on the device."""
         return 0 if self._sampler is None else self._sampler.nbytes
 
     def state_dict(self) -> dict[str, Any]:
-        """The position after the last batch. It is the same on every rank."""
+        """The position after the last batch, as a dict for a checkpoint. It is the same on every rank."""
         world_size = self._world_size if self._is_loaded else self._ranks()[1]
         position = self._position_among(world_size)
         return {"version": 1, "job": self.job.fingerprint, "world_size": world_size, "position": position}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Goes on from the position in a `state_dict`. One of another job or world size is refused."""
         expected: dict[str, object] = {"version": 1, "job": self.job.fingerprint}
         if self._knows_world_size():
             _, expected["world_size"] = self._ranks()

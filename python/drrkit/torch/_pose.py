@@ -66,19 +66,24 @@ def _small_angles(square: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def compose(a: Tensor, b: Tensor) -> Tensor:
-    """`a @ b`, in full precision also under autocast."""
+    """The motion `b` followed by `a`: `a @ b` for poses [..., 4, 4], in full precision under autocast."""
     return _product(_checked("a", a, 4, 4), _checked("b", b, 4, 4))
 
 
 def invert(pose: Tensor) -> Tensor:
-    """The inverse of a rigid motion."""
+    """The inverses [..., 4, 4] of rigid motions [..., 4, 4]."""
     pose = _checked("pose", pose, 4, 4)
     back = pose[..., :3, :3].transpose(-1, -2)
     return _pose(back, -_turn(back, pose[..., :3, 3]), None)
 
 
 def se3_exp(twist: Tensor, centre: Triple | None = None) -> Tensor:
-    """From [..., 6]: a translation in mm, then a rotation in radians, as in `Pose.exp`."""
+    """Makes rigid motions [..., 4, 4] from twists, as `Pose.exp` does. Its gradient is finite at zero.
+
+    Args:
+        twist: [..., 6], with three components of translation in mm, and then three of rotation in radians.
+        centre: [..., 3], the point in mm that the rotation leaves in place. By default it is the origin.
+    """
     twist = _checked("twist", twist, 6)
     v, omega = twist[..., :3], twist[..., 3:]
     t2 = (omega * omega).sum(-1, keepdim=True)
@@ -92,7 +97,12 @@ def se3_exp(twist: Tensor, centre: Triple | None = None) -> Tensor:
 
 
 def se3_log(pose: Tensor) -> Tensor:
-    """The twist [..., 6] of a pose, with an angle of at most pi."""
+    """The twists that `se3_exp` takes to the rigid motions [..., 4, 4].
+
+    Returns:
+        [..., 6], with three components of translation in mm, and then three of rotation in radians. The angle
+        is at most pi.
+    """
     pose = _checked("pose", pose, 4, 4)
     r, shift = pose[..., :3, :3], pose[..., :3, 3]
     # This matrix is 4 q q^T for the quaternion q, and its row with the largest diagonal is well conditioned.
@@ -122,7 +132,14 @@ def se3_log(pose: Tensor) -> Tensor:
 def pose_from_euler(
     degrees: Tensor, translation: Triple | None = None, centre: Triple | None = None, order: str = "xyz"
 ) -> Tensor:
-    """From [..., 3] degrees. As in SciPy, "xyz" turns about fixed axes and "XYZ" about moving ones."""
+    """Makes rigid motions [..., 4, 4] from Euler angles.
+
+    Args:
+        degrees: [..., 3], about the axes in `order`.
+        translation: [..., 3], in mm, which follows the rotation.
+        centre: [..., 3], the point in mm that the rotation leaves in place. By default it is the origin.
+        order: three axes. As in SciPy, "xyz" turns about fixed axes and "XYZ" about moving ones.
+    """
     if len(order) != 3 or not (set(order) <= set("xyz") or set(order) <= set("XYZ")):
         raise InvalidArgument(f"order is {order!r}; it must be three of x, y and z, all in one case")
     half = torch.deg2rad(_checked("degrees", degrees, 3)) / 2
@@ -137,14 +154,27 @@ def pose_from_euler(
 def pose_from_quaternion(
     wxyz: Tensor, translation: Triple | None = None, centre: Triple | None = None
 ) -> Tensor:
-    """From [..., 4], scalar first and of any length but zero."""
+    """Makes rigid motions [..., 4, 4] from quaternions.
+
+    Args:
+        wxyz: [..., 4], scalar first and of any length but zero.
+        translation: [..., 3], in mm, which follows the rotation.
+        centre: [..., 3], the point in mm that the rotation leaves in place. By default it is the origin.
+    """
     q = _checked("wxyz", wxyz, 4)
     q = q / q.norm(dim=-1, keepdim=True)
     return _pose(_rotation_of_quaternion(q[..., :1], q[..., 1:]), translation, centre)
 
 
 def pose_from_6d(columns: Tensor, translation: Triple | None = None, centre: Triple | None = None) -> Tensor:
-    """From [..., 6]: a rotation's first two columns, made orthonormal. No rotation is (1, 0, 0, 0, 1, 0)."""
+    """Makes rigid motions [..., 4, 4] from the continuous 6D form of a rotation.
+
+    Args:
+        columns: [..., 6], a rotation matrix's first two columns, which are made orthonormal. The identity is
+            (1, 0, 0, 0, 1, 0).
+        translation: [..., 3], in mm, which follows the rotation.
+        centre: [..., 3], the point in mm that the rotation leaves in place. By default it is the origin.
+    """
     columns = _checked("columns", columns, 6)
     x = columns[..., :3] / columns[..., :3].norm(dim=-1, keepdim=True)
     z = _cross(x, columns[..., 3:])

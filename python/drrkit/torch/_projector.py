@@ -18,10 +18,33 @@ from ._projection import Detector, Projection
 
 
 class Projector(SnapshotModule[_render.Projector]):
-    """A snapshot of a volume, prepared once for the device that the module is on.
+    """A module that renders line integrals at 70 keV of a fixed volume, differentiably.
 
-    Its images are line integrals at 70 keV, differentiable in the pose, in K, in the volume's placement and
-    in a displacement. `quality` and `memory` are as for drrkit.Projector.
+    It prepares a snapshot of the volume once for the device that the module is on. Its images are
+    differentiable in the pose, in K, in the volume's placement and in a displacement. For a gradient in the
+    voxels, use `project`.
+
+    Args:
+        volume: the CT.
+        width, height: of the images, in pixels.
+        sdd: the mm from the source to the detector, where the rays end.
+        quality: "exact", "standard" or "fast", as for `drrkit.Projector`.
+        memory: the most bytes that the snapshot may take, as a number or as text such as "4 GB".
+
+    Attributes:
+        width: the images' number of columns, which may be set.
+        height: their number of rows, which may be set.
+        sdd: the mm from the source to the detector, which may be set.
+
+    Example:
+        >>> import drrkit
+        >>> from drrkit.torch import Projector, camera_tensors
+        >>> projector = Projector(drrkit.make_phantom(8).ct, width=32, height=32, sdd=1020)
+        >>> poses, K = camera_tensors(drrkit.CArm(drrkit.Panel(32, 32, 16.0)).view("ap"))
+        >>> images = projector(poses.requires_grad_(), K)
+        >>> images.sum().backward()
+        >>> images.shape, poses.grad.shape
+        (torch.Size([1, 1, 32, 32]), torch.Size([1, 4, 4]))
     """
 
     def __init__(
@@ -38,6 +61,7 @@ class Projector(SnapshotModule[_render.Projector]):
 
     @property
     def volume(self) -> Volume:
+        """The volume that it renders."""
         return self._snapshot.volume
 
     def forward(
@@ -49,12 +73,20 @@ class Projector(SnapshotModule[_render.Projector]):
         displacement: Tensor | DisplacementField | None = None,
         world_from_field: Tensor | ArrayLike | None = None,
     ) -> Tensor:
-        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W].
+        """Renders line integrals at 70 keV. The tensors are on the module's device.
 
-        `world_from_index`, [4, 4] or [B, 4, 4], places the volume elsewhere than its own grid does.
+        Args:
+            world_from_camera: [B, 4, 4] or [N, B, 4, 4], from each camera's frame to the world (LPS, mm).
+            K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+            world_from_index: [4, 4] or [B, 4, 4], which places the volume elsewhere than its own grid does.
+            displacement: a DisplacementField, or [3, k, j, i] or [B, 3, k, j, i] in mm along L, P and S. It
+                first deforms the volume where its own grid has it, which then has at x what it had at x +
+                u(x).
+            world_from_field: with a tensor as the displacement, [4, 4] or [B, 4, 4] from a node's (i, j, k,
+                1) to the world.
 
-        `displacement`, [3, k, j, i] or [B, 3, k, j, i], first deforms it where that grid has it: it then has
-        at x what it had at x + u(x), in LPS mm. `world_from_field` takes a node's (i, j, k, 1) to the world.
+        Returns:
+            The images, [B, 1, H, W] or [N, B, 1, H, W].
         """
         geometry = world_from_index, world_from_camera, K
         try:
@@ -78,15 +110,30 @@ class Projector(SnapshotModule[_render.Projector]):
         return batch.unflat(images) if batch else images
 
     def project_rays(self, starts: Tensor, ends: Tensor, world_from_index: Tensor | None = None) -> Tensor:
-        """Points of the world, [..., 3] -> [...], as `drrkit.torch.project_rays`."""
+        """Integrates the volume's attenuation at 70 keV along any rays, differentiably.
+
+        Args:
+            starts, ends: points [..., 3] of the world (LPS, mm), which broadcast against each other.
+            world_from_index: [4, 4], or one for each along the rays' first axis, which places the volume
+                elsewhere than its own grid does.
+
+        Returns:
+            The line integrals, [...].
+        """
         check_tensors(starts=starts, ends=ends, **given(world_from_index=world_from_index))
         return along_rays(self._ray_projection, None, world_from_index, starts, ends)
 
     def jacobian(self, world_from_camera: Tensor, K: Tensor) -> tuple[Tensor, Tensor]:
-        """The images and, from the same march, their derivatives [B, 6, H, W].
+        """Renders images and, from the same march, each pixel's derivatives in the pose.
 
-        These are in `t`, at zero, for the pose `compose(world_from_camera, se3_exp(t))`. Neither result is
-        part of the autograd graph.
+        Args:
+            world_from_camera: [B, 4, 4], from each camera's frame to the world (LPS, mm).
+            K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+
+        Returns:
+            The images [B, 1, H, W], and their derivatives [B, 6, H, W] in the twist `t`, at zero, of the pose
+            `compose(world_from_camera, se3_exp(t))`. So three are per mm along the camera's axes, and three
+            per radian about them. Neither result is part of the autograd graph.
         """
         check_tensors(world_from_camera=world_from_camera, K=K)
         return self._projection.jacobian(world_from_camera.detach(), K.detach())

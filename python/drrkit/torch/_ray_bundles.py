@@ -28,10 +28,17 @@ def camera_rays(
     height: int | None = None,
     pixels: Tensor | ArrayLike | None = None,
 ) -> Rays:
-    """A pinhole camera's, which are differentiable in K and the pixels too.
+    """The rays of a pinhole camera, for `project_rays`. They are differentiable in all three tensors.
 
-    In place of a width and a height, `pixels` [P, 2] or [..., P, 2] chooses columns and rows, and gives
-    [..., P, 3].
+    Args:
+        world_from_camera: [..., 4, 4], from each camera's frame to the world.
+        K: the intrinsics [3, 3] or [..., 3, 3], in pixels.
+        sdd: the mm from the source to the detector, where the rays end.
+        width, height: of the image, in pixels.
+        pixels: in place of a width and a height, [P, 2] or [..., P, 2] as (column, row).
+
+    Returns:
+        The starts and the ends in the world (LPS, mm), each [..., H, W, 3], or [..., P, 3] with `pixels`.
     """
     poses, K = _checked("world_from_camera", world_from_camera, 4, 4), _checked("K", K, 3, 3)[..., None, :, :]
     if not is_compiling():
@@ -60,26 +67,68 @@ def _placed(world_from_camera: Tensor, bundles: NDArray[np.float64]) -> Rays:
 
 
 def parallel_rays(world_from_camera: Tensor, panel: Panel) -> Rays:
-    """From the plane z = 0 of the camera's frame to the panel."""
+    """The rays of a parallel beam, from the plane z = 0 of the camera's frame to the panel.
+
+    Args:
+        world_from_camera: [..., 4, 4], from each camera's frame to the world. The rays are differentiable in
+            it.
+        panel: the detector, at z = sdd.
+
+    Returns:
+        The starts and the ends in the world (LPS, mm), each [..., H, W, 3], for `project_rays`.
+    """
     return _placed(world_from_camera, _core.parallel_rays(panel))
 
 
 def curved_rays(world_from_camera: Tensor, panel: Panel) -> Rays:
-    """From one source to rows that are arcs about it, as in a CT. A pixel's width is along its arc."""
+    """The rays from one source to a detector whose rows are arcs about it, as in a CT scanner.
+
+    Args:
+        world_from_camera: [..., 4, 4], from each camera's frame to the world. The rays are differentiable in
+            it.
+        panel: the detector. Its sdd is the arcs' radius, and a pixel's width is measured along its arc.
+
+    Returns:
+        The starts and the ends in the world (LPS, mm), each [..., H, W, 3], for `project_rays`.
+    """
     return _placed(world_from_camera, _core.curved_rays(panel))
 
 
 def slot_scan_rays(world_from_camera: Tensor, panel: Panel, *, curved: bool = False) -> Rays:
-    """A fan for each row, whose source travels along y with it: an EOS system, or a CT's scout."""
+    """The rays of a slot scanner, such as an EOS system or a CT's scout.
+
+    Each row is a fan, whose source travels with it along the camera's y.
+
+    Args:
+        world_from_camera: [..., 4, 4], from each camera's frame to the world. The rays are differentiable in
+            it.
+        panel: the detector, at z = sdd.
+        curved: whether each row is an arc about its source.
+
+    Returns:
+        The starts and the ends in the world (LPS, mm), each [..., H, W, 3], for `project_rays`.
+    """
     return _placed(world_from_camera, _core.slot_scan_rays(panel, curved))
 
 
 def distorted_rays(
     world_from_camera: Tensor, K: Tensor, coefficients: ArrayLike, *, width: int, height: int, sdd: float
 ) -> Rays:
-    """With OpenCV's distortion: k1, k2, p1, p2[, k3[, k4, k5, k6[, s1 to s4[, tau_x, tau_y]]]].
+    """The rays of a camera whose image has a distortion in OpenCV's model.
 
-    They are found on the host, so K and the coefficients have no gradient.
+    They are differentiable in the poses. They are found on the host, so K and the coefficients have no
+    gradient.
+
+    Args:
+        world_from_camera: [..., 4, 4], from each camera's frame to the world.
+        K: the intrinsics [3, 3] or [..., 3, 3], in pixels.
+        coefficients: the first 4, 5, 8, 12 or 14 of k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x and
+            tau_y. Those that fold the image are refused.
+        width, height: of the image, in pixels.
+        sdd: the mm from the source to the detector.
+
+    Returns:
+        The starts and the ends in the world (LPS, mm), each [..., H, W, 3], for `project_rays`.
     """
     check_constant("K", K)
     check_constant("the distortion", coefficients)

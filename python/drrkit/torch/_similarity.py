@@ -67,7 +67,15 @@ def _sobel(image: Tensor) -> Tensor:
 
 
 def ncc_loss(a: Tensor, b: Tensor, mask: Tensor | None = None) -> Tensor:
-    """1 less the correlation of the whole images."""
+    """One minus the normalised cross-correlation of whole images.
+
+    Args:
+        a, b: images [B, C, H, W]. Either may have a B of 1.
+        mask: the pixels' weights, which broadcast to the images.
+
+    Returns:
+        The loss [B], from 0 for a perfect match to 2. It and its gradient are finite for flat images.
+    """
     a, b, weights = _prepared(a, b, mask)
     return 1 - _mean(a * b, weights)
 
@@ -75,21 +83,52 @@ def ncc_loss(a: Tensor, b: Tensor, mask: Tensor | None = None) -> Tensor:
 def local_ncc_loss(
     a: Tensor, b: Tensor, mask: Tensor | None = None, patch: int = 8, robustness: float = 0
 ) -> Tensor:
-    """1 less the correlation in square patches that overlap by half."""
+    """One minus the mean correlation of images in square patches that overlap by half.
+
+    Args:
+        a, b: images [B, C, H, W]. Either may have a B of 1.
+        mask: the pixels' weights, which broadcast to the images.
+        patch: a patch's side, in pixels.
+        robustness: k, from 0 to below 1. Above 0, a patch of correlation r costs
+            `log((1 - k r) / (1 - k)) / k` in place of `1 - r`, so one that cannot match pulls little.
+
+    Returns:
+        The loss [B]. It and its gradient are finite for flat images.
+    """
     return _patch_loss(*_prepared(a, b, mask), patch, robustness)
 
 
 def gradient_ncc_loss(
     a: Tensor, b: Tensor, mask: Tensor | None = None, patch: int = 8, robustness: float = 0
 ) -> Tensor:
-    """The same for the images' gradients."""
+    """One minus the mean correlation of images' Sobel gradients, in square patches that overlap by half.
+
+    Args:
+        a, b: images [B, C, H, W]. Either may have a B of 1.
+        mask: the pixels' weights, which broadcast to the images.
+        patch: a patch's side, in pixels.
+        robustness: k, from 0 to below 1. Above 0, a patch of correlation r costs
+            `log((1 - k r) / (1 - k)) / k` in place of `1 - r`, so one that cannot match pulls little.
+
+    Returns:
+        The loss [B]. It and its gradient are finite for flat images.
+    """
     a, b, weights = _prepared(a, b, mask)
     inner = -functional.max_pool2d(-weights, 3, 1)
     return _patch_loss(_sobel(a), _sobel(b), inner.repeat(1, 2, 1, 1), patch, robustness)
 
 
 def mutual_information_loss(a: Tensor, b: Tensor, mask: Tensor | None = None, bins: int = 32) -> Tensor:
-    """Minus the mutual information in nats, from soft histograms over three standard deviations each way."""
+    """Minus the mutual information of images, from soft histograms.
+
+    Args:
+        a, b: images [B, C, H, W]. Either may have a B of 1.
+        mask: the pixels' weights, which broadcast to the images.
+        bins: for each image. They span three standard deviations each way from its mean.
+
+    Returns:
+        The loss [B], in nats. It and its gradient are finite for flat images.
+    """
     if bins < 2:
         raise InvalidArgument(f"bins must be 2 or more, but is {bins}")
     a, b, weights = _prepared(a, b, mask)

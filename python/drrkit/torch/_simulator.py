@@ -37,10 +37,35 @@ class _TracedRadiographs(Radiographs[Tensor]):
 
 
 class Simulator(SnapshotModule[_simulator.Simulator]):
-    """A snapshot of a scene and its physics, prepared once for the device that the module is on.
+    """A module that renders X-rays of a scene with its physics, differentiably.
 
-    Its images are differentiable in the pose, in K, in the motions, in the dose, in a displacement and in
-    a live body's fractions.
+    It prepares a snapshot of the scene once for the device that the module is on. Its images are
+    differentiable in the pose, in K, in the motions, in the dose, in a displacement and in a live body's
+    fractions. A gradient in K is refused with scatter, fall-off, a focal spot or a shaped field.
+
+    Args:
+        scene: a Scene, or its only body.
+        physics: the beam, the detector and the display. Without it, pixels are line integrals at 70 keV.
+        width, height: of the images, in pixels.
+        sdd: the mm from the source to the detector, where the rays end.
+        quality: "exact", "standard" or "fast", as for `drrkit.Projector`.
+        memory: the most bytes that the whole scene may take, as a number or as text such as "4 GB".
+
+    Attributes:
+        width: the images' number of columns, which may be set.
+        height: their number of rows, which may be set.
+        sdd: the mm from the source to the detector, which may be set.
+
+    Example:
+        >>> import drrkit
+        >>> from drrkit.torch import Simulator, camera_tensors
+        >>> physics = drrkit.Physics(drrkit.Spectrum.tube(90), photons=5000)
+        >>> simulator = Simulator(drrkit.make_phantom(8).ct, physics, width=32, height=32, sdd=1020)
+        >>> poses, K = camera_tensors(drrkit.CArm(drrkit.Panel(32, 32, 16.0)).view("ap"))
+        >>> images = simulator(poses.requires_grad_(), K, seed=1)
+        >>> images.sum().backward()
+        >>> images.shape, poses.grad.shape
+        (torch.Size([1, 1, 32, 32]), torch.Size([1, 4, 4]))
     """
 
     def __init__(
@@ -60,19 +85,30 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
 
     @property
     def target_names(self) -> list[str]:
+        """The scene's targets, in the order of axis T of the masks, lengths and shares."""
         return self._snapshot.target_names
 
     @property
     def landmark_names(self) -> list[str]:
+        """The bodies' landmarks and then the tools', in the order of axis L of the projected landmarks."""
         return self._snapshot.landmark_names
 
     @property
     def materials(self) -> list[Material]:
-        """What `paths` measures. A body is water and bone; at 70 keV with no bone contrast, water alone."""
+        """The materials that `paths` measures, in the order of its axis M.
+
+        A body is water and bone; at 70 keV alone and with no bone contrast, it is all water.
+        """
         return self._snapshot.materials
 
     def forward(self, world_from_camera: Tensor, K: Tensor, **exposures: Any) -> Tensor:
-        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W]. The keywords are those of `render`."""
+        """Renders the images alone, as [B, 1, H, W].
+
+        Args:
+            world_from_camera: [B, 4, 4], from each camera's frame to the world (LPS, mm).
+            K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+            exposures: the keywords of `render`.
+        """
         images: Tensor = self.render(world_from_camera, K, **exposures).images
         return images
 
@@ -98,21 +134,34 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         displacement: Tensor | DisplacementField | None = None,
         world_from_field: Tensor | ArrayLike | None = None,
     ) -> Radiographs[Tensor]:
-        """The images, and the targets that are asked for.
+        """Renders X-rays, and the targets that are asked for.
 
         Poses [N, B, 4, 4], or N volumes of fractions, give [N, B, ...]. What is given for each view then
-        broadcasts to [N, B], and settings lead with those axes.
+        broadcasts to [N, B], and settings lead with those axes. Two calls give the same noise unless `seed`
+        or `samples` differ.
 
         Args:
-            motions: [objects, 4, 4] or [B, objects, 4, 4]: the motion of the world that moves each object.
-            spectrum: int64 [B]: each view's number among the physics' spectra.
-            photons: [B], in place of the physics' own.
+            world_from_camera: [B, 4, 4], from each camera's frame to the world (LPS, mm).
+            K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+            motions: [objects, 4, 4] or [B, objects, 4, 4], the motion of the world that moves each object.
+            spectrum: int64 [B], each view's number among the physics' spectra.
+            photons: [B], the mean count in the open central pixel, in place of the physics' photons or
+                exposure.
             samples: int64 [B]. With the seed, they decide the noise. By default they are 0, 1, 2, ...
-            fractions: the live body, [materials, k, j, i] or [N, materials, k, j, i]: each material's
-                density, relative to its own.
-            settings: by name, each view's own, as for `drrkit.Simulator`: [B], or [B, N] for N numbers.
+            fractions: the live body, [materials, k, j, i] or [N, materials, k, j, i], as each material's
+                density relative to its own.
+            seed: the noise's seed.
+            lengths, masks, shares, landmarks, cut, scatter: whether to render those fields of the result.
+            settings: by name, each view's own, as for `drrkit.Simulator.render`: [B], or [B, N] for N
+                numbers. They have no gradient.
             target_gradients: whether lengths, shares and landmarks have gradients, as the images do.
-            displacement, world_from_field: as for a Projector. They deform the bodies, before their motions.
+            displacement: a DisplacementField, or [3, k, j, i] or [B, 3, k, j, i] in mm along L, P and S. It
+                deforms the bodies, before their motions.
+            world_from_field: with a tensor as the displacement, [4, 4] or [B, 4, 4] from a node's (i, j, k,
+                1) to the world.
+
+        Returns:
+            A `drrkit.Radiographs` of tensors, with images [B, 1, H, W].
         """
         inputs = given(
             motions=motions, spectrum=spectrum, photons=photons, samples=samples, fractions=fractions
@@ -136,9 +185,13 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         displacement: Tensor | DisplacementField | None = None,
         world_from_field: Tensor | ArrayLike | None = None,
     ) -> Tensor:
-        """[B, M, H, W]: the mm of each of `materials` on each ray, after any bone contrast and densities.
+        """Traces each ray's path length through each material, which is the first half of a render.
 
-        They are differentiable as the images are. The arguments are those of `render`.
+        The arguments are those of `render`.
+
+        Returns:
+            [B, M, H, W], the mm of each of `materials`, after any bone contrast and densities. They are
+            differentiable as the images are.
         """
         field = field_inputs(displacement, world_from_field, world_from_camera)
         inputs = given(motions=motions, fractions=fractions, **field)
@@ -157,11 +210,21 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
         seed: int = 0,
         settings: Mapping[str, Tensor] | None = None,
     ) -> Tensor:
-        """The stages after `paths`: [B, M, H, W] of any size -> [B, 1, H, W].
+        """Turns path lengths into images, which is the second half of a render.
 
-        It is differentiable in the paths, the weights and the photons. Scatter, fall-off and a shaped field
-        need the cameras. `weights`, [E] or [B, E], is the relative number of photons at each energy of the
-        physics' first spectrum, in place of its own. The other arguments are those of `render`.
+        It is differentiable in the paths, the weights and the photons. It leaves out a focal spot's blur, and
+        refuses Monte Carlo scatter.
+
+        Args:
+            paths: [B, M, H, W] of any image size, the mm of each of `materials`.
+            world_from_camera, K: the cameras, as for `render`. Scatter, fall-off and a shaped field need
+                them.
+            weights: [E] or [B, E], the relative number of photons at each energy of the physics' first
+                spectrum, in place of its own. They are refused with scatter.
+            spectrum, photons, samples, seed, settings: as for `render`.
+
+        Returns:
+            The images, [B, 1, H, W].
         """
         inputs = given(weights=weights, spectrum=spectrum, photons=photons, samples=samples)
         check_tensors(paths=paths, **inputs)
