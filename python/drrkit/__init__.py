@@ -4,7 +4,6 @@ from . import _core
 from ._batch import dry_run, render_samples, run_batch
 from ._cameras import camera_from, camera_to, import_camera, write_camera
 from ._core import (
-    WATER_ATTENUATION,
     BatchSummary,
     Body,
     BodyFit,
@@ -77,6 +76,9 @@ from ._show_geometry import show_geometry
 from ._simulator import Radiographs, Simulator
 
 __version__: str = _core.VERSION
+
+WATER_ATTENUATION: float = _core.WATER_ATTENUATION
+"""The linear attenuation coefficient of water at 70 keV, per mm. A CT has `1 + HU / 1000` times this."""
 
 __all__ = [
     "WATER_ATTENUATION",

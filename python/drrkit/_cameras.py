@@ -26,15 +26,23 @@ def import_camera(
     frame: int | None = None,
     undistorted: bool = False,
 ) -> tuple[Camera, list[str]]:
-    """Reads a camera in any format, or from a DICOM X-ray's tags, with notes on what was read and guessed.
+    """Reads a camera from any supported tool's file, or from a DICOM X-ray's tags.
 
     Args:
+        path: the file.
         volume: the CT. It gives DiffDRR's origin, a matrix's sign and DICOM's isocentre.
-        format: whose convention it is in, where the contents do not tell.
-        size, sdd, pixel: (width, height) in pixels, and lengths in mm, where the file has none.
-        ras: the world of a matrix, or of an OpenCV or Autoscoper camera, is RAS.
-        sod, primary, secondary, frame: for DICOM, in mm and degrees, in place of its tags.
+        format: whose convention it is in, where the contents do not tell. `camera_from` lists the names.
+        size: (width, height) in pixels, where the file has none.
+        sdd: the mm from the source to the detector, where the file has none. It replaces DICOM's tag.
+        pixel: a pixel's side on the detector in mm, or its (width, height), on the same terms as `sdd`.
+        ras: the world of a matrix, or of an OpenCV or Autoscoper camera, is RAS and not LPS.
+        sod: for DICOM, the mm from the source to the isocentre, in place of its tag.
+        primary, secondary: for DICOM, the positioner angles in degrees, in place of its tags.
+        frame: for DICOM, which frame's camera to read, counted from 0.
         undistorted: the images are straight, as `read_xray(camera=)` makes them, so distortion is left out.
+
+    Returns:
+        The camera in the world (LPS, mm), and notes on what was read and guessed.
     """
     pitch = numbers("pixel", pixel, 2)
     options = _core.CameraOptions(
@@ -54,7 +62,18 @@ def camera_from(
     pixel: float | tuple[float, float] | None = None,
     ras: bool = False,
 ) -> Camera:
-    """`import_camera` for a file's text, or for parameters as numbers, lists, arrays or tensors."""
+    """Makes a camera in the world (LPS, mm) from another tool's parameters.
+
+    Args:
+        format: "drrkit", "deepdrr", "diffdrr", "nanodrr", "plastimatch", "xreg", "deepfluoro", "opencv",
+            "matrix", "autoscoper" or "jointtrack".
+        parameters: a file's text, or a dict of numbers, lists, arrays or tensors under that tool's names.
+        volume: the CT. It gives DiffDRR's origin and a matrix's sign.
+        size: (width, height) in pixels, where the parameters have none.
+        sdd: the mm from the source to the detector, where they have none.
+        pixel: a pixel's side on the detector in mm, or its (width, height), where they have none.
+        ras: the world of a matrix, or of an OpenCV or Autoscoper camera, is RAS and not LPS.
+    """
     if not isinstance(parameters, str | Mapping):
         raise TypeError(f"parameters must be a dict or a file's text, but is a {type(parameters).__name__}")
     text = parameters if isinstance(parameters, str) else json.dumps(dict(parameters), default=_as_list)
@@ -65,7 +84,16 @@ def camera_from(
 
 
 def camera_to(format: str, camera: Camera, volume: Volume | Grid | None = None) -> Any:
-    """What `camera_from` takes: a dict, or text where the format is not JSON. DiffDRR needs the CT."""
+    """Gives a camera's parameters in another tool's convention, as `camera_from` takes them.
+
+    Args:
+        format: one of those that `camera_from` lists.
+        camera: it is refused if the format cannot hold it, as plastimatch cannot hold a mirrored one.
+        volume: the CT, which "diffdrr" needs for its origin.
+
+    Returns:
+        A dict, or text for "matrix", "autoscoper" and "jointtrack".
+    """
     text = _core.format_camera(camera, format, grid_of(volume))
     return json.loads(text) if text.startswith("{") else text
 
@@ -73,7 +101,12 @@ def camera_to(format: str, camera: Camera, volume: Volume | Grid | None = None) 
 def write_camera(
     path: PathLike, camera: Camera, format: str = "drrkit", volume: Volume | Grid | None = None
 ) -> None:
-    """Writes a camera file, atomically. drrkit's own format reads back bit for bit."""
+    """Writes a camera file, atomically. drrkit's own JSON reads back bit for bit.
+
+    Args:
+        format: one of those that `camera_from` lists.
+        volume: the CT, which "diffdrr" needs for its origin.
+    """
     _core.write_camera(path, camera, format, grid_of(volume))
 
 

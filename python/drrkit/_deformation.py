@@ -27,11 +27,23 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
     """The ways in which one body can deform: its bones move, it breathes, and it is warped and stretched.
 
     Args:
+        body: the CT. Bones and lungs need a Body with labels.
         bones: for each bone that moves, its structures. Near a joint, the earlier bone stays rigid.
-        joints: for each bone, the point that it turns about, or None for its centre.
-        lungs: their structures, which breathing needs.
+        joints: for each bone, the point of the world (LPS, mm) that it turns about, or None for its centre.
+        lungs: their structures, such as `"lung*"`, which breathing needs.
         spacing: of the fields' grid, in mm. By default a 48th of the volume's diagonal; with bones a 200th.
-        margin: the mm by which that grid goes beyond the volume. Tissue that moves further out is lost.
+        margin: the mm by which that grid goes beyond the volume, by default a 12th of the diagonal. Tissue
+            that moves further out is lost.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+
+    Example:
+        >>> import drrkit
+        >>> phantom = drrkit.make_phantom(8)
+        >>> body = drrkit.Body(phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names))
+        >>> field = drrkit.DeformationModel(body, lungs="lung*", device="cpu").field(breathing=20)
+        >>> camera = drrkit.CArm(drrkit.Panel(32, 32, 16.0)).view("ap")
+        >>> drrkit.render(phantom.ct, camera, "cpu", displacement=field).shape
+        (32, 32)
     """
 
     def __init__(
@@ -54,11 +66,12 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
 
     @property
     def grid(self) -> Grid:
-        """That of its fields."""
+        """The grid on which the model's fields lie."""
         return self._prepared().grid
 
     @property
     def joints(self) -> list[Point3D]:
+        """For each bone, the point of the world (LPS, mm) that it turns about."""
         return self._prepared().joints
 
     def field(
@@ -72,15 +85,20 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
         stretch: float | Sequence[float] = 1.0,
         seed: int = 0,
     ) -> DisplacementField:
-        """The field of one posture.
+        """The displacement field of one posture.
+
+        The bones move first. Then the patient breathes, is warped, and is stretched.
 
         Args:
-            rotations: [bones, 3]: each about its joint, as an axis whose length is the degrees.
-            translations: [bones, 3], in mm.
-            breathing: the mm by which the diaphragm descends, or rises if negative.
-            warp: the rms length of a random smooth displacement, in mm. `seed` decides its shape.
-            warp_scale: about the width of its bulges, in mm.
-            stretch: a factor, or one along each of L, P and S.
+            rotations: [bones, 3], each about its joint, as an axis in LPS whose length is the degrees.
+            translations: [bones, 3], in mm along L, P and S.
+            breathing: the mm by which the diaphragm descends, or rises if negative. It is at most half the
+                lungs' height.
+            warp: the rms length of a random smooth displacement, in mm. It is at most a third of
+                `warp_scale`.
+            warp_scale: about the width of the warp's bulges, in mm. It is at least three steps of the grid.
+            stretch: a factor about the volume's centre, or one along each of L, P and S.
+            seed: it decides the warp's shape.
         """
         motions = _for_each_bone("rotations", rotations), _for_each_bone("translations", translations)
         factors = Vector3D(*numbers("stretch", stretch, 3) or ())
@@ -89,7 +107,12 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
     def motions(
         self, rotations: ArrayLike | None = None, translations: ArrayLike | None = None
     ) -> list[Pose]:
-        """What those two make of each bone, as a motion of the world."""
+        """Each bone's rigid motion of the world (LPS, mm), in the posture that `field` makes of these.
+
+        Args:
+            rotations: [bones, 3], each about its joint, as an axis in LPS whose length is the degrees.
+            translations: [bones, 3], in mm along L, P and S.
+        """
         motions = _for_each_bone("rotations", rotations), _for_each_bone("translations", translations)
         return self._prepared().motions_of(_core.Posture(0, WARP_SCALE, Vector3D(1, 1, 1), 0, *motions, 0))
 

@@ -16,12 +16,18 @@ PathLike = str | os.PathLike[str]
 
 
 class FileWarning(UserWarning):
-    """What was read rests on a guess, or differs from what is stored."""
+    """A warning that what was read rests on a guess, or differs from what is stored."""
 
 
 @dataclass(frozen=True, eq=False)
 class Xray:
-    """One frame of an X-ray file, as the line integral -ln(I / I0), float32 [row, column]."""
+    """One frame of an X-ray file, as `read_xray` gives it.
+
+    Attributes:
+        image: the line integral -ln(I / I0), as float32 [row, column]. Bone is high.
+        frame_count: the number of frames in the file.
+        notes: what the reader chose, changed or guessed.
+    """
 
     image: NDArray[np.float32]
     frame_count: int
@@ -64,9 +70,10 @@ def read_volume(
     remove_table: bool = False,
     smooth_slices: bool = False,
 ) -> Volume:
-    """Reads NIfTI, NRRD, MetaImage, DICOM, a TIFF stack or NPY. `.notes` says what was chosen or changed.
+    """Reads a CT from NIfTI, NRRD, MetaImage, DICOM, a TIFF stack or NPY.
 
     Args:
+        path: a file, or a folder of DICOM or TIFF slices. Any slice of a DICOM series stands for all.
         series: which DICOM series to read from a folder with several, by number or UID.
         allow_gaps: interpolate across missing DICOM slices.
         allow_duplicates: keep the earliest of the DICOM slices that share a position.
@@ -76,6 +83,17 @@ def read_volume(
         replace_nan: the value for voxels that are NaN or infinite.
         inspect: only warn of a missing spacing, and of values that cannot be HU.
         remove_table, smooth_slices: apply the functions of those names.
+
+    Returns:
+        The volume, where its file puts it in the world (LPS, mm). Its `notes` say what was chosen or changed,
+        and a guess also raises a FileWarning.
+
+    Example:
+        >>> import drrkit
+        >>> drrkit.write_volume("chest.nii.gz", drrkit.make_phantom(8).ct)
+        >>> ct = drrkit.read_volume("chest.nii.gz")
+        >>> ct.unit, ct.grid.spacing
+        ('hu', Vector3D(8.0, 8.0, 8.0))
     """
     chosen = "" if series is None else str(series)
     size = numbers("spacing", spacing, 3)
@@ -102,6 +120,7 @@ def read_labels(
     """Reads a label map, a Slicer .seg.nrrd, a DICOM SEG or RTSTRUCT, or a folder of masks.
 
     Args:
+        path: the file, or a folder with one mask for each structure, named after it.
         volume: the CT, onto whose grid the labels are put by physical position.
         names: a file of ids and names: CSV, a colour table of Slicer or ITK-SNAP, or JSON.
     """
@@ -111,23 +130,30 @@ def read_labels(
 
 
 def read_field(path: PathLike) -> DisplacementField:
-    """Reads a displacement field of ITK, ANTs or 3D Slicer: NIfTI, NRRD or MetaImage."""
+    """Reads a displacement field of ITK, ANTs or 3D Slicer from NIfTI, NRRD or MetaImage.
+
+    The result's vectors are LPS, in mm. A file that does not say which frame its vectors are in is refused.
+    """
     field, notes = _core.read_field(path)
     vars(field)["_notes"] = report(path, notes)
     return field
 
 
 def read_landmarks(path: PathLike) -> list[Landmark]:
-    """Reads 3D Slicer's .mrk.json or .fcsv, or a table. The result is LPS, in mm."""
+    """Reads landmarks from 3D Slicer's .mrk.json or .fcsv, or from a table.
+
+    A table has a name and the columns x, y and z for LPS, or r, a and s for RAS. The result is LPS, in mm.
+    """
     landmarks, notes = _core.read_landmarks(path)
     report(path, notes)
     return landmarks
 
 
 def read_mesh(path: PathLike, *, unit: Literal["um", "mm", "cm", "m", "inch"] | None = None) -> Mesh:
-    """Reads STL, OBJ, PLY, OFF, VTK, VTP, 3MF or GLB. The result is LPS, in mm.
+    """Reads a closed mesh from STL, OBJ, PLY, OFF, VTK, VTP, 3MF or GLB. The result is LPS, in mm.
 
     Args:
+        path: the file. It is taken as LPS, unless it says SPACE=RAS as 3D Slicer's may.
         unit: that of the file. Without it, it is mm, and a size that suggests otherwise gets a warning.
     """
     mesh, notes = _core.read_mesh(path, unit or "")
@@ -145,7 +171,9 @@ def read_xray(
     frame: int | None = None,
     camera: PathLike | None = None,
 ) -> Xray:
-    """Reads DICOM, NPY, TIFF, PNG, JPEG or another picture. Floats are a line integral by default.
+    """Reads an X-ray as line integrals, from DICOM, NPY, TIFF, PNG, JPEG or another picture.
+
+    Floats are taken as line integrals already, unless the keywords say otherwise.
 
     Args:
         bone: whether bone has high or low values in the file, whatever a viewer shows.
@@ -154,6 +182,9 @@ def read_xray(
         log_scale: the line integral for each step of logarithmic values.
         frame: which frame to read, counted from 0.
         camera: an OpenCV or MayaCam calibration file. If it has a distortion, the image is straightened.
+
+    Returns:
+        An Xray, whose `image` is -ln(I / I0) as float32 [row, column].
     """
     image, frame_count, notes = _core.read_xray(path, bone, response, air, log_scale, frame)
     if camera is not None:

@@ -52,10 +52,24 @@ def as_solid(body: Solid) -> Volume | Tool:
 class Registrar:
     """Rigid bodies, prepared on one device for finding their poses in X-rays.
 
-    A body is a volume, or a mesh in a world of its own coordinates. A Mesh is metal, and a Tool has its
-    material. With `groups` of structures, such as `["femur_left", ["tibia*", "fibula*"]]`, each group of one
-    labelled Body is a rigid body, and the rest of it only explains the rest of the X-ray. Meshes may follow
-    that Body. If it is `deformable`, the groups are bones, and that rest follows them as soft tissue does.
+    Args:
+        bodies: one or a list, each a Volume, Body, Mesh or Tool. A mesh lies in a world of its own
+            coordinates, in mm. A Mesh is metal, and a Tool has its material.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        groups: structures of one labelled Body, such as `["femur_left", ["tibia*", "fibula*"]]`. Each group
+            is then a rigid body, and the rest of the CT only explains the rest of the X-ray. Meshes may
+            follow that Body in `bodies`.
+        deformable: the groups are bones, and the rest of the CT follows them as soft tissue does.
+
+    Example:
+        >>> import drrkit
+        >>> ct = drrkit.make_phantom(8).ct
+        >>> camera = drrkit.CArm(drrkit.Panel(64, 64, 8.0)).view("ap")
+        >>> xray = drrkit.render(ct.moved(drrkit.Pose.from_translation((6, 0, 0))), camera, "cpu")
+        >>> registrar = drrkit.Registrar(ct, "cpu")
+        >>> result = registrar.solve(xray, camera, starts=1)
+        >>> round(result.bodies[0].motion.translation.x)
+        6
     """
 
     def __init__(
@@ -80,6 +94,7 @@ class Registrar:
 
     @property
     def device(self) -> str:
+        """The name of the device that it runs on, also when "auto" chose it."""
         return self._device
 
     def solve(
@@ -107,21 +122,31 @@ class Registrar:
         """Fits the bodies to one X-ray and its camera, or to lists of them that are calibrated to each other.
 
         Args:
-            xrays: line integrals [H, W], as `read_xray` gives them.
-            masks: 0 where a pixel is left out. Without one, a collimator or a round field is found.
-            start: a motion for each body; or the previous frame's result, to follow a sequence.
+            xrays: line integrals [H, W] of their cameras' sizes, or what `read_xray` gives.
+            cameras: where each X-ray is thought to be from.
+            masks: [H, W] for each X-ray, with 0 where a pixel is left out. Without one, a collimator or a
+                round field is found.
+            start: a motion of the world (LPS, mm) for each body; or the previous frame's result, to follow a
+                sequence. By default the bodies start where they lie.
             similarity: "gradient_ncc", "local_ncc" or "ncc".
             search_degrees, search_mm: how far the start may be off, about and along each axis.
-            starts: how many. By default the number grows with the range.
+            starts: how many starts to try, the given one among them. By default the number grows with the
+                range.
             intrinsics: also fit each camera's focal length and principal point.
             resolution: the most pixels across the anatomy at the finest level.
             anywhere: search every pose. The cameras then give only their intrinsics and relative poses.
-            primary_limits, secondary_limits, roll_limits: with `anywhere`, the lowest and highest degrees
-                of the first camera, as a C-arm's in the body's own frame.
-            distance_limits: with `anywhere`, the mm from the first source to the body's centre.
-            hold: those of "x", "y", "depth", "rx", "ry" and "rz", along the first camera's axes, that stay.
-            prior: for some of those, the start's standard deviation in mm or degrees, as in {"depth": 5}.
-            calibration_tolerance: the fraction by which sdd or the pixel size may be off.
+            primary_limits, secondary_limits, roll_limits: with `anywhere`, the lowest and highest degrees of
+                the first camera, as a C-arm's in the body's own frame.
+            distance_limits: with `anywhere`, the least and most mm from the first source to the body's
+                centre, along the beam.
+            hold: those of "x", "y", "depth", "rx", "ry" and "rz", along and about the first camera's axes,
+                that stay as in the start.
+            prior: for some of those, the start's standard deviation in mm or degrees, as in `{"depth": 5}`.
+            calibration_tolerance: the fraction by which sdd or the pixel size may be off, as one standard
+                deviation. It enters the uncertainty.
+
+        Returns:
+            The fit, also if it failed. Look at its `matched` and `converged`.
         """
         views = views_of(xrays, cameras, masks)
         options = _core.RegistrationOptions()
@@ -142,11 +167,15 @@ class Registrar:
         return result
 
     def render(self, camera: Camera, motions: Sequence[Pose] = ()) -> NDArray[np.float32]:
-        """The DRR of the bodies after `motions`, or where they lie."""
+        """Renders the bodies' DRR, as float32 [H, W].
+
+        Args:
+            motions: a motion of the world (LPS, mm) for each body. By default they stay where they lie.
+        """
         return self._prepared.render(camera, motions)
 
     def field(self, result: Registration) -> DisplacementField:
-        """Of a deformable fit: the field with which the CT, seen by the given cameras, repeats the X-rays."""
+        """The displacement field of a deformable fit, under which the given cameras repeat the X-rays."""
         return self._prepared.field(result)
 
     def write_comparison(
@@ -157,13 +186,25 @@ class Registrar:
         result: Registration,
         start: Sequence[Pose] = (),
     ) -> None:
-        """Writes a PNG of each X-ray, with the DRR and its edges before and after."""
+        """Writes a PNG of each X-ray, with the DRR and its edges before and after the fit.
+
+        Args:
+            xrays, cameras: as they were given to `solve`.
+            result: what `solve` returned.
+            start: each body's motion before the fit. By default they are shown where they lie.
+        """
         self._prepared.write_comparison(path, views_of(xrays, cameras), result, start)
 
     def write_animation(
         self, path: PathLike, frames: Iterable[Images], cameras: Cameras, results: Iterable[Registration]
     ) -> None:
-        """Writes a GIF of a sequence's X-rays, with each result's edges: green if it is matched, else red."""
+        """Writes a GIF of a sequence's X-rays, with each result's edges: green if it is matched, else red.
+
+        Args:
+            frames: for each frame, the X-rays that were given to `solve`.
+            cameras: those that all frames share.
+            results: for each frame, what `solve` returned.
+        """
         animation = _core.Animation()
         for frame, (xrays, result) in enumerate(zip(frames, results, strict=True)):
             self._prepared.add_frame(animation, frame, views_of(xrays, cameras), result)
@@ -180,7 +221,27 @@ class Registrar:
 def register(
     bodies: Bodies, xrays: Images, cameras: Cameras, device: str = "auto", **options: Any
 ) -> Registration:
-    """Prepares the bodies and calls `Registrar.solve`. For several X-rays of one CT, keep a `Registrar`."""
+    """Finds the poses of rigid bodies in X-rays. For several fits of one CT, keep a `Registrar`.
+
+    Args:
+        bodies: one or a list, each a Volume, Body, Mesh or Tool.
+        xrays: line integrals [H, W], or what `read_xray` gives; one, or a list.
+        cameras: where each X-ray is thought to be from. Several must be calibrated to each other.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        options: the keywords of `Registrar.solve`, and a Registrar's `groups` and `deformable`.
+
+    Returns:
+        The fit, also if it failed. Look at its `matched` and `converged`.
+
+    Example:
+        >>> import drrkit
+        >>> ct = drrkit.make_phantom(8).ct
+        >>> arm = drrkit.CArm(drrkit.Panel(64, 64, 8.0))
+        >>> truth = arm.camera(primary=3)
+        >>> result = drrkit.register(ct, drrkit.render(ct, truth, "cpu"), arm.camera(), "cpu", starts=1)
+        >>> (result.cameras[0].source - truth.source).norm() < 2  # mm
+        True
+    """
     registrar = Registrar(bodies, device, options.pop("groups", None), options.pop("deformable", False))
     return registrar.solve(xrays, cameras, **options)
 
@@ -196,9 +257,10 @@ def write_poses(
     """Writes a sequence's motions as a .csv table, or one body's as a .jts of JointTrack.
 
     Args:
+        results: a Registration for each frame.
         names: of the bodies; by default their numbers.
-        body: the only one to write.
-        camera: the first view's, as it was given. JointTrack's poses count from it.
+        body: the number of the only body to write, counted from 0.
+        camera: the first view's, as it was given to `Registrar.solve`. JointTrack's poses count from it.
     """
     numbers = [str(n) for n in range(len(results[0].bodies) if results else 0)]
     _core.write_poses(path, results, numbers if names is None else names, body, camera)

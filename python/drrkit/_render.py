@@ -17,13 +17,27 @@ ArrayT = TypeVar("ArrayT")
 
 
 class Projector(Snapshot[_core.Prepared]):
-    """A snapshot of a volume, prepared once for one device, at its first use.
+    """Renders line integrals at 70 keV of a volume, which it prepares once for one device.
 
-    `device` is "auto", "cpu", "cuda" or "cuda:N", and `quality` is "exact", "standard" or "fast". On a GPU
-    the snapshot lives in the context of `stream`, or else in the device's primary context.
+    The prepared snapshot is made at its first use. For a spectrum, noise or tools, use a `Simulator`.
 
-    `memory` is the most bytes that it may take, as a number or as text such as "4 GB". By default it takes
-    about 12 for each voxel. More renders faster and prepares more slowly; less goes down to 2 for each voxel.
+    Args:
+        volume: the CT.
+        device: "cpu", "cuda" or "cuda:N"; or "auto" for the first GPU if it can be used, and else the CPU.
+        quality: "standard" keeps an image's relative error within 1e-3, and "fast" within 5e-3. "exact" keeps
+            it within 1e-3 from every voxel plane, with full-precision values and weights.
+        stream: a CuPy or torch stream, or its handle. On a GPU the snapshot lives in that stream's context,
+            or else in the device's primary context.
+        memory: the most bytes that it may take, as a number or as text such as "4 GB". By default it takes
+            about 12 for each voxel. More renders faster and prepares more slowly; less goes down to 2 for
+            each voxel.
+
+    Example:
+        >>> import drrkit
+        >>> projector = drrkit.Projector(drrkit.make_phantom(8).ct, "cpu")
+        >>> arm = drrkit.CArm(drrkit.Panel(48, 32, 12.0))
+        >>> projector.render([arm.camera(primary) for primary in (0, 45, 90)]).shape
+        (3, 32, 48)
     """
 
     def __init__(
@@ -41,18 +55,24 @@ class Projector(Snapshot[_core.Prepared]):
 
     @property
     def volume(self) -> Volume:
+        """The volume that it renders."""
         return self._volume
 
     def sample_count(self, camera: Camera) -> int:
-        """The bilinear samples that this camera's image takes, which its time is proportional to."""
+        """The number of bilinear samples in this camera's image, which its time is proportional to."""
         return self._prepared().sample_count(camera)
 
     def render(
         self, camera: Camera | Sequence[Camera], *, displacement: Fields = None
     ) -> NDArray[np.float32]:
-        """Line integrals at 70 keV: [H, W] for one camera, and [B, H, W] for several of one size.
+        """Renders line integrals at 70 keV, into host memory.
 
-        `displacement` deforms the volume: one field for all cameras, or one for each.
+        Args:
+            camera: one camera, or B of one image size.
+            displacement: a DisplacementField that deforms the volume for all cameras, or one for each.
+
+        Returns:
+            float32 [H, W] for one camera, and [B, H, W] for a list.
         """
         cameras = [camera] if isinstance(camera, Camera) else list(camera)
         warn_of_misses(cameras, [self._volume.grid])
@@ -81,9 +101,21 @@ class Projector(Snapshot[_core.Prepared]):
         displacement: ArrayT | None = None,
         world_from_field: ArrayT | None = None,
     ) -> ArrayT:
-        """[B, 4, 4] and [3, 3] or [B, 3, 3] -> [B, 1, H, W], in NumPy, or in CuPy on its current stream.
+        """Renders line integrals at 70 keV from matrices, in NumPy, or in CuPy on its current stream.
 
-        `displacement`, [3, k, j, i] or [B, 3, k, j, i], and `world_from_field` are a DisplacementField's.
+        The arrays are on the projector's device, and are all float32 or all float64.
+
+        Args:
+            world_from_camera: [B, 4, 4], from each camera's frame to the world (LPS, mm).
+            K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+            width, height: of the images, in pixels.
+            sdd: the mm from the source to the detector, where the rays end.
+            displacement: [3, k, j, i] or [B, 3, k, j, i], in mm along L, P and S, as a DisplacementField's.
+            world_from_field: with a displacement, [4, 4] or [B, 4, 4] from a node's (i, j, k, 1) to the
+                world.
+
+        Returns:
+            The images [B, 1, H, W], of the same kind of array.
         """
         if (displacement is None) != (world_from_field is None):
             raise _core.InvalidArgument("give both a displacement and world_from_field, or neither")
@@ -111,9 +143,28 @@ def render(
     preset: str | None = None,
     displacement: Fields = None,
 ) -> NDArray[np.float32]:
-    """Prepares `volume` and renders it. To render it again and again, keep a `Projector` or a `Simulator`.
+    """Renders an X-ray of a volume. To render it again and again, keep a `Projector` or a `Simulator`.
 
-    A `preset`, "chest" or "c-arm", removes the table, and gives the camera and the physics if they are None.
+    Args:
+        volume: the CT.
+        camera: one camera, or B of one image size. Only a preset can do without.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        quality: "exact", "standard" or "fast", as for a `Projector`.
+        physics: the beam, the detector and the display. Without it, pixels are line integrals at 70 keV.
+        seed: it decides the noise, if the physics has any.
+        preset: "chest" or "c-arm". It removes the table, extends the CT's ends, and gives the camera and the
+            physics if they are None.
+        displacement: a DisplacementField that deforms the volume for all cameras, or one for each.
+
+    Returns:
+        float32 [H, W] for one camera, and [B, H, W] for a list. Row 0 is the top.
+
+    Example:
+        >>> import drrkit
+        >>> ct = drrkit.make_phantom(8).ct
+        >>> camera = drrkit.CArm(drrkit.Panel(48, 32, 12.0), isocentre=ct.centre).view("ap")
+        >>> drrkit.render(ct, camera, "cpu").shape
+        (32, 48)
     """
     body: Volume | Body = volume
     if preset is not None:
@@ -143,12 +194,34 @@ def project(
     sdd: float,
     quality: str | None = None,
 ) -> ArrayT:
-    """Line integrals [B, 1, H, W] of `mu`, [k, j, i] per mm, read in place from a NumPy or CuPy array.
+    """Renders line integrals of an array of attenuation, which is read in place from NumPy or CuPy.
 
-    `mu` [C, k, j, i] gives [B, C, H, W], and [N, C, k, j, i] with poses [N, B, 4, 4] gives [N, B, C, H, W].
+    The arrays share one device, and are all float32 or all float64. `mu` may also be float16 beside float32.
 
-    Without a `quality`, a ray takes one sample from each voxel plane, which on a sharp volume may be several
-    percent off. With any of "exact", "standard" and "fast" it integrates each cell exactly.
+    Args:
+        mu: per mm, as [k, j, i], as C channels [C, k, j, i], or as N volumes [N, C, k, j, i].
+        world_from_index: [4, 4], from a voxel's (i, j, k, 1) to the world (LPS, mm); or one for each view or
+            volume.
+        world_from_camera: [B, 4, 4], from each camera's frame to the world. N volumes may have [N, B, 4, 4].
+        K: the intrinsics [3, 3] or [B, 3, 3], in pixels.
+        width, height: of the images, in pixels.
+        sdd: the mm from the source to the detector, where the rays end.
+        quality: without one, a ray takes one sample from each voxel plane, which on a sharp volume may be
+            several percent off. With any of "exact", "standard" and "fast" it integrates each cell exactly.
+
+    Returns:
+        [B, 1, H, W], [B, C, H, W] or [N, B, C, H, W], for those three shapes of `mu`.
+
+    Example:
+        >>> import numpy as np
+        >>> import drrkit
+        >>> grid = drrkit.Grid.centred((10, 10, 10), (10, 10, 10))
+        >>> mu = np.full((10, 10, 10), 0.02)  # a cube of 100 mm
+        >>> camera = drrkit.CArm(drrkit.Panel(3, 3)).view("ap")
+        >>> poses = camera.world_from_camera[None]
+        >>> images = drrkit.project(mu, grid.world_from_index, poses, camera.K, width=3, height=3, sdd=1020)
+        >>> images.shape, round(float(images[0, 0, 1, 1]), 2)
+        ((1, 1, 3, 3), 2.0)
     """
     if mu is None:
         raise TypeError("mu must be an array, but is None")

@@ -58,7 +58,7 @@ def show(
 ) -> None:
     """Shows an image or a batch, with the outlines of its masks and a cross at each landmark.
 
-    Each image's greys span its own values, and high values are white.
+    Each image's greys span its own values, and high values are white. It needs Matplotlib.
 
     Args:
         images: an Xray, Radiographs, a batch of TrainingPairs, or an array of NumPy, CuPy or torch that is
@@ -71,7 +71,10 @@ def show(
         path: a picture file to write, in place of showing it.
 
     Example:
-        >>> drrkit.show(simulator.render(cameras, masks=True), names=simulator.target_names)
+        >>> import drrkit
+        >>> arm = drrkit.CArm(drrkit.Panel(32, 32, 16.0))
+        >>> images = drrkit.render(drrkit.make_phantom(8).ct, [arm.view("ap"), arm.view("lateral")], "cpu")
+        >>> drrkit.show(images, titles=["AP", "lateral"], path="views.png")
     """
     if isinstance(images, Radiographs):
         masks = images.masks if masks is None else masks

@@ -49,16 +49,20 @@ def show_geometry(
     *,
     path: Destination = None,
 ) -> None:
-    """Draws volumes and cameras in the world, in mm and LPS.
+    """Draws volumes and cameras in the world, in mm and LPS. It needs Matplotlib.
 
     A volume is a box around its densest voxels. A camera's source is a dot. Its detector has a thick line
     along the image's top row, and a square at the first pixel. A camera that sees no volume is red.
 
     Args:
+        volumes: a Volume or a Body, or a list of them.
+        cameras: one, or a list.
         path: a picture file to write, in place of showing it.
 
     Example:
-        >>> drrkit.show_geometry(ct, [arm.view("ap"), arm.view("lateral")])
+        >>> import drrkit
+        >>> ct, arm = drrkit.make_phantom(8).ct, drrkit.CArm()
+        >>> drrkit.show_geometry(ct, [arm.view("ap"), arm.view("lateral")], path="geometry.png")
     """
     given = [volumes] if isinstance(volumes, Volume | Body) else list(volumes)
     solids = [each.volume if isinstance(each, Body) else each for each in given]

@@ -17,28 +17,38 @@ Fields = DisplacementField | Sequence[DisplacementField | None] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Radiographs(Generic[ArrayT]):
-    """Images and their targets. T counts the scene's targets, and L its landmarks; the unwanted are None."""
+    """B images and their targets, as NumPy arrays or as tensors.
+
+    T counts the scene's targets, and L its landmarks. What was not asked for is None.
+
+    Attributes:
+        images: [B, 1, H, W], in the physics' signal, which by default is the line integral; or a display's
+            greys from 0 to 1.
+        lengths: [B, T, H, W], the mm of each ray within the target.
+        masks: bool [B, T, H, W], true where that length is over half a voxel, or for a tool over a
+            micrometre.
+        shares: [B, T, H, W], the target's part of the primary line integral.
+        landmarks: [B, L, 2], as (column, row). They are NaN behind the source.
+        in_view: bool [B, L], true where the landmark is in the open beam, before the detector.
+        cut: bool [B, 1, H, W], true where the ray leaves the first body through an end that its scan cuts, or
+            passes where the body would go on.
+        photons: [B], the dose that was used, as the mean count in the open central pixel. It is there if the
+            physics has an exposure.
+        scatter: [B, 1, H, W], the scatter alone, as a transmission, before the detector's blur and noise.
+        scatter_parts: [B, 3, H, W], with Monte Carlo, the scatter of single Compton, single Rayleigh and
+            multiple collisions.
+    """
 
     images: ArrayT
-    """[B, 1, H, W]"""
     lengths: ArrayT | None = None
-    """[B, T, H, W]: mm of each ray within the target."""
     masks: ArrayT | None = None
-    """bool [B, T, H, W]"""
     shares: ArrayT | None = None
-    """[B, T, H, W]: the target's part of the primary line integral."""
     landmarks: ArrayT | None = None
-    """[B, L, 2]: column and row."""
     in_view: ArrayT | None = None
-    """bool [B, L]"""
     cut: ArrayT | None = None
-    """bool [B, 1, H, W]: the ray leaves the first body through a cut end, or passes where it would go on."""
     photons: ArrayT | None = None
-    """[B]: the dose that was used, if the physics has an exposure."""
     scatter: ArrayT | None = None
-    """[B, 1, H, W]: the scatter alone, as a transmission, before the detector's blur and noise."""
     scatter_parts: ArrayT | None = None
-    """[B, 3, H, W], with Monte Carlo: that of single Compton, single Rayleigh and multiple collisions."""
 
     def __post_init__(self) -> None:
         # Callers loop over vars(), and expect there only those of these that they asked for.
@@ -139,7 +149,28 @@ def settings_by_view(settings: Mapping[str, ArrayLike], count: int) -> list[dict
 
 
 class Simulator(Snapshot[_core.PreparedScene]):
-    """A snapshot of a scene and its physics. The other arguments are as for a Projector."""
+    """Renders X-rays of a scene with its physics, along with their masks and landmarks.
+
+    It prepares a snapshot of the scene once for one device, at its first use.
+
+    Args:
+        scene: a Scene, or its only body.
+        physics: the beam, the detector and the display. Without it, pixels are line integrals at 70 keV.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        quality: "exact", "standard" or "fast", as for a `Projector`.
+        stream: a CuPy or torch stream in whose context the snapshot lives, as for a `Projector`.
+        memory: the most bytes that the whole scene may take, as a number or as text such as "4 GB".
+
+    Example:
+        >>> import drrkit
+        >>> wire = drrkit.Tool("wire", drrkit.make_wire(), "steel")
+        >>> scene = drrkit.Scene([drrkit.make_phantom(8).ct], [wire], targets=["wire"])
+        >>> simulator = drrkit.Simulator(scene, drrkit.Physics(photons=5000), "cpu")
+        >>> camera = drrkit.CArm(drrkit.Panel(32, 32, 2.0)).view("ap")
+        >>> motions = [drrkit.Pose(), drrkit.Pose.from_translation((10, 0, -50))]  # the body, then the wire
+        >>> simulator.render(camera, motions=motions, seed=1, masks=True)
+        Radiographs(images=float32[1, 1, 32, 32], masks=bool[1, 1, 32, 32])
+    """
 
     def __init__(
         self,
@@ -158,24 +189,27 @@ class Simulator(Snapshot[_core.PreparedScene]):
 
     @property
     def scene(self) -> Scene:
+        """The scene that it renders."""
         return self._scene
 
     @property
     def physics(self) -> Physics:
+        """The beam, the detector and the display that it renders with."""
         return self._physics
 
     @property
     def target_names(self) -> list[str]:
+        """The scene's targets, in the order of axis T of the masks, lengths and shares."""
         return self._scene.targets
 
     @property
     def materials(self) -> list[Material]:
-        """What its paths are measured in."""
+        """The materials in which the rays' path lengths are measured."""
         return self._prepared().materials
 
     @property
     def landmark_names(self) -> list[str]:
-        """The bodies' landmarks, then the tools'."""
+        """The bodies' landmarks and then the tools', in the order of axis L of the projected landmarks."""
         return self._prepared().landmark_names
 
     def render(
@@ -196,19 +230,29 @@ class Simulator(Snapshot[_core.PreparedScene]):
         settings: Mapping[str, ArrayLike] | None = None,
         displacement: Fields = None,
     ) -> Radiographs[NDArray[Any]]:
-        """Renders cameras of one image size. The first four keywords are for all views, or for each.
+        """Renders X-rays, and the targets that are asked for.
+
+        `motions`, `spectrum`, `photons` and `samples` are each given once for all views, or for each view.
+        Two calls give the same noise unless `seed` or `samples` differ.
 
         Args:
-            motions: for each of the scene's objects, the motion of the world that moves it.
+            camera: one camera, or B of one image size.
+            motions: for each of the scene's objects, a Pose that moves it in the world (LPS, mm).
             spectrum: its number among the physics' spectra.
-            photons: in place of the physics' own.
-            samples: with the seed, they decide the noise. By default they are 0, 1, 2, ...
+            photons: the mean count in the open central pixel, in place of the physics' photons or exposure.
+            samples: whole numbers that decide the noise, with the seed. By default they are 0, 1, 2, ...
+            seed: the noise's seed.
+            lengths, masks, shares, landmarks, cut, scatter: whether to render those fields of `Radiographs`.
             settings: by name, in place of the physics' own, for all views or for each: exposure, focal_spot,
                 bone_contrast, grid_factor, grid_ratio, electronic_noise, blur (up to the physics' own),
-                falloff,
-                collimation, blade_angle, blade_distance, round_field, vignetting, and the display's settings.
-                "densities" has a factor for each of the bodies' densities, in their order.
-            displacement: a field for all views, or one for each. It deforms the bodies; tools stay rigid.
+                falloff, collimation, blade_angle, blade_distance, round_field, vignetting, and the display's
+                settings. One that may be None must be set in the physics too. "densities" has a factor for
+                each of the bodies' densities, in their order.
+            displacement: a field for all views, or one for each. It deforms the bodies before their motions;
+                tools stay rigid.
+
+        Returns:
+            NumPy arrays, with images [B, 1, H, W] also for one camera.
         """
         cameras = [camera] if isinstance(camera, Camera) else list(camera)
         count = len(cameras)

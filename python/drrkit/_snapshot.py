@@ -29,16 +29,17 @@ class Snapshot(Generic[PreparedT]):
 
     @property
     def device(self) -> str:
-        """Where it renders, also when "auto" chose."""
+        """The name of the device that it runs on, also when "auto" chose it."""
         return self._device
 
     @property
     def quality(self) -> str:
+        """The quality that it was prepared for, which is "exact", "standard" or "fast"."""
         return self._quality
 
     @property
     def nbytes(self) -> int:
-        """The memory that the snapshot takes on its device."""
+        """The bytes that it takes on its device. Asking for them prepares it."""
         return self._prepared().nbytes
 
     def _sources(self) -> tuple[Any, ...]:

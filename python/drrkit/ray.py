@@ -57,15 +57,22 @@ def run_batch(
     wait_for_gpus: int = 0,
     timeout: float = 600,
 ) -> dict[str, str]:
-    """Writes the whole job, and returns each CT that was skipped with its cause.
+    """Writes a job's whole data set on a Ray cluster, with a task for each shard.
+
+    Every node needs drrkit, and must see the job's files and the folder under the same paths.
 
     Args:
+        job: a Job, or a job file.
+        folder: where the samples and their manifests go. Samples that it has already are kept.
         address: of a running cluster. By default it is the one that has been joined; else the one that
             RAY_ADDRESS names, as under `ray job submit`; else a new local one.
         shards: the number of tasks. By default it is four for each that can run at once.
         device: "cuda" gives each task a GPU, and "cpu" none. "auto" is "cuda" if the cluster has one.
         wait_for_gpus: how many GPUs to ask the cluster for, and to wait for, before starting.
         timeout: the most seconds to wait for them.
+
+    Returns:
+        A dict from each CT that was skipped to the cause.
     """
     described = _batch.job_of(job)
     if device not in ("auto", "cpu", "cuda") or (shards is not None and shards < 1):
