@@ -14,6 +14,7 @@ extensions = [
     "breathe",
     "generated_lists",
     "myst_parser",
+    "nanobind_functions",
     "sphinx.ext.autodoc",
     "sphinx.ext.napoleon",
     "sphinxcontrib.mermaid",

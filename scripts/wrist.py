@@ -36,7 +36,10 @@ registrar, random = drrkit.Registrar(bones), np.random.default_rng(0)
 def moved_off(bone: drrkit.Volume, motion: Pose) -> Pose:
     """Up to 15 degrees about each axis, and 5 mm along it."""
     for axis in np.eye(3):
-        motion = Pose.from_axis_angle(drrkit.Vector3D(axis), random.uniform(-15, 15), motion @ bone.centre) @ motion
+        motion = (
+            Pose.from_axis_angle(drrkit.Vector3D(axis), random.uniform(-15, 15), motion @ bone.centre)
+            @ motion
+        )
     return Pose.from_translation(drrkit.Vector3D(random.uniform(-5, 5, 3))) @ motion
 
 

@@ -16,6 +16,7 @@ from drrkit import _core
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(_core.__file__).parent / "bin/drrkit"
+FOREIGN_BASES = "BaseException, Dataset, Generic, IterableDataset, Module"
 
 
 class GeneratedMarkdown(SphinxDirective):
@@ -64,7 +65,7 @@ class PythonNames(GeneratedMarkdown):
         members = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
         for name, member in members.items():
             if inspect.isclass(member):
-                yield rst(f".. autoclass:: {name}\n   :members:")
+                yield rst(f".. autoclass:: {name}\n   :members:\n   :inherited-members: {FOREIGN_BASES}")
             elif callable(member):
                 yield rst(f".. autofunction:: {name}")
 

@@ -13,7 +13,7 @@ namespace drrkit::io {
 
 namespace fs = std::filesystem;
 
-// docs/files.md states these limits.
+// docs/reference/file-formats.md states these limits.
 constexpr std::uint64_t kMaxVoxels = std::uint64_t{1} << 32;
 constexpr std::uint64_t kMaxFileBytes = std::uint64_t{64} << 30;
 constexpr std::uint64_t kMaxTextBytes = std::uint64_t{16} << 20;

@@ -22,8 +22,11 @@ constexpr double kReferenceEnergy = 70;  // keV, as for a CT
 /// A box along the mesh's principal axes, so that a long, slanted tool takes few voxels.
 Grid grid_about(const Mesh& mesh) {
   Eigen::Matrix3Xd points(3, mesh.vertices().size());
-  for (Eigen::Index n = 0; n < points.cols(); ++n) points.col(n) = mesh.vertices()[n].eigen();
-  const Eigen::Vector3d mean = points.rowwise().mean();
+  Eigen::Vector3d mean = Eigen::Vector3d::Zero();
+  for (Eigen::Index n = 0; n < points.cols(); ++n) {
+    points.col(n) = mesh.vertices()[n].eigen();
+    mean += points.col(n) / static_cast<double>(points.cols());
+  }
   Eigen::Matrix3d covariance = Eigen::Matrix3d::Zero();
   for (const auto& point : points.colwise()) covariance += (point - mean) * (point - mean).transpose();
   const Eigen::Matrix3d axes = principal_axes(covariance);

@@ -66,28 +66,34 @@ void fit_metal_depth(Optimiser& optimiser, FitInputs& inputs, Candidate& best,
   }
 }
 
-/// The contender of a body that should take the fit's place, or null.
+/// The contender of a body that should take the fit's place, or null. Where the images do not decide, the
+/// start has a say: nothing is known of how far off it is, so a pose's odds fall as a power of its distance.
 const Contender* preferred(const FitInputs& inputs, std::size_t b, const Pose& fit, const Pose* start,
                            std::span<const Contender> contenders) {
   const RigidBody& body = *inputs.bodies[b];
-  const auto squared_distance = [&](const Pose& from, const Pose& to) {
+  const auto log_prior = [&](const Pose& pose) {
+    if (start == nullptr) return 0.0;
     // Depth says little, and would outweigh the rest.
+    constexpr double kFreedoms = kernels::kMotionParameters - 1, kLeastMm = 1e-3;
     const Vector3D ray = (fit * body.centre() - inputs.xrays.front().camera.source()).normalized();
-    return Eigen::Vector2d(
-               (to * body.centre() - from * body.centre()).cross(ray).norm(),
-               body.radius() * degrees_between(from.rotation(), to.rotation()) / kDegreesPerRadian)
-        .squaredNorm();
+    const double shift = (pose * body.centre() - *start * body.centre()).cross(ray).norm();
+    const double turn =
+        body.radius() * degrees_between(start->rotation(), pose.rotation()) / kDegreesPerRadian;
+    return -kFreedoms * std::log(std::hypot(shift, turn, kLeastMm));
   };
+  const Contender* best = nullptr;
+  double best_odds = 0;
   for (const Contender& each : contenders) {
-    // Where the images do not decide, the start does, if it is clearly nearer to one.
-    const double nearer = start == nullptr
-                              ? 0
-                              : (squared_distance(*start, fit) - squared_distance(*start, each.motion)) /
-                                    squared_distance(fit, each.motion);
-    const double allowance = kDecisiveLead * std::clamp(2 * nearer, -1.0, 1.0);
-    if (each.lead < allowance && is_within(inputs.ranges[b], each.motion)) return &each;
+    if (each.lead >= kDecisiveLead || !is_within(inputs.ranges[b], each.motion)) continue;
+    if (each.lead <= -kDecisiveLead) return &each;
+    // A lead within one standard deviation says nothing against a start.
+    const double evidence = std::max(each.lead * each.lead - (start == nullptr ? 0 : 1), 0.0) / 2;
+    const double log_odds = log_prior(each.motion) - log_prior(fit) - std::copysign(evidence, each.lead);
+    if (log_odds <= best_odds) continue;
+    best = &each;
+    best_odds = log_odds;
   }
-  return nullptr;
+  return best;
 }
 
 }  // namespace

@@ -33,19 +33,25 @@ kernels::PatchAxis patches_along(int side, Similarity similarity) {
 FilteredXray filter(const WeightedImage& full, const FilteredXray::Recipe& recipe) {
   const WeightedImage image = full.resampled(recipe.window, recipe.width, recipe.height, recipe.blur);
   FilteredXray level{.recipe = recipe, .roughness = image.roughness()};
-  level.features.reserve(image.values.size() * recipe.channels);
-  level.weights.reserve(image.values.size());
-  for (int row = 0; row < image.height(); ++row) {
-    for (int column = 0; column < image.width(); ++column) {
-      const kernels::Neighbours around(column, row, image.width(), image.height());
+  level.features.resize(image.values.size() * recipe.channels);
+  level.weights.assign(image.values.size(), 1);
+  const bool is_masked =
+      std::ranges::any_of(image.weights, [](float each) { return each < kMinUnmasked + kUnmaskedRamp; });
+  const int width = image.width(), height = image.height();
+  for (int row = 0; row < height; ++row) {
+    for (int column = 0; column < width; ++column) {
+      const std::size_t pixel = static_cast<std::size_t>(row) * width + column;
+      const kernels::Neighbours around(column, row, width, height);
       float features[2];
       around.filter(image.values.data(), recipe.channels, features);
-      for (int c = 0; c < recipe.channels; ++c) level.features.push_back(features[c]);
+      level.features[pixel * recipe.channels] = features[0];
+      if (recipe.channels == 2) level.features[2 * pixel + 1] = features[1];
+      if (!is_masked) continue;
       float share = 1;
       for (const int line : around.rows) {
         for (const int at : around.columns) share = std::min(share, image.weights[line + at]);
       }
-      level.weights.push_back(std::clamp((share - kMinUnmasked) / kUnmaskedRamp, 0.0F, 1.0F));
+      level.weights[pixel] = std::clamp((share - kMinUnmasked) / kUnmaskedRamp, 0.0F, 1.0F);
     }
   }
   return level;

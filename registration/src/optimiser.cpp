@@ -93,14 +93,14 @@ class CandidateBatch {
     const std::size_t views = views_.size();
     const auto states = download(step_.states, starts_);
     const auto motions = download(step_.motions, candidates_.size() * bodies_);
-    const auto intrinsics = download(step_.intrinsics, starts_ * views);
+    const auto intrinsics = download(step_.intrinsics, settings_.fits_intrinsics ? starts_ * views : 0);
     const auto terms = download(step_.terms, starts_ * views * bodies_);
     for (std::size_t start = 0; start < candidates_.size(); ++start) {
       Candidate& candidate = candidates_[start];
       candidate.objective = states[start].objective;
       for (int body = 0; body < bodies_; ++body)
         candidate.motions[body] = to_pose(motions[start * bodies_ + body]);
-      std::copy_n(&intrinsics[start * views], views, candidate.intrinsics.begin());
+      if (!intrinsics.empty()) std::copy_n(&intrinsics[start * views], views, candidate.intrinsics.begin());
       candidate.terms.clear();
       for (std::size_t i = 0; i < views * bodies_; ++i) candidate.terms.push_back(terms[i * starts_ + start]);
     }
@@ -181,8 +181,8 @@ class CandidateBatch {
                     .fits = fits_,
                     .patch_terms = patch_terms_};
     compare_patches(compare, images * view.patches());
-    queue_.sum(Sum{view.patches(), patch_terms_, step_.terms + (views_.size() + index) * images}, images,
-               view.patches(), partial_);
+    queue_.sum_few(Sum{view.patches(), patch_terms_, step_.terms + (views_.size() + index) * images}, images,
+                   view.patches(), partial_);
   }
 
   void compare_patches(Compare compare, int patches) const {
@@ -190,7 +190,7 @@ class CandidateBatch {
     const kernels::ComparePatchesSingly<kParameters> singly{compare};
     if (is_global || (queue_.on_gpu() && patches < kManyPatches)) {
       for (int pass = 0; pass < (is_global ? kReweightingPasses : 1); ++pass, compare.reweights = true)
-        queue_.sum(compare, patches, compare.across.size * compare.down.size, partial_);
+        queue_.sum_few(compare, patches, compare.across.size * compare.down.size, partial_);
     } else if (queue_.on_gpu()) {
       queue_.for_items(singly, patches);
     } else {

@@ -5,6 +5,20 @@
 
 namespace drrkit::kernels {
 
+/// `array + offset`, in a GPU's global memory. It hides how `array` was made, or the compiler would add up
+/// its parts again for every element.
+template <typename T>
+DRRKIT_SHARED T* advanced(T* array, int offset) {
+#ifdef __CUDACC_RTC__
+  T* element;
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(element) : "r"(offset), "n"(sizeof(T)), "l"(array));
+  __builtin_assume(__isGlobal(element));
+  return element;
+#else
+  return array + offset;
+#endif
+}
+
 /// The size of a batch of images, and offsets in a dense array [image, row, column].
 struct ImageBatch {
   int count, width, height;

@@ -13,6 +13,13 @@ constexpr int kImagesAtOnce = 8;
 /// The items that one block, or one CPU thread, adds up. Fixed, so that the order of a sum is too.
 constexpr int kChunkItems = 2048;
 
+/// The blocks of a for_blocks launch: across an image along x, a set's turns along y, and the sets along z.
+struct BlockOrder {
+  int width, height, images;
+  int members;  ///< the images of a set, which take turns by rows of blocks
+  int first_set, first_turn;
+};
+
 #ifdef __CUDACC_RTC__
 #if __CUDA_ARCH__ >= 700
 #define DRRKIT_TASK_PARAMETER const __grid_constant__ Task
@@ -46,20 +53,26 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 /// For threads that work together, so that those beyond the edge repeat the edge's work. Images take turns by
-/// rows of blocks, kImagesAtOnce at a time: they then tend to read the same part of their input at the
+/// rows of blocks, up to kImagesAtOnce at a time: they then tend to read the same part of their input at the
 /// same time, which the cache rewards. A task's kMinBlocks, unless it is 0, limits its registers so that a
 /// multiprocessor holds that many of its largest blocks.
 template <typename Task>
 __global__ void __launch_bounds__(Task::kMaxThreads, Task::kMinBlocks)
-    for_blocks(DRRKIT_TASK_PARAMETER task, int width, int height, int images) {
-  const unsigned tile_height = blockDim.x / kTileWidth;
-  const unsigned across = (width + kTileWidth - 1) / kTileWidth;
-  const unsigned down = (height + tile_height - 1) / tile_height;
-  const int first = blockIdx.x / across / down / kImagesAtOnce * kImagesAtOnce;
-  const unsigned turn = blockIdx.x / across - first * down, members = smaller(kImagesAtOnce, images - first);
-  const int x = blockIdx.x % across * kTileWidth + column_in_block();
-  const int y = turn / members * tile_height + row_in_block();
-  task(smaller(x, width - 1), smaller(y, height - 1), first + static_cast<int>(turn % members));
+    for_blocks(DRRKIT_TASK_PARAMETER task, BlockOrder order) {
+  const unsigned turn = order.first_turn + blockIdx.y, members = order.members;
+  const int image = (order.first_set + blockIdx.z) * members + turn % members;
+  if (image >= order.images) return;
+  const int x = blockIdx.x * kTileWidth + column_in_block();
+  const int y = turn / members * (blockDim.x / kTileWidth) + row_in_block();
+  task(smaller(x, order.width - 1), smaller(y, order.height - 1), image);
+}
+
+/// For a task that directs its own block's threads, and gives them its type Shared.
+template <typename Task>
+__global__ void __launch_bounds__(Task::kThreads, Task::kMinBlocks)
+    for_thread_blocks(DRRKIT_TASK_PARAMETER task) {
+  __shared__ typename Task::Shared shared;
+  task(static_cast<int>(blockIdx.x), shared);
 }
 
 template <typename T>
@@ -68,15 +81,12 @@ __device__ T warp_sum(T value) {
   return value;
 }
 
-/// One block for each chunk of each group.
+/// A block adds up one chunk of a group.
 template <typename Task>
-__global__ void __launch_bounds__(kBlockThreads)
-    sum_chunks(DRRKIT_TASK_PARAMETER task, int items, int chunks, double* partial) {
+__device__ void sum_chunk(const Task& task, int group, int first, int items, double* totals) {
   __shared__ double warps[kBlockThreads / 32][Task::kTerms];
-  const int first = blockIdx.x % chunks * kChunkItems;
   typename Task::Real sums[Task::kTerms] = {};
-  task.add(blockIdx.x / chunks, first + threadIdx.x, smaller(items, first + kChunkItems), kBlockThreads,
-           sums);
+  task.add(group, first + threadIdx.x, smaller(items, first + kChunkItems), kBlockThreads, sums);
 #pragma unroll
   for (int term = 0; term < Task::kTerms; ++term) {
     const double sum = warp_sum(sums[term]);
@@ -86,8 +96,25 @@ __global__ void __launch_bounds__(kBlockThreads)
   for (int term = threadIdx.x; term < Task::kTerms; term += kBlockThreads) {
     double sum = 0;
     for (const auto& warp : warps) sum += warp[term];
-    partial[static_cast<Index>(blockIdx.x) * Task::kTerms + term] = sum;
+    totals[term] = sum;
   }
+}
+
+/// One block for each chunk of each group.
+template <typename Task>
+__global__ void __launch_bounds__(kBlockThreads)
+    sum_chunks(DRRKIT_TASK_PARAMETER task, int items, int chunks, double* partial) {
+  sum_chunk(task, blockIdx.x / chunks, blockIdx.x % chunks * kChunkItems, items,
+            partial + static_cast<Index>(blockIdx.x) * Task::kTerms);
+}
+
+/// sum_chunks and finish_sums in one, for groups of one chunk.
+template <typename Task>
+__global__ void __launch_bounds__(kBlockThreads) sum_and_finish(DRRKIT_TASK_PARAMETER task, int items) {
+  __shared__ double sums[Task::kTerms];
+  sum_chunk(task, blockIdx.x, 0, items, sums);
+  __syncthreads();
+  if (threadIdx.x == 0) task.finish(blockIdx.x, sums);
 }
 
 /// One block for each group.

@@ -84,10 +84,22 @@ class Queue {
   template <typename Task>
   void for_blocks_on_gpu(const Task& task, int width, int height, int images) const;
 
+  /// task(block, shared) for each of `count` blocks, by all of its threads.
+  template <typename Task>
+  void for_thread_blocks_on_gpu(const Task& task, kernels::Index count) const {
+    launch<cuda::Entry::for_thread_blocks>(launch_of(count, Task::kThreads), task);
+  }
+
   /// For each group: task.add over its items, in an order that depends on their number alone, and then
   /// task.finish. `partial` has room for partial_count doubles.
   template <typename Task>
   void sum(const Task& task, int groups, int items, double* partial) const;
+  /// The same bits. Where the items are mostly one chunk, it saves a launch for one more kernel to compile.
+  template <typename Task>
+  void sum_few(const Task& task, int groups, int items, double* partial) const {
+    if (!on_gpu() || items > kernels::kChunkItems) return sum(task, groups, items, partial);
+    launch<cuda::Entry::sum_and_finish>(launch_of(groups), task, items);
+  }
   template <typename Task>
   static std::size_t partial_count(int groups, int items) {
     return static_cast<std::size_t>(groups) * pieces(items, kernels::kChunkItems) * Task::kTerms;
@@ -96,7 +108,9 @@ class Queue {
  private:
   Queue(Device device, CUcontext context);
 
-  static kernels::Index pieces(kernels::Index count, int size) { return (count + size - 1) / size; }
+  static kernels::Index pieces(kernels::Index count, kernels::Index size) {
+    return (count + size - 1) / size;
+  }
   std::shared_ptr<void> allocate_bytes(std::size_t bytes) const;
   Launch launch_of(kernels::Index blocks, unsigned threads = kernels::kBlockThreads) const;
 
@@ -157,10 +171,20 @@ void Queue::for_blocks_on_gpu(const Task& task, int width, int height, int image
   // Large blocks share more of what they fetch, but only a large launch fills the card with them.
   const bool is_large = kernels::Index{width} * height * images >= 1 << 21;
   const int threads = is_large ? Task::kMaxThreads : kernels::kBlockThreads;
-  launch<cuda::Entry::for_blocks>(
-      launch_of(pieces(width, kernels::kTileWidth) * pieces(height, threads / kernels::kTileWidth) * images,
-                threads),
-      task, width, height, images);
+  if (kernels::Index{width} * height * images == 0) return;
+  constexpr int kMostDeep = 65535;  // of a grid, along y and z
+  const auto down = static_cast<int>(pieces(height, threads / kernels::kTileWidth));
+  const auto members = static_cast<int>(pieces(images, pieces(images, kernels::kImagesAtOnce)));
+  const auto sets = static_cast<int>(pieces(images, members));
+  Launch shape = launch_of(pieces(width, kernels::kTileWidth), threads);
+  for (int set = 0; set < sets; set += kMostDeep) {
+    for (int turn = 0; turn < down * members; turn += kMostDeep) {
+      shape.grid.y = std::min(kMostDeep, down * members - turn);
+      shape.grid.z = std::min(kMostDeep, sets - set);
+      launch<cuda::Entry::for_blocks>(shape, task,
+                                      kernels::BlockOrder{width, height, images, members, set, turn});
+    }
+  }
 }
 
 template <typename Task>

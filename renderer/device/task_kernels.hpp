@@ -16,9 +16,18 @@ bool add_header(const char* name, const char* text);
 Kernel* declare_kernel(const char* entry, const std::type_info& task, std::span<const char* const> headers,
                        std::size_t parameters);
 
-enum class Entry { for_items, for_cells, for_blocks, sum_chunks, finish_sums };
-inline constexpr const char* kEntryNames[] = {"for_items", "for_cells", "for_blocks", "sum_chunks",
-                                              "finish_sums"};
+enum class Entry {
+  for_items,
+  for_cells,
+  for_blocks,
+  for_thread_blocks,
+  sum_chunks,
+  finish_sums,
+  sum_and_finish
+};
+inline constexpr const char* kEntryNames[] = {"for_items",         "for_cells",  "for_blocks",
+                                              "for_thread_blocks", "sum_chunks", "finish_sums",
+                                              "sum_and_finish"};
 
 /// Every use instantiates one of these as its library loads, so the list of variants cannot fall behind.
 template <Entry kEntry, typename Task, std::size_t kParameters>

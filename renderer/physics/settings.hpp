@@ -44,7 +44,7 @@ inline constexpr std::tuple kPhysicsSettings{
             "The photons that Monte Carlo follows for each view, in place of 3e6",
             {.least = 1000, .most = 1e10, .needs = {"scatter"}}),
     Setting("grid_ratio", &Physics::grid_ratio, "R",
-            "For Monte Carlo, a focused grid whose strips are R times as high as their gaps",
+            "For Monte Carlo, the ratio of a focused grid: its strips' height over their gaps",
             {.least = 1, .most = 50, .needs = {"scatter"}, .varies = true})};
 
 inline constexpr std::tuple kDetectorSettings{

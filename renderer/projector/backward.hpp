@@ -13,11 +13,10 @@ void backward_cameras(const Views& views, const Grid* grid, const Array& ray_der
                       const Array& image_gradient, const GeometryGradients& gradients, const Array& scratch,
                       Stream stream);
 
-/// Fills the dense `volumes` with the transpose of the live projection, by planes or by cells. `scratch` has
-/// backward_scratch_bytes.
+/// Fills the dense `volumes` with the transpose of the live projection, by planes or by cells.
 template <typename T>
 void backproject(const Queue& queue, const kernels::PinholeRays<T>& rays,
                  const kernels::ImageGradient<T>& gradient, const kernels::VolumeBatch<T>& volumes,
-                 void* scratch, bool by_cells);
+                 bool by_cells);
 
 }  // namespace drrkit

@@ -80,10 +80,10 @@ struct Planes {
   DRRKIT_SHARED void in_interior(int plane, T u, T v, Sample<T> (&out)[1]) const {
     const InnerCell<T> cu(u), cv(v);
     const auto along_u = static_cast<int>(u_stride), along_v = static_cast<int>(v_stride);
-    const int near = plane * static_cast<int>(stride) + cu.index * along_u + cv.index * along_v,
-              far = near + along_v;
-    out[0] = interpolate<T>(data[near], data[near + along_u], data[far], data[far + along_u], cu.fraction,
-                            cv.fraction);
+    const Voxel* near =
+        advanced(data, plane * static_cast<int>(stride) + cu.index * along_u + cv.index * along_v);
+    const Voxel* far = near + along_v;
+    out[0] = interpolate<T>(*near, near[along_u], *far, far[along_u], cu.fraction, cv.fraction);
   }
 };
 
@@ -134,7 +134,8 @@ template <typename Rays, typename T, typename Voxel, bool kDerivatives>
 struct ProjectLive {
   DRRKIT_TASK(Rays::kHeader);
   static constexpr int kMaxThreads = 128;
-  static constexpr int kMinBlocks = 0;
+  /// Left to itself, the compiler saves registers, and has few reads under way at once.
+  static constexpr int kMinBlocks = kDerivatives || sizeof(T) > 4 ? 0 : 4;
 
   Rays rays;
   VolumeBatch<const Voxel> volumes;

@@ -58,9 +58,12 @@ template <typename Kind, typename T>
 void ShearedStacks::render(const Queue& queue, const kernels::StackTable& plain, int channels,
                            const Kind& rays, const kernels::MarchOutputs<T>& outputs) const {
   if (!queue.on_gpu()) return cpu::project_sheared(plain, table_, channels, rays, outputs);
+  // Up to four pixels for a thread, as long as the threads still fill a GPU.
+  const auto each = static_cast<int>(std::clamp<kernels::Index>(rays.pixels() * rays.count >> 20, 1, 4));
+  const int apart = ((rays.width - 1) / (each * kernels::kTileWidth) + 1) * kernels::kTileWidth;
   with_channels_of<Kind>(channels, [&](auto count) {
-    queue.for_blocks_on_gpu(kernels::ProjectSheared<Kind, T, count>{rays, plain, table_, outputs}, rays.width,
-                            rays.height, rays.count);
+    queue.for_blocks_on_gpu(kernels::ProjectSheared<Kind, T, count>{rays, plain, table_, outputs, apart},
+                            apart, rays.height, rays.count);
   });
 }
 

@@ -81,7 +81,7 @@ struct FillSheared {
 #endif
 };
 
-/// For each (column, row, view). Rays that no sheared stack serves take the plain ones.
+/// For each (column < columns_apart, row, view). Rays that no sheared stack serves take the plain ones.
 template <typename Rays, typename T, int kChannels>
 struct ProjectSheared {
   DRRKIT_TASK(Rays::kHeader);
@@ -92,6 +92,9 @@ struct ProjectSheared {
   StackTable table;
   ShearedTable sheared;
   MarchOutputs<T> outputs;
+  /// A thread goes on to the pixel this far along its row. The march is so short that a block would otherwise
+  /// spend much of its time waiting for its view.
+  int columns_apart;
 
 #ifdef __CUDACC_RTC__
   struct Fetch {
@@ -110,9 +113,18 @@ struct ProjectSheared {
 
   DRRKIT_SHARED void operator()(int column, int row, int index) const {
     const auto& view = load_block_view<float>(rays, index);
-    const AxisRay<float> ray = along_main_axis(view.ray(column, row), table.swaps);
     const int field = field_class(view, rays, table.size);
-    const ShearedWalk own(table, sheared.axes[ray.axis], ray, field, suits_shear(sheared, view, rays, field));
+    const bool suits = suits_shear(sheared, view, rays, field);
+    DRRKIT_UNROLL(1)
+    for (; column / kTileWidth * kTileWidth < rays.width; column += columns_apart)
+      march_pixel(view, field, suits, smaller(column, rays.width - 1), row, index);
+  }
+
+  template <typename View>
+  DRRKIT_SHARED void march_pixel(const View& view, int field, bool suits, int column, int row,
+                                 int index) const {
+    const AxisRay<float> ray = along_main_axis(view.ray(column, row), table.swaps);
+    const ShearedWalk own(table, sheared.axes[ray.axis], ray, field, suits);
     RaySums<float> sums[kChannels];
     int mine = own.walk.first <= own.walk.last ? ray.axis : 3;
     for (int next = warp_min(mine); next < 3; next = warp_min(mine)) {

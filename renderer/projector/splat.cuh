@@ -1,5 +1,5 @@
-// The transpose of the march, ray-driven: each ray adds to the voxels that it reads. It serves rays that no
-// voxel could find, and the tangent of any back projection.
+// The transpose of the march, ray-driven: each ray adds to the voxels that it reads. It serves free rays, and
+// the tangent of any back projection.
 #pragma once
 
 #include "renderer/device/fixed_point.cuh"

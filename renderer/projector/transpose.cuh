@@ -1,256 +1,283 @@
-// The transpose of ProjectLive for the GPU: a voxel-driven back projection. Each voxel finds the pixels whose
-// rays touch it, so there is no atomic add, and the result is the same from run to run.
+// The transpose of ProjectLive and ProjectCells for the GPU. A block of threads owns a brick of voxels, finds
+// the pixels in its shadow, and adds their rays' samples in shared memory. It adds in fixed point, so the
+// result is the same from run to run.
 #pragma once
 
-#include "renderer/projector/live.cuh"
+#include "renderer/device/thread_block.cuh"
+#include "renderer/projector/splat.cuh"
 #include "renderer/rays/pinhole.cuh"
 
 namespace drrkit::kernels {
 
-/// What a voxel needs to know of a cone beam, to find its own shadow.
-template <typename T>
-struct alignas(16) ConeFootprint {
-  Mat3<T> pixel_from_index;
-  Vec3<T> source;
-  Vec3<T> reach;         ///< of the tents of a block of voxels, in what `pixel_from_index` gives
-  int axes;              ///< bit `a` is set if a ray may have `a` as its main axis; none for a faulty view
-  Vec3<T> shortest_run;  ///< along each axis: no ray reaches the detector sooner
-  Mat3<T> runs;          ///< column `a` times a pixel is its ray's run along axis `a`, in units of `unit`
-  T unit;                ///< longer than any run
+/// A box of a volume's voxels.
+struct Brick {
+  Vec3<int> origin, size;
 };
 
-/// The rows from `first` up to `end`, counted through all images in the order [volume, channel, view].
+/// The pixels of one view whose rays may touch a brick.
 template <typename T>
-struct RowBand {
-  Index first, end;
-  VolumeBatch<T> volumes;
-  ConeFootprint<T>* cones;  ///< [image]
-  /// [axis, row - first, column]: on a ray's main axis, its gradient times its step over the square of its
-  /// run; on the others, 0.
-  T* weights;
+struct BrickShadow {
+  Cone<T> cone;
+  int first_column, first_row, columns, pixels;
+  float most_for_a_voxel;  ///< no voxel is touched by more of them
+  T longest_step;          ///< of their rays, in mm from plane to plane
 
-  DRRKIT_SHARED T* weights_of(int axis, int width) const { return weights + axis * (end - first) * width; }
-
-  /// What one plane of voxels gets from the band. Rows are counted from the band's first.
-  struct Share {
-    T* plane;
-    int k;
-    const ConeFootprint<T>* first_cone;
-    int top, rows;  ///< the first row of that cone's image, and the end of the last one's
-    bool is_first;  ///< no earlier band has written the plane
-  };
-
-  /// The planes of the channels that the band reaches.
-  DRRKIT_SHARED Index depth(int height) const {
-    const Index each = static_cast<Index>(volumes.views_each) * height;
-    return ((end - 1) / each - first / each + 1) * volumes.first.size.z;
+  DRRKIT_SHARED void cast(const Cone<T>& view, const ImageBatch& images, const Brick& brick) {
+    cone = view;
+    const Mat3<T> h = view.index_from_pixel.template as<double>().inverse().template as<T>();
+    // A voxel's weight reaches one voxel further.
+    const Vec3<T> half = (brick.size + Vec3<int>{1, 1, 1}).as<T>() * T(0.5);
+    const Vec3<T> centre = h * (brick.origin.as<T>() + half - Vec3<T>{1, 1, 1} - view.source);
+    const Mat3<T> rows = h.transposed();
+    const T nearest = abs(centre.z) - T(1.01) * dot(absolute(rows.z), half);
+    most_for_a_voxel = 1;
+    const auto range = [&](const Vec3<T>& row, T place, int count) -> Interval<int> {
+      const auto last = static_cast<T>(count - 1);
+      // Level with the source the shadow has no bound.
+      if (!(nearest > 0)) {
+        most_for_a_voxel *= static_cast<float>(count);
+        return {0, count - 1};
+      }
+      constexpr T kRounding = 0.25;
+      const T middle = place / centre.z;
+      const T reach = dot(absolute(mad(rows.z, -middle, row)), half) / nearest + kRounding;
+      const T across_a_voxel = dot(mad(absolute(rows.z), last / 2, absolute(row)), {2, 2, 2}) / nearest;
+      most_for_a_voxel *= static_cast<float>(at_most(last, across_a_voxel) + 1);
+      return {larger(0, saturated(ceil(middle + last / 2 - reach))),
+              smaller(count - 1, saturated(floor(middle + last / 2 + reach)))};
+    };
+    const Interval<int> across = range(rows.x, centre.x, images.width),
+                        down = range(rows.y, centre.y, images.height);
+    const bool is_seen = across.low <= across.high && down.low <= down.high;
+    first_column = across.low;
+    first_row = down.low;
+    columns = is_seen ? across.high + 1 - across.low : 1;
+    pixels = is_seen ? columns * (down.high + 1 - down.low) : 0;
+    most_for_a_voxel = smaller(most_for_a_voxel, static_cast<float>(pixels));
+    longest_step = step_bound(view.world_from_pixel * h, across, down);
   }
-  DRRKIT_SHARED Share share(int z, int height) const {
-    const Index each = static_cast<Index>(volumes.views_each) * height;
-    const int k = z % volumes.first.size.z,
-              channel = static_cast<int>(first / each) + z / volumes.first.size.z;
-    const Index image = larger(first, channel * each) / height;
-    return {
-        volumes.at(channel / volumes.channels, channel % volumes.channels).data + k * volumes.first.strides.z,
-        k,
-        cones + image,
-        static_cast<int>(image * height - first),
-        static_cast<int>(smaller(end, (channel + 1) * each) - first),
-        first <= channel * each};
+
+  /// A ray's step is its length over its run along its main axis. Both are extreme at the shadow's corners.
+  DRRKIT_SHARED T step_bound(const Mat3<T>& axes, const Interval<int>& across,
+                             const Interval<int>& down) const {
+    T length = 0, run = 0;
+    Interval<T> runs[3];
+    DRRKIT_UNROLL(4)
+    for (int n = 0; n < 4; ++n) {
+      const Ray<T> ray = cone.ray(n % 2 == 0 ? across.low : across.high, n < 2 ? down.low : down.high);
+      length = larger(length, ray.length);
+      for (int a = 0; a < 3; ++a) {
+        const T own = ray.direction[a];
+        runs[a] = {n == 0 ? own : smaller(runs[a].low, own), n == 0 ? own : larger(runs[a].high, own)};
+      }
+    }
+    for (const Interval<T>& each : runs) run = larger(run, larger(each.low, -each.high));
+    return smaller(length / run,
+                   sqrt(dot(axes.x, axes.x)) + sqrt(dot(axes.y, axes.y)) + sqrt(dot(axes.z, axes.z)));
   }
 };
 
-/// For each pixel of the band.
-template <typename T>
-struct WeighRays {
+/// For each brick of each channel of each volume, in a for_thread_blocks launch.
+template <typename T, bool kByCells>
+struct BackprojectBricks {
   DRRKIT_TASK();
+  static constexpr int kThreads = 256, kMinBlocks = kByCells || sizeof(T) > 4 ? 2 : 4;
+  /// The largest brick, which with its rim fills a block's shared memory.
+  static constexpr int kSide = sizeof(T) == 4 ? 32 : 16, kSlices = 8;
+  /// These share one scale. More would leave fewer bits for each.
+  static constexpr int kViewsAtOnce = 8;
+
+  using Sum = decltype(bits_of(T{}));  ///< in two's complement
+  /// Adding kRound leaves a term of up to kLargestTerm, rounded, in the low bits.
+  static constexpr T kLargestTerm = sizeof(T) == 4 ? 0x1p21 : 0x1p50, kRound = 6 * kLargestTerm;
+  static constexpr double kLargestSum = sizeof(T) == 4 ? 0x1p30 : 0x1p62;
+
   PinholeRays<T> rays;
   ImageGradient<T> gradient;
-  RowBand<T> band;
+  VolumeBatch<T> volumes;
+  Vec3<int> brick_size, bricks;
 
-  DRRKIT_SHARED void operator()(Index pixel) const {
-    const Index line = band.first + pixel / rays.width;
-    const auto image = static_cast<int>(line / rays.height);
-    const int each = band.volumes.views_each, channels = band.volumes.channels;
-    const int index = image / each / channels * each + image % each;
-    const auto column = static_cast<int>(pixel % rays.width), row = static_cast<int>(line % rays.height);
-    const PinholeView<T> view = load_view<T>(rays, index);
-    const AxisRay<T> ray = along_main_axis(view.ray(column, row));
-    const T per_run = unit_of(view) / ray.run;
-    const T weight = ray.step * per_run * per_run * gradient.at(index, image / each % channels, row, column);
-    for (int axis = 0; axis < 3; ++axis)
-      band.weights_of(axis, rays.width)[pixel] = axis == ray.axis ? weight : 0;
-    if (column == 0 && row == 0) band.cones[image] = footprint_of(view);
-  }
+  /// With a rim of one voxel, which takes what belongs to other bricks. Odd rows spread over the banks.
+  static constexpr int kRow = kSide + 3, kSlice = kRow * (kSide + 2);
+  struct Shared {
+    Sum sums[kSlice * (kSlices + 2)];
+    BrickShadow<T> shadows[kViewsAtOnce];
+    Sum largest;  ///< the bits of a bound on the weights
+  };
 
-  static DRRKIT_SHARED T unit_of(const Cone<T>& view) {
-    const Mat3<T>& m = view.index_from_pixel;
-    return dot(absolute(m.x) * view.middle_column + absolute(m.y) * view.middle_row + absolute(m.z),
-               {1, 1, 1});
-  }
+  DRRKIT_SHARED void operator()(int block, Shared& shared) const {
+    const Vec3<int> origin{block % bricks.x * brick_size.x, block / bricks.x % bricks.y * brick_size.y,
+                           block / bricks.x / bricks.y % bricks.z * brick_size.z};
+    const Vec3<int> rest = volumes.first.size - origin;
+    const Brick brick{
+        origin,
+        {smaller(rest.x, brick_size.x), smaller(rest.y, brick_size.y), smaller(rest.z, brick_size.z)}};
+    const int image = block / bricks.x / bricks.y / bricks.z;
+    const int volume = image / volumes.channels, channel = image % volumes.channels;
+    const int start = volume * volumes.views_each, end = smaller(rays.count, start + volumes.views_each);
+    Sum* const sums = shared.sums + 1 + kRow + kSlice;
+    for_voxels(brick, [&](const Vec3<int>& at) { sums[offset_of(at)] = 0; });
 
-  DRRKIT_SHARED ConeFootprint<T> footprint_of(const PinholeView<T>& view) const {
-    const auto corner = [&](int n) {
-      return view.index_from_pixel * view.pixel(n % 2 * (rays.width - 1), n / 2 * (rays.height - 1));
-    };
-    int axes = view.is_valid() ? 7 : 0;
-    T shortest[3];
-    for (int a = 0; a < 3; ++a) {
-      Interval<T> runs{T(1e30), T(-1e30)};
-      for (int n = 0; n < 4; ++n) runs = {smaller(runs.low, corner(n)[a]), larger(runs.high, corner(n)[a])};
-      shortest[a] = larger(runs.low, -runs.high);
-      // An axis leads nowhere if another leads it, in one direction, at all four corners of the image.
-      for (int b = 0; b < 3; ++b) {
-        int votes = 0;
-        for (int n = 0; n < 4; ++n)
-          votes += abs(corner(n)[b]) <= abs(corner(n)[a]) * T(1.001) ? 0 : corner(n)[b] > 0 ? 1 : -1;
-        if (votes == 4 || votes == -4) axes &= ~(1 << a);
+    for (int first = start; first < end; first += kViewsAtOnce) {
+      const int count = smaller(kViewsAtOnce, end - first);
+      if (ThreadBlock::rank() == 0) shared.largest = 0;
+      ThreadBlock::sync();
+      for (int n = ThreadBlock::rank(); n < count; n += ThreadBlock::size()) {
+        const PinholeView<T> view = load_view<T>(rays, first + n);
+        shared.shadows[n].cast(view, rays, brick);
+        if (!view.is_valid()) ThreadBlock::maximise(shared.largest, bits_of(static_cast<T>(not_a_number())));
       }
-    }
-    const Mat3<T> inverse = view.index_from_pixel.template as<double>().inverse().template as<T>();
-    return {inverse,
-            view.source,
-            (absolute(inverse.x) + absolute(inverse.y) + absolute(inverse.z)) * T(1.5),
-            axes,
-            {shortest[0], shortest[1], shortest[2]},
-            view.index_from_pixel.transposed() * (1 / unit_of(view)),
-            unit_of(view)};
-  }
-};
+      ThreadBlock::sync();
+      Sum largest = 0;
+      for_pixels(shared, first, count, channel, [&](const BrickShadow<T>& shadow, int, int, T value) {
+        largest = larger(largest, bits_of(abs(value * shadow.longest_step)));
+      });
+      if (largest != 0) ThreadBlock::maximise(shared.largest, largest);
+      ThreadBlock::sync();
 
-/// For each (i / 2, j / 2, plane): a block of four voxels. Across any axis those are two pairs that are
-/// neighbours along u, and so have most of their rays in common. A band after the first adds to the voxels.
-template <typename T>
-struct GatherVoxels {
-  DRRKIT_TASK();
-  int width, height;
-  RowBand<T> band;
-
-  struct Window {
-    int first_column, last_column, first_row, last_row;
-    bool is_ahead = false;  ///< all of the pair's tents are in front of the source
-  };
-  struct Pair {
-    T low = 0, high = 0;
-  };
-
-  DRRKIT_SHARED void operator()(int x, int y, int z) const {
-    const auto [plane, k, first_cone, first_top, rows, is_first] = band.share(z, height);
-    const Voxels<T>& voxels = band.volumes.first;
-    const Vec3<T> corner = Vec3<int>{2 * x, 2 * y, k}.as<T>();
-    T sums[2][2] = {};  // [j][i]
-    const ConeFootprint<T>* next = first_cone;
-    for (int top = first_top; top < rows; top += height) {
-      const ConeFootprint<T>& cone = *next++;
-      if (cone.axes == 0) sums[0][0] = sums[0][1] = sums[1][0] = sums[1][1] = not_a_number();
-      const Vec3<T> from_source = corner - cone.source;
-      if (is_beside(cone, from_source + Vec3<T>{T(0.5), T(0.5), 0})) continue;
-      if ((cone.axes & 1) != 0) add_pairs<0>(cone, top, rows, from_source, sums);
-      if ((cone.axes & 2) != 0) add_pairs<1>(cone, top, rows, from_source, sums);
-      if ((cone.axes & 4) != 0) add_pairs<2>(cone, top, rows, from_source, sums);
-    }
-    for (int n = 0; n < 4; ++n) {
-      const int i = 2 * x + n % 2, j = 2 * y + n / 2;
-      if (i >= voxels.size.x || j >= voxels.size.y) continue;
-      T& voxel = plane[i * voxels.strides.x + j * voxels.strides.y];
-      voxel = (is_first ? 0 : voxel) + sums[n / 2][n % 2];
+      const double unit = unit_of(shared, count), per_unit = 1 / unit;
+      const bool is_empty = shared.largest == 0;
+      if (!is_empty && is_finite(unit)) {
+        for_pixels(shared, first, count, channel,
+                   [&](const BrickShadow<T>& shadow, int column, int row, T value) {
+                     if (value == 0) return;
+                     const AxisRay<T> ray = along_main_axis(shadow.cone.ray(column, row));
+                     add_ray(ray, static_cast<T>(ray.step * value * per_unit), brick, sums);
+                   });
+      }
+      ThreadBlock::sync();
+      if (is_empty && first > start) continue;
+      const Voxels<T> voxels = volumes.at(volume, channel);
+      for_voxels(brick, [&](const Vec3<int>& at) {
+        const Vec3<int> place = brick.origin + at;
+        T& voxel =
+            voxels.data[place.x * voxels.strides.x + place.y * voxels.strides.y + place.z * voxels.strides.z];
+        voxel = (first == start ? 0 : voxel) + static_cast<T>(value_of(sums[offset_of(at)]) * unit);
+        sums[offset_of(at)] = 0;
+      });
     }
   }
 
-  /// Whether no line through the source and a pixel comes near a block's middle.
-  DRRKIT_SHARED bool is_beside(const ConeFootprint<T>& cone, const Vec3<T>& from_source) const {
-    const Vec3<T> at = absolute(cone.pixel_from_index * from_source);
-    const T half_depth = (at.z + cone.reach.z) / 2;
-    return at.x - cone.reach.x > half_depth * static_cast<T>(width) ||
-           at.y - cone.reach.y > half_depth * static_cast<T>(height);
+  static DRRKIT_SHARED int offset_of(const Vec3<int>& at) { return at.x + at.y * kRow + at.z * kSlice; }
+  static DRRKIT_SHARED double value_of(unsigned sum) { return static_cast<int>(sum); }
+  static DRRKIT_SHARED double value_of(unsigned long long sum) {
+    return static_cast<double>(static_cast<Index>(sum));
+  }
+  static DRRKIT_SHARED void add_product(Sum& sum, T a, T b) {
+    ThreadBlock::add(sum, bits_of(mad(a, b, kRound)) - bits_of(kRound));
   }
 
-  /// From the rays whose main axis is kAxis.
-  template <int kAxis>
-  DRRKIT_SHARED void add_pairs(const ConeFootprint<T>& cone, int top, int rows, const Vec3<T>& from_source,
-                               T (&sums)[2][2]) const {
-    const Pair first = gather<kAxis>(cone, top, rows, from_source);
-    const Pair second =
-        gather<kAxis>(cone, top, rows, from_source + (kAxis == 0 ? Vec3<T>{1, 0, 0} : Vec3<T>{0, 1, 0}));
-    sums[0][0] += first.low;
-    sums[0][1] += kAxis == 0 ? second.low : first.high;
-    sums[1][0] += kAxis == 0 ? first.high : second.low;
-    sums[1][1] += second.high;
+  /// The smallest that lets no term and no sum overflow. A weight that is not finite makes the brick NaN.
+  static DRRKIT_SHARED double unit_of(const Shared& shared, int count) {
+    double terms = 0, largest = 0;
+    for (int n = 0; n < count; ++n) terms += shared.shadows[n].most_for_a_voxel;
+    if constexpr (sizeof(T) == 4) {
+      largest = float_of(shared.largest);
+    } else {
+      largest = double_of(shared.largest);
+    }
+    const double unit = largest * larger(1.0 / kLargestTerm, terms / kLargestSum);
+    return unit < 1e-300 ? 1e-300 : unit;
   }
 
-  /// A voxel's weight is a tent on a square of its plane. These pixels hold the shadow of a pair's two
-  /// squares.
-  template <int kAxis>
-  DRRKIT_SHARED Window shadow(const ConeFootprint<T>& cone, const Vec3<T>& from_source) const {
-    const Vec3<T> step = cone.pixel_from_index.column(u_axis_of(kAxis));
-    const Vec3<T> centre = mad(step, T(0.5), cone.pixel_from_index * from_source);
-    const Vec3<T> u = step * T(1.5), v = cone.pixel_from_index.column(v_axis_of(kAxis));
-    const T spread = abs(u.z) + abs(v.z);
-    // The plane next to the source also counts for rays that leave it behind, whose lines meet it at a
-    // negative depth.
-    if (centre.z + spread <= 0 && abs(from_source[kAxis]) >= 1) return {0, -1, 0, -1};
-    // Level with the source the shadow has no bound. Only blocks close to the source come this far.
-    if (!(abs(centre.z) > T(1.01) * spread)) return {0, width - 1, 0, height - 1};
-    const T scale = quick_inverse(centre.z), nearest = quick_inverse(abs(centre.z) - spread);
-    const T x = centre.x * scale, y = centre.y * scale;
-    const T across = (abs(mad(-x, u.z, u.x)) + abs(mad(-x, v.z, v.x))) * nearest;
-    const T down = (abs(mad(-y, u.z, u.y)) + abs(mad(-y, v.z, v.y))) * nearest;
-    const T column = x + static_cast<T>(width - 1) / 2, row = y + static_cast<T>(height - 1) / 2;
-    return {larger(0, saturated(ceil(column - across))),
-            smaller(width - 1, saturated(floor(column + across))), larger(0, saturated(ceil(row - down))),
-            smaller(height - 1, saturated(floor(row + down))), centre.z > 0};
+  template <typename Visit>
+  static DRRKIT_SHARED void for_voxels(const Brick& brick, const Visit& visit) {
+    for (int n = ThreadBlock::rank(); n < kSide * kSide * brick.size.z; n += ThreadBlock::size()) {
+      const Vec3<int> at{n % kSide, n / kSide % kSide, n / (kSide * kSide)};
+      if (at.x < brick.size.x && at.y < brick.size.y) visit(at);
+    }
   }
 
-  template <int kAxis>
-  DRRKIT_SHARED Pair gather(const ConeFootprint<T>& cone, int top, int rows,
-                            const Vec3<T>& from_source) const {
-    Window window = shadow<kAxis>(cone, from_source);
-    window.first_row = larger(window.first_row, -top);
-    window.last_row = smaller(window.last_row, rows - 1 - top);
-    if (window.first_column > window.last_column || window.first_row > window.last_row) return {};
-    const T* weights = band.weights_of(kAxis, width) + static_cast<Index>(top + window.first_row) * width;
-    const T depth = from_source[kAxis];
-    if (window.is_ahead && abs(depth) >= 1 && abs(depth) <= cone.shortest_run[kAxis] - 1)
-      return add_up<kAxis>(weights, cone, window, from_source, [](T weight, T) { return weight; });
-    return add_up<kAxis>(weights, cone, window, from_source, [&](T weight, T run) {
-      return weight * share_between(T(0), abs(run) * cone.unit, run > 0 ? depth : -depth);
-    });
-  }
-
-  /// A ray passes the pair's lower voxel at (off_u, off_v) / run, and those three are linear in its pixel. So
-  /// its tents, times the square of its run, take no division. `share(weight, run)` scales a weight by how
-  /// much of the pair's plane lies between the ray's ends.
-  template <int kAxis, typename Share>
-  DRRKIT_SHARED Pair add_up(const T* weights, const ConeFootprint<T>& cone, const Window& window,
-                            const Vec3<T>& from_source, const Share& share) const {
-    const Vec3<T> runs = cone.runs.column(kAxis);
-    const auto off = [&](int axis) {
-      return mad(runs, -from_source[axis], cone.runs.column(axis) * from_source[kAxis]);
-    };
-    const Mat3<T> ray_from_pixel = Mat3<T>{off(u_axis_of(kAxis)), off(v_axis_of(kAxis)), runs}.transposed();
-    Pair pair;
-    const auto add = [&](const Vec3<T>& ray, T weight) {
-      const T run = abs(ray.z), along_v = positive_part(run - abs(ray.y)) * share(weight, ray.z);
-      pair.low = mad(positive_part(run - abs(ray.x)), along_v, pair.low);
-      pair.high = mad(positive_part(run - abs(ray.x - ray.z)), along_v, pair.high);
-    };
-    const auto first_row = static_cast<T>(2 * window.first_row + 1 - height) / 2;
-    const auto rows = static_cast<T>(window.last_row - window.first_row);
-    constexpr int kColumns = 4;
-    DRRKIT_UNROLL(1)
-    for (int column = window.first_column; column <= window.last_column; column += kColumns) {
-      const Vec3<T> top = ray_from_pixel * Vec3<T>{static_cast<T>(2 * column + 1 - width) / 2, first_row, 1};
-      const T* line = weights + column;
+  /// Calls `visit(shadow, column, row, gradient)` for this thread's share of the pixels in the shadows.
+  template <typename Visit>
+  DRRKIT_SHARED void for_pixels(const Shared& shared, int first, int count, int channel,
+                                const Visit& visit) const {
+    // Each view goes on with the thread at which the last one ended.
+    unsigned pixel = ThreadBlock::rank();
+    for (int n = 0; n < count; pixel -= shared.shadows[n++].pixels) {
+      const BrickShadow<T>& shadow = shared.shadows[n];
+      const unsigned columns = shadow.columns, pixels = shadow.pixels;
       DRRKIT_UNROLL(1)
-      // NOLINTNEXTLINE(bugprone-float-loop-counter): it is a small whole number.
-      for (T row = 0; row <= rows; row += 1, line += width) {
-        Vec3<T> ray = mad(ray_from_pixel.y, row, top);
-        for (int n = 0; n < kColumns; ++n, ray = ray + ray_from_pixel.x) {
-          if (n == 0 || column + n <= window.last_column) add(ray, line[n]);
-        }
+      for (; pixel < pixels; pixel += ThreadBlock::size()) {
+        const int column = shadow.first_column + static_cast<int>(pixel % columns),
+                  row = shadow.first_row + static_cast<int>(pixel / columns);
+        visit(shadow, column, row, gradient.at(first + n, channel, row, column));
       }
     }
-    return pair;
+  }
+
+  static DRRKIT_SHARED void add_ray(AxisRay<T> ray, T weight, const Brick& brick, Sum* sums) {
+    const Vec3<T> origin =
+        Vec3<int>{brick.origin[ray.axis], brick.origin[ray.u_axis], brick.origin[ray.v_axis]}.as<T>();
+    if constexpr (kByCells) {
+      ray.source -= origin.x;
+      ray.u = mad(origin.x, ray.du, ray.u) - origin.y;
+      ray.v = mad(origin.x, ray.dv, ray.v) - origin.z;
+      splat_cells(ray, Voxels<Sum>{sums, brick.size, {1, kRow, kSlice}}, RaySums<T>{.value = weight},
+                  [](Sum& sum, T amount) { add_product(sum, amount, 1); });
+    } else {
+      const int planes = brick.origin[ray.axis] + brick.size[ray.axis];
+      const T u_end = origin.y + static_cast<T>(brick.size[ray.u_axis]),
+              v_end = origin.z + static_cast<T>(brick.size[ray.v_axis]);
+      Interval<T> span{origin.x, static_cast<T>(planes - 1)};
+      span.clip(ray.u, ray.du, origin.y - 1, u_end);
+      span.clip(ray.v, ray.dv, origin.z - 1, v_end);
+      Walk<T> walk = walk_planes(ray, span, planes);
+      // The samples between two that are inside are inside too, however they round.
+      const auto is_inside = [&](int plane) {
+        const T u = walk.u_at(static_cast<T>(plane)) + 1, v = walk.v_at(static_cast<T>(plane)) + 1;
+        return u >= origin.y && u < u_end + 1 && v >= origin.z && v < v_end + 1;
+      };
+      while (walk.first <= walk.last && !is_inside(walk.first)) ++walk.first;
+      while (walk.first < walk.last && !is_inside(walk.last)) --walk.last;
+      walk.is_cut ? add_planes<true>(ray, walk, weight, brick, sums)
+                  : add_planes<false>(ray, walk, weight, brick, sums);
+    }
+  }
+
+  /// The places are the forward march's own, to the bit.
+  template <bool kIsCut>
+  static DRRKIT_SHARED void add_planes(const AxisRay<T>& ray, const Walk<T>& walk, T weight,
+                                       const Brick& brick, Sum* sums) {
+    // In bytes, which spares a multiplication for each corner.
+    constexpr int kBytes = sizeof(Sum);
+    const Vec3<int> strides = Vec3<int>{1, kRow, kSlice} * kBytes;
+    const auto at = [&](int offset) -> Sum& {
+      return *reinterpret_cast<Sum*>(reinterpret_cast<char*>(sums) + offset);
+    };
+    const int stride = strides[ray.axis], u_stride = strides[ray.u_axis], v_stride = strides[ray.v_axis];
+    int plane_offset = walk.first * stride - offset_of(brick.origin) * kBytes;
+    auto place = static_cast<T>(walk.first);
+    DRRKIT_UNROLL(2)
+    for (int plane = walk.first; plane <= walk.last; ++plane, place += 1, plane_offset += stride) {
+      const InnerCell<T> u(walk.u_at(place)), v(walk.v_at(place));
+      const T whole = kIsCut ? weight * share_between(ray.low(), ray.high(), place) : weight;
+      const T far = whole * v.fraction, near = whole - far;
+      const int corner = plane_offset + u.index * u_stride + v.index * v_stride;
+      add_product(at(corner), near, 1 - u.fraction);
+      add_product(at(corner + u_stride), near, u.fraction);
+      add_product(at(corner + v_stride), far, 1 - u.fraction);
+      add_product(at(corner + v_stride + u_stride), far, u.fraction);
+    }
+  }
+
+  /// Bricks are as large as they can be while there are enough to fill a GPU. They depend on the grid alone,
+  /// so that a volume has the same bits in any batch.
+  static DRRKIT_SHARED BackprojectBricks of(const PinholeRays<T>& rays, const ImageGradient<T>& gradient,
+                                            const VolumeBatch<T>& volumes) {
+    constexpr int kEnoughBricks = 512, kSmallestSide = 4;
+    const Vec3<int>& grid = volumes.first.size;
+    Vec3<int> size{kSide, kSide, kSlices};
+    for (;;) {
+      const Vec3<int> bricks{(grid.x - 1) / size.x + 1, (grid.y - 1) / size.y + 1, (grid.z - 1) / size.z + 1};
+      int& longest = size.z >= size.x ? size.z : size.y >= size.x ? size.y : size.x;
+      if (bricks.x * bricks.y * bricks.z >= kEnoughBricks || longest == kSmallestSide)
+        return {rays, gradient, volumes, size, bricks};
+      longest /= 2;
+    }
+  }
+  DRRKIT_SHARED Index blocks() const {
+    return Index{bricks.x} * bricks.y * bricks.z * volumes.channels * volumes.count;
   }
 };
 

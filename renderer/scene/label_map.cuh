@@ -55,7 +55,8 @@ struct IndexLabels {
   }
 };
 
-/// For each (column, row, view): Joseph's method on each label's mask, into the first of its two channels.
+/// For each (column, row, view * parts + part): Joseph's method on each label's mask, into the first of its
+/// two channels. Several threads may share a ray, if a launch with no parts has cleared the lengths.
 template <typename T>
 struct MarchLabels {
   DRRKIT_TASK();
@@ -64,6 +65,7 @@ struct MarchLabels {
   const int* first_channels;  ///< of each label, from 1 on, among `paths`
   int label_count;
   T* paths;
+  int parts;
 
   /// One pixel's lengths. A ray stays in a label for many planes, so it adds those up before it stores them.
   struct Lengths {
@@ -71,26 +73,30 @@ struct MarchLabels {
     const int* first_channels;
     Index channel_size;
     T step;
+    /// Adding this and taking it away rounds to about a thousandth of a step. Sums of such terms are exact,
+    /// and so the same in any order.
+    T round =
+        float_of(bits_of(static_cast<float>(step)) & 0x7f800000U) * (sizeof(T) == 4 ? 0x3p12F : 0x3p41F);
     int label = 0;
-    T planes = 0;
+    T mm = 0;
 
     DRRKIT_SHARED T* of(int which) const { return pixel + first_channels[which - 1] * channel_size; }
     DRRKIT_SHARED void store() const {
       if (label == 0) return;
 #ifdef __CUDACC_RTC__
-      atomicAdd(of(label), planes * step);  // no other thread adds here, but this one need not wait for it
+      atomicAdd(of(label), mm);
 #else
-      *of(label) += planes * step;
+      *of(label) += mm;
 #endif
     }
-    DRRKIT_SHARED void add(int which, T amount) {
+    DRRKIT_SHARED void add(int which, T planes) {
       if (which == 0) return;
       if (which != label) {
         store();
         label = which;
-        planes = 0;
+        mm = 0;
       }
-      planes += amount;
+      mm += mad(planes, step, round) - round;
     }
   };
 
@@ -143,15 +149,16 @@ struct MarchLabels {
     }
   }
 
-  DRRKIT_SHARED void operator()(int column, int row, int index) const {
+  DRRKIT_SHARED void operator()(int column, int row, int layer) const {
+    const int index = layer / larger(parts, 1);
     constexpr int kBlock = LabelVoxels::kBlock, kEdge = LabelVoxels::kPadding - 1;
     const PinholeView<T> view = load_view<T>(rays, index);
     const AxisRay<T> ray = along_main_axis(view.ray(column, row));
     Lengths lengths{paths + rays.offset(column, row, Index{index} * kMaxChannels), first_channels,
                     rays.count * rays.pixels(), ray.step};
-    for (int label = 1; label <= label_count; ++label)
+    for (int label = 1; label <= label_count && parts <= 1; ++label)
       *lengths.of(label) = view.is_valid() ? 0 : not_a_number();
-    if (!view.is_valid()) return;
+    if (!view.is_valid() || parts == 0) return;
     Interval<T> span{kEdge, static_cast<T>(map.size[ray.axis] - 1 - kEdge)};
     span.clip(ray.u, ray.du, kEdge, static_cast<T>(map.size[ray.u_axis] - 1 - kEdge));
     span.clip(ray.v, ray.dv, kEdge, static_cast<T>(map.size[ray.v_axis] - 1 - kEdge));
@@ -159,7 +166,8 @@ struct MarchLabels {
     if (walk.last < walk.first) return;
     // Several blocks are read before one is used, and packed so that no array is indexed.
     constexpr int kAtOnce = 8;
-    for (int group = walk.first / kBlock; group <= walk.last / kBlock; group += kAtOnce) {
+    for (int group = walk.first / kBlock + layer % parts * kAtOnce; group <= walk.last / kBlock;
+         group += parts * kAtOnce) {
       unsigned long long packed = 0;
       DRRKIT_UNROLL(8)
       for (int n = 0; n < kAtOnce; ++n)

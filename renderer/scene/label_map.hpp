@@ -31,9 +31,15 @@ class LabelMap {
   /// `rays` go through `grid()`.
   template <typename T>
   void march(const Queue& queue, const kernels::PinholeRays<T>& rays, T* paths) const {
-    queue.for_pixels(
-        kernels::MarchLabels<T>{rays, map_, blocks_on_device_.get(), static_cast<int>(blocks_.size()), paths},
-        rays);
+    const auto launch = [&](int parts) {
+      queue.for_cells(kernels::MarchLabels<T>{rays, map_, blocks_on_device_.get(),
+                                              static_cast<int>(blocks_.size()), paths, parts},
+                      rays.width, rays.height, kernels::Index{rays.count} * std::max(parts, 1));
+    };
+    // With too few rays to fill a GPU, each would wait for its own reads.
+    const bool splits = queue.on_gpu() && rays.pixels() * rays.count <= 1 << 17;
+    if (splits) launch(0);
+    launch(splits ? 4 : 1);
   }
 
  private:

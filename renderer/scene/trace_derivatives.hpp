@@ -69,7 +69,7 @@ class TraceBackward {
     const kernels::PinholeRays<T> rays = call_.rays_through(live.object, &live.grid);
     backproject(queue_, rays, as_images(back_.paths_of(live), live, rays),
                 call_.arguments.template volumes<T>("the gradient of the fractions", by_fractions),
-                back_.partial_sums, live.by_cells);
+                live.by_cells);
   }
 
  private:

@@ -44,11 +44,9 @@ struct TraceBuffers {
         scratch.take<kernels::FixedPointSum>(rays * kernels::kMaxChannels + 1, !scene.tools.empty());
     structure_planes =
         scratch.take<T>(rays * kernels::kMaxChannels * (1 + kernels::kRayPlanes), !scene.structures.empty());
-    std::size_t count = std::max(
-        backward_scratch_bytes(pixels.count * (scene.live ? scene.live->channels : 1), width, height) /
-            sizeof(double),
-        Queue::partial_count<kernels::PinholeBackward<T>>(pixels.count,
-                                                          static_cast<int>(scene.landmark_names.size())));
+    std::size_t count = std::max(backward_scratch_bytes(pixels.count, width, height) / sizeof(double),
+                                 Queue::partial_count<kernels::PinholeBackward<T>>(
+                                     pixels.count, static_cast<int>(scene.landmark_names.size())));
     for (const ToolPart& tool : scene.tools)
       count = std::max(
           count, Queue::partial_count<kernels::PinholeBackward<T>>(pixels.count, tool.mesh.facet_count));

@@ -52,7 +52,7 @@ const Phantom& torso() {
   return phantom;
 }
 
-const Structure& torso_part(const std::string& name) {
+const Structure& torso_part(std::string_view name) {
   static const std::map<std::string, Structure> structures = structures_of(torso());
   return structures.at(name);
 }

@@ -4,13 +4,12 @@
 #include <numeric>
 
 #include "drrkit/renderer/live.hpp"
-#include "renderer/projector/cells_transpose.cuh"
 #include "tests/renderer/scenes.hpp"
 
 namespace drrkit::test {
 namespace {
 
-template <typename Gather>
+template <bool kByCells>
 void expect_columns_of_the_projection(std::optional<Quality> quality) {
   constexpr int kWidth = 11, kHeight = 9, kNi = 5, kNj = 6, kNk = 4;
   const Grid grid = Grid::centred({kNi, kNj, kNk}, {3, 2, 4});
@@ -40,32 +39,23 @@ void expect_columns_of_the_projection(std::optional<Quality> quality) {
   rays.intrinsics = {batch.intrinsics.data(), 9, 3, 1};
   rays.world_from_index = {placement.data(), 0, 4, 1};
   rays.sdd = panel.sdd;
-  const int rows = batch.count * kHeight;
-  for (const int band_rows : {rows, 7}) {
-    std::vector<kernels::ConeFootprint<double>> cones(batch.count);
-    std::vector<double> band_weights(std::size_t{3} * band_rows * kWidth), voxels(grid.voxel_count(), 12345);
-    const kernels::VolumeBatch<double> volumes{
-        {voxels.data(), {kNi, kNj, kNk}, {1, kNi, kernels::Index{kNi} * kNj}}, 1, 0, 1, batch.count, 0};
-    for (int first = 0; first < rows; first += band_rows) {
-      const kernels::RowBand<double> band{first, std::min(rows, first + band_rows), volumes, cones.data(),
-                                          band_weights.data()};
-      const kernels::WeighRays<double> weigh{rays, {weights.data(), rays.pixels(), 0, kWidth, 1}, band};
-      for (int pixel = 0; pixel < (band.end - first) * kWidth; ++pixel) weigh(pixel);
-      const Gather gather{kWidth, kHeight, band};
-      // One kernel takes a voxel, and the other a block of 2x2.
-      const int ni = quality ? kNi : 3, nj = quality ? kNj : 3;
-      for (int n = 0; n < ni * nj * kNk; ++n) gather(n % ni, n / ni % nj, n / ni / nj);
-    }
-    EXPECT_LT(relative_error(voxels, expected), 1e-12) << band_rows;
-  }
+  std::vector<double> voxels(grid.voxel_count(), 12345);
+  using Task = kernels::BackprojectBricks<double, kByCells>;
+  const Task task = Task::of(
+      rays, {weights.data(), rays.pixels(), 0, kWidth, 1},
+      {{voxels.data(), {kNi, kNj, kNk}, {1, kNi, kernels::Index{kNi} * kNj}}, 1, 0, 1, batch.count, 0});
+  ASSERT_GT(task.blocks(), 1);
+  const auto shared = std::make_unique<typename Task::Shared>();
+  for (int block = 0; block < task.blocks(); ++block) task(block, *shared);
+  EXPECT_LT(relative_error(voxels, expected), 1e-12);
 }
 
 TEST(GpuTransposeOnTheCpu, EachVoxelGetsItsColumnOfTheProjection) {
-  expect_columns_of_the_projection<kernels::GatherVoxels<double>>(std::nullopt);
+  expect_columns_of_the_projection<false>(std::nullopt);
 }
 
 TEST(GpuTransposeOnTheCpu, AndOfTheProjectionCellByCell) {
-  expect_columns_of_the_projection<kernels::GatherCells<double>>(Quality::exact);
+  expect_columns_of_the_projection<true>(Quality::exact);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ constexpr std::uint32_t kItemDelimiter = 0xFFFEE00D;
 constexpr std::uint32_t kSequenceDelimiter = 0xFFFEE0DD;
 constexpr std::uint32_t kUndefinedLength = 0xFFFFFFFF;
 constexpr std::uint64_t kNoEnd = UINT64_MAX;
-// docs/files.md states these limits.
+// docs/reference/file-formats.md states these limits.
 constexpr std::size_t kMaxElements = 8'000'000;
 constexpr std::size_t kMaxHeaderBytes = std::size_t{256} << 20;
 

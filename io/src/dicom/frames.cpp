@@ -8,7 +8,7 @@
 namespace drrkit::io {
 namespace {
 
-constexpr int kMaxFrames = 1 << 18;  // docs/files.md states this limit
+constexpr int kMaxFrames = 1 << 18;  // docs/reference/file-formats.md states this limit
 
 Codec codec_of(const DicomFile& file) {
   if (!file.encapsulated) return Codec::none;

@@ -13,7 +13,7 @@
 namespace drrkit::io {
 namespace {
 
-// docs/files.md states these limits.
+// docs/reference/file-formats.md states these limits.
 constexpr std::size_t kMaxPlaneContours = 10000;
 constexpr std::size_t kMaxOrientations = 64;
 

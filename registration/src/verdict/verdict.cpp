@@ -63,7 +63,7 @@ std::vector<std::string> at_limits(const FitInputs& inputs, std::size_t body, co
 
 /// Why the X-rays do not show a body as it was fitted; empty if they do.
 std::string reason_not_found(const FitInputs& inputs, const BodyFit& fit, const Support& support,
-                             const std::vector<std::string>& pressed, bool anywhere) {
+                             const std::vector<std::string>& pressed, bool is_beaten, bool anywhere) {
   const bool is_single = inputs.xrays.size() == 1;
   if (!support.worst) return "the fit has left the image";
   if (inputs.angle_limits != nullptr && !inputs.angle_limits->allow(fit.motion.rotation(), kLimitTolerance))
@@ -72,6 +72,12 @@ std::string reason_not_found(const FitInputs& inputs, const BodyFit& fit, const 
   if (std::ssize(pressed) > (is_single ? std::ranges::count(pressed, "depth") : 0) && !anywhere) {
     return message("the fit ended at the edge of the range in ", listed(pressed),
                    "; the start may be too far off, so search further, or from anywhere");
+  }
+  if (is_beaten && !anywhere) {
+    return message(
+        std::fixed, std::setprecision(0), "a pose beyond the range, ", fit.rivals[0].mm, " mm and ",
+        fit.rivals[0].degrees,
+        " degrees away, fits far better; the start may be too far off, so search further, or from anywhere");
   }
   if (support.worst->share >= support.worst->needed(inputs.is_cut_out)) return "";
   return message(
@@ -158,10 +164,12 @@ Verdict assess(Optimiser& optimiser, const FitInputs& inputs, const Candidate& b
     }
     describe_uncertainty(body, first_camera, covariances[b], fit);
 
+    const bool is_beaten = !contenders[b].empty() && contenders[b].front().lead <= -kDecisiveLead &&
+                           !is_within(inputs.ranges[b], contenders[b].front().motion);
     std::string reason =
         is_mirrored
             ? "the X-ray is more like this view's mirror image; is it flipped, or are AP and PA mixed up?"
-            : reason_not_found(inputs, fit, supports[b], pressed, options.anywhere);
+            : reason_not_found(inputs, fit, supports[b], pressed, is_beaten, options.anywhere);
     verdict.is_found.push_back(reason.empty());
     if (reason.empty()) reason = reason_ambiguous(fit);
     fit.matched = reason.empty();

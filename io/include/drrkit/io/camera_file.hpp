@@ -14,7 +14,7 @@
 
 namespace drrkit {
 
-/// Whose convention a camera is written in. docs/other-tools.md gives the keys of each.
+/// Whose convention a camera is written in. docs/reference/camera-formats.md gives the keys of each.
 enum class CameraFormat {
   drrkit,
   deepdrr,
