@@ -2,7 +2,7 @@
 
 python scripts/wrist.py FOLDER OUT [STARTS]
 
-No true pose is known, so it finds the bones from anywhere, and then reports how far fits from other starts lie
+No true pose is known. So it finds the bones from anywhere, and reports how far fits from other starts lie
 from that one, and how a fit to one view lies in the other. Distances are means over each bone's voxels.
 """
 

@@ -29,7 +29,9 @@ def main() -> None:
     parser.add_argument(
         "--pelvis", type=Path, nargs=3, metavar=("CT", "LABELS", "NAMES"), help="for deformable registration"
     )
-    parser.add_argument("--xrays", type=Path, help="a folder of the real sets in docs/registration.md")
+    parser.add_argument(
+        "--xrays", type=Path, help="a folder of the real sets in docs/reference/registration-method.md"
+    )
     parser.add_argument("--only", nargs="+", choices=SUITES, help="the default is all that can run here")
     parser.add_argument("--cases", type=int, default=200, help="of registration (default: 200)")
     parser.add_argument("--out", type=Path, default=Path("benchmark"), help="gets the endings .json and .png")

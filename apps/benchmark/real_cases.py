@@ -1,4 +1,4 @@
-"""Real X-rays with reference poses. docs/registration.md says where each set is from, and how good it is."""
+"""Real X-rays with reference poses. docs/reference/registration-method.md describes each set."""
 
 import warnings
 from dataclasses import dataclass

@@ -54,7 +54,7 @@ const Phantom& torso() {
 
 const Structure& torso_part(std::string_view name) {
   static const std::map<std::string, Structure> structures = structures_of(torso());
-  return structures.at(name);
+  return structures.at(std::string(name));
 }
 
 double water_equivalent_litres(const Volume& ct) {

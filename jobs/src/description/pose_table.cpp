@@ -18,7 +18,7 @@ using io::Row;
 
 constexpr int kMatrix = PoseTable::kNamed;  ///< the first of the matrix's 16 entries
 constexpr int kSlots = kMatrix + 16;
-/// Half a million matrices, as numpy.savetxt writes them. docs/jobs.md states this limit.
+/// Half a million matrices, as numpy.savetxt writes them. docs/reference/data-sets.md states this limit.
 constexpr std::uint64_t kMaxTableBytes = std::uint64_t{256} << 20;
 
 /// As PoseTable::Column, and then the matrix.

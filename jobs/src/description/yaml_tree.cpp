@@ -17,7 +17,7 @@ namespace {
 using Kind = YamlTree::Kind;
 using TreePointer = std::shared_ptr<const YamlTree>;
 
-// docs/jobs.md states these limits.
+// docs/reference/data-sets.md states these limits.
 constexpr int kMaxDepth = 32;
 constexpr std::size_t kMaxAliasedBytes = io::kMaxTextBytes;
 constexpr std::size_t kBytesPerNode = 16;  // so that empty values count too

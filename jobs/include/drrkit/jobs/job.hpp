@@ -27,7 +27,8 @@ struct JobObjects {
   std::function<Camera(const Camera&, const Grid&, std::uint64_t)> poses{};
 };
 
-/// The description of a data set, whose keys docs/jobs.md lists. It never changes, so threads may share it.
+/// The description of a data set, whose keys docs/reference/job-keys.md lists. It never changes, so threads
+/// may share it.
 class DRRKIT_API Job {
  public:
   /// From YAML or JSON, whose paths are relative to `folder`. It reads the pose tables, meshes and spectra,
