@@ -16,6 +16,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+# conda's compiler names its environment in LDFLAGS. That folder goes last, or a library there would take the
+# place of one that was just built, or that a wheel carries.
+set(DRRKIT_TOOLCHAIN_RPATH)
+foreach(kind EXE MODULE SHARED)
+  if(CMAKE_${kind}_LINKER_FLAGS MATCHES "-Wl,-rpath,([^ ]+)" AND CMAKE_MATCH_1 STREQUAL "$ENV{CONDA_PREFIX}/lib")
+    set(DRRKIT_TOOLCHAIN_RPATH ${CMAKE_MATCH_1})
+    string(REPLACE "${CMAKE_MATCH_0}" "" CMAKE_${kind}_LINKER_FLAGS "${CMAKE_${kind}_LINKER_FLAGS}")
+  endif()
+endforeach()
+if(DRRKIT_TOOLCHAIN_RPATH)
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -Wl,-rpath,${DRRKIT_TOOLCHAIN_RPATH}")
+endif()
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${DRRKIT_WERROR}>:-Werror>)
 add_link_options(LINKER:--as-needed)

@@ -73,10 +73,9 @@ struct MarchLabels {
     const int* first_channels;
     Index channel_size;
     T step;
-    /// Adding this and taking it away rounds to about a thousandth of a step. Sums of such terms are exact,
-    /// and so the same in any order.
-    T round =
-        float_of(bits_of(static_cast<float>(step)) & 0x7f800000U) * (sizeof(T) == 4 ? 0x3p12F : 0x3p41F);
+    /// Adding this and taking it away rounds to about 2^-14 steps. Sums of such terms are exact up to 512
+    /// steps, and so the same in any order.
+    T round = float_of(bits_of(static_cast<float>(step)) & 0x7f800000U) * (sizeof(T) == 4 ? 0x3p8F : 0x3p37F);
     int label = 0;
     T mm = 0;
 

@@ -80,7 +80,7 @@ def flags():
     found = {}
     for command in COMMANDS:
         text = subprocess.check_output([PROGRAM, *command.split(), "--help"], text=True)
-        starts = re.findall(r"^ {2,10}(-[\w-]+(?:, ?-[\w-]+)*)", text, re.MULTILINE)
+        starts = re.findall(r"^ {2,10}(-[\w-]+(?:, *-[\w-]+)*)", text, re.MULTILINE)
         found[f"drrkit {command}".strip()] = sorted(re.findall(r"-[\w-]+", " ".join(starts)))
     return found
 

@@ -24,13 +24,29 @@ print(open("/proc/self/maps").read())
 @pytest.fixture
 def wheel():
     tag = f"cp{sys.version_info.major}{sys.version_info.minor}"
-    wheel = next(ROOT.glob(f"dist/drrkit-*-{tag}-*.whl"), None)
+    wheel = next(
+        ROOT.glob(f"dist/drrkit-*-{'cp312-abi3' if sys.version_info >= (3, 12) else tag}-*.whl"), None
+    )
     if wheel is None:
         pytest.skip("dist/ holds no wheel; scripts/test builds one")
     return wheel
 
 
+def is_built_with_conda(wheel):
+    return "drrkit/licenses/libitk/LICENSE" in zipfile.ZipFile(wheel).namelist()
+
+
+def test_from_conda_it_carries_the_notices_of_its_libraries(wheel):
+    if not list(Path(sys.base_prefix).glob("conda-meta/libitk-[0-9]*.json")):
+        pytest.skip("this Python is not from a conda environment with ITK")
+    with zipfile.ZipFile(wheel) as archive:
+        for path, words in ("libitk/LICENSE", b"Apache"), ("libtiff/LICENSE.md", b"Leffler"):
+            assert words in archive.read(f"drrkit/licenses/{path}")
+
+
 def test_it_carries_the_notices_of_its_libraries(wheel):
+    if is_built_with_conda(wheel):
+        pytest.skip("its libraries are not the system's")
     with zipfile.ZipFile(wheel) as archive:
         for package in ("libinsighttoolkit5*", "libgdcm3*", "libtiff[0-9]*", "libeigen3-dev"):
             notices = list(Path("/usr/share/doc").glob(f"{package}/copyright"))

@@ -31,6 +31,17 @@ void add_scene_node(const aiScene& scene, const aiNode& node, const aiMatrix4x4&
     add_scene_node(scene, *child, world_from_node, soup);
 }
 
+/// Assimp 6 never gets past a comment in an OFF file.
+std::string without_comments(std::string_view text) {
+  std::string kept;
+  bool is_comment = false;
+  for (const char each : text) {
+    is_comment = each == '#' || (is_comment && each != '\n' && each != '\r');
+    if (!is_comment) kept += each;
+  }
+  return kept;
+}
+
 }  // namespace
 
 TriangleSoup parse_with_assimp(std::string_view bytes, const std::string& extension) {
@@ -38,6 +49,8 @@ TriangleSoup parse_with_assimp(std::string_view bytes, const std::string& extens
   // Assimp would look for it until its time runs out.
   if (extension == "ply" && bytes.find("end_header") == std::string_view::npos)
     refuse("it is cut short, or is no .ply mesh: its header has no end");
+  const std::string off = extension == "off" ? without_comments(bytes) : "";
+  if (!off.empty()) bytes = off;
   return parse_isolated(bytes.size(), [&] {
     Assimp::Importer importer;
     const aiScene* scene = importer.ReadFileFromMemory(bytes.data(), bytes.size(), 0, extension.c_str());
