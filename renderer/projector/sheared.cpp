@@ -58,8 +58,13 @@ template <typename Kind, typename T>
 void ShearedStacks::render(const Queue& queue, const kernels::StackTable& plain, int channels,
                            const Kind& rays, const kernels::MarchOutputs<T>& outputs) const {
   if (!queue.on_gpu()) return cpu::project_sheared(plain, table_, channels, rays, outputs);
-  // Up to four pixels for a thread, as long as the threads still fill a GPU.
-  const auto each = static_cast<int>(std::clamp<kernels::Index>(rays.pixels() * rays.count >> 20, 1, 4));
+  // Where most marches are short, a thread takes up to four pixels, as long as the threads still fill a GPU.
+  constexpr int kFewLayers = 64;
+  const auto short_axes = std::ranges::count_if(table_.axes, [](const kernels::ShearedStack& stack) {
+    return stack.u.count > 0 && stack.layering.layers <= kFewLayers;
+  });
+  const auto each = static_cast<int>(
+      std::clamp<kernels::Index>(rays.pixels() * rays.count >> 20, 1, short_axes >= 2 ? 4 : 1));
   const int apart = ((rays.width - 1) / (each * kernels::kTileWidth) + 1) * kernels::kTileWidth;
   with_channels_of<Kind>(channels, [&](auto count) {
     queue.for_blocks_on_gpu(kernels::ProjectSheared<Kind, T, count>{rays, plain, table_, outputs, apart},

@@ -80,6 +80,18 @@ def test_gradients_and_free_rays_hold_at_any_budget(device, cloud, memory):
     assert error(projector.project_rays(*rays), projector(poses, K).cpu().numpy()) < 1e-3
 
 
+@pytest.mark.gpu
+def test_a_launch_whose_threads_take_several_pixels_changes_no_bit(chest):
+    projector = drrkit.Projector(chest, "cuda", memory="4 GB")
+    arm = drrkit.CArm(drrkit.Panel(275, 243, 1.2), isocentre=chest.centre)
+    views = [arm.camera(angle, angle % 20) for angle in range(0, 335, 5)]
+    together = projector.render(views)
+    for n in 0, 9, 66:
+        np.testing.assert_array_equal(together[n], projector.render(views[n]))
+    exact = drrkit.Projector(chest, "cuda", "exact").render(views)
+    assert max(map(error, together, exact)) < 1e-3
+
+
 def test_what_cannot_fit_or_be_read_says_so(cloud):
     with pytest.raises(drrkit.InvalidArgument, match=r"memory is 1000000 bytes.* at least 2661120"):
         drrkit.Projector(cloud, "cpu", memory="1MB").render(views_of(cloud, 200))

@@ -75,6 +75,14 @@ def test_a_phantoms_spine_in_a_small_field_is_right_or_not_matched(fine, device)
     assert [errors(fit)[1] < 1 or not fit.matched for fit in fits] == [True] * 4 and fits[2].matched
 
 
+def test_a_better_pose_beyond_the_range_is_named(fine, device):
+    camera = drrkit.CArm(drrkit.Panel(96, 96, 2.27), 750, drrkit.Point3D(0, 50, 0)).camera(5, 0)
+    xray, registrar = xrays_of([camera], [fine.ct])[0], drrkit.Registrar(fine.ct, device)
+    result = registrar.solve(xray, camera, start=[off(0, (0, 0, -26))], starts=1, search_mm=10)
+    assert not result.matched and "beyond the range" in result.reason
+    assert errors(result.bodies[0].rivals[0])[1] < 2
+
+
 @pytest.mark.parametrize("views", [1, 2])
 def test_a_box_about_a_vertebra_is_matched_within_its_range(fine, device, views):
     names = [name for name in fine.label_names if name.startswith("vertebra")]

@@ -58,5 +58,39 @@ TEST(GpuTransposeOnTheCpu, AndOfTheProjectionCellByCell) {
   expect_columns_of_the_projection<true>(Quality::exact);
 }
 
+// All rays meet in a few voxels, with one sign, which is the most that a fixed-point sum can be asked to
+// hold.
+TEST(GpuTransposeOnTheCpu, InFloat32NoSumOverflowsAtAnyScale) {
+  constexpr int kSide = 160, kViews = 9;
+  const Grid grid = Grid::centred({6, 6, 6}, {9, 2, 5});
+  std::vector<Camera> cameras;
+  cameras.reserve(kViews);
+  for (int n = 0; n < kViews; ++n)
+    cameras.push_back(CArm{Panel{kSide, kSide, 0.02, 0.02, 100}, 60, {}}.camera(7.0 * n, n));
+  Batch<float> batch(Device::cpu(), cameras);
+  std::vector<float> placement, ones(grid.voxel_count(), 1);
+  append(placement, grid.world_from_index());
+  batch.views.world_from_index = Array(placement.data(), {4, 4});
+  project(Array(ones.data(), {6, 6, 6}), batch.views, {batch.images.array()});
+  const double path =
+      std::accumulate(batch.images.data(), batch.images.data() + std::size_t{kViews} * kSide * kSide, 0.0);
+
+  kernels::PinholeRays<float> rays{};
+  static_cast<kernels::ImageBatch&>(rays) = {kViews, kSide, kSide};
+  rays.world_from_camera = {batch.poses.data(), 16, 4, 1};
+  rays.intrinsics = {batch.intrinsics.data(), 9, 3, 1};
+  rays.world_from_index = {placement.data(), 0, 4, 1};
+  rays.sdd = 100;
+  using Task = kernels::BackprojectBricks<float, false>;
+  const auto shared = std::make_unique<Task::Shared>();
+  for (const float value : {1e-30F, -1.0F, 1e30F}) {
+    std::vector<float> voxels(grid.voxel_count());
+    const Task task =
+        Task::of(rays, {&value, 0, 0, 0, 0}, {{voxels.data(), {6, 6, 6}, {1, 6, 36}}, 1, 0, 1, kViews, 0});
+    for (int block = 0; block < task.blocks(); ++block) task(block, *shared);
+    EXPECT_NEAR(std::accumulate(voxels.begin(), voxels.end(), 0.0) / value / path, 1, 1e-4) << value;
+  }
+}
+
 }  // namespace
 }  // namespace drrkit::test
