@@ -1,6 +1,5 @@
 """Sphinx's settings for the manual. `scripts/docs` builds it."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -30,6 +29,26 @@ autoclass_content = "both"
 autodoc_member_order = "groupwise"
 napoleon_use_ivar = True
 
-breathe_projects = {"drrkit": os.environ["DRRKIT_DOXYGEN_XML"]}
-breathe_default_project = "drrkit"
+# A project for each folder of installed headers, since some headers share a name.
+root = Path(__file__).resolve().parents[1]
+folders = [
+    root / "support/include/drrkit",
+    *root.glob("[a-z]*/include/drrkit/*/"),
+    root / "renderer/torch/include/drrkit/torch",
+]
+breathe_projects_source = {
+    folder.name: (str(folder), sorted(each.name for each in folder.glob("*.hpp")))
+    for folder in folders
+    if folder.is_dir()
+}
+breathe_doxygen_config_options = {
+    "EXTRACT_ALL": "YES",
+    "DISTRIBUTE_GROUP_DOC": "YES",
+    "MACRO_EXPANSION": "YES",
+    "PREDEFINED": "DRRKIT_API=",
+    "QUIET": "YES",
+    "WARN_AS_ERROR": "FAIL_ON_WARNINGS",
+}
 breathe_show_include = False
+# Breathe declares the namespace anew for each header.
+suppress_warnings = ["duplicate_declaration.cpp"]

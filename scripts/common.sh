@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build ccache python3-pip libeigen3-dev libinsigh
   libyaml-cpp-dev libassimp-dev libgif-dev libpugixml-dev libturbojpeg0-dev libwebp-dev)
 test_packages=(git libgtest-dev libgmock-dev python3-dev python3-venv plastimatch dicom3tools)
 wheel_python_packages=(numpy scikit-build-core nanobind)
-docs_python_packages=(sphinx myst-parser breathe furo sphinxcontrib-mermaid)
+docs_python_packages=(sphinx myst-parser 'breathe==5.*' furo sphinxcontrib-mermaid)
 test_python_packages=(torch pytest pytest-xdist nibabel pillow pydicom scipy xraylib ray webdataset
   nanodrr einops fastcore kornia pandas SimpleITK torchio monai lightning pycocotools pyyaml matplotlib)
 

@@ -16,6 +16,10 @@ from drrkit import _core
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(_core.__file__).parent / "bin/drrkit"
+PUBLIC_SECTIONS = (
+    "briefdescription detaileddescription innernamespace enum typedef var innerclass func "
+    "public-type public-attrib public-static-attrib public-func public-static-func"
+)
 FOREIGN_BASES = "BaseException, Dataset, Generic, IterableDataset, Module"
 
 
@@ -68,6 +72,8 @@ class PythonNames(GeneratedMarkdown):
                 yield rst(f".. autoclass:: {name}\n   :members:\n   :inherited-members: {FOREIGN_BASES}")
             elif callable(member):
                 yield rst(f".. autofunction:: {name}")
+            else:
+                yield rst(f".. autodata:: {name}")
 
 
 class CppHeaders(GeneratedMarkdown):
@@ -79,7 +85,9 @@ class CppHeaders(GeneratedMarkdown):
         for header in sorted((ROOT / self.arguments[0]).glob("*.hpp")):
             name = header.as_posix().rpartition("/include/")[2]
             yield f"### `{name}`"
-            yield rst(f".. doxygenfile:: {name}")
+            yield rst(
+                f".. autodoxygenfile:: {header.name}\n   :project: {header.parent.name}\n   :sections: {PUBLIC_SECTIONS}"
+            )
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
