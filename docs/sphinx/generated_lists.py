@@ -85,9 +85,8 @@ class CppHeaders(GeneratedMarkdown):
         for header in sorted((ROOT / self.arguments[0]).glob("*.hpp")):
             name = header.as_posix().rpartition("/include/")[2]
             yield f"### `{name}`"
-            yield rst(
-                f".. autodoxygenfile:: {header.name}\n   :project: {header.parent.name}\n   :sections: {PUBLIC_SECTIONS}"
-            )
+            options = f"   :project: {header.parent.name}\n   :sections: {PUBLIC_SECTIONS}"
+            yield rst(f".. autodoxygenfile:: {header.name}\n{options}")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:

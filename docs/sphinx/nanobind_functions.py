@@ -26,6 +26,7 @@ def shorten_signature(*arguments: Any) -> tuple[str | None, str | None]:
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
+    app.setup_extension("sphinx.ext.autodoc")
     app.connect("autodoc-process-signature", shorten_signature)
     answer_for_nanobind("isfunction", True)
     answer_for_nanobind("isroutine", True)
