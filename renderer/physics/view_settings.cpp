@@ -66,7 +66,8 @@ const VaryingSetting& VaryingSettings::at(std::string_view name) const {
 const VaryingSetting& VaryingSettings::to_vary(std::string_view name) const {
   const VaryingSetting& setting = at(name);
   require_that(!setting.is_off, "a view cannot have its own ", name,
-               " unless the simulator is made with that setting, or for a display's setting with a display");
+               " unless the simulator is made with that setting, or for a display's setting with a display",
+               name.starts_with("grid_") ? "; a grid also needs scatter" : "");
   return setting;
 }
 
