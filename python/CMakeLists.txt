@@ -29,7 +29,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION drrkit COMPONENT
 install(TARGETS drrkit drrkit_geometry drrkit_io drrkit_device drrkit_renderer drrkit_registration drrkit_jobs
         RUNTIME DESTINATION drrkit/bin COMPONENT wheel EXCLUDE_FROM_ALL
         LIBRARY DESTINATION drrkit/lib COMPONENT wheel EXCLUDE_FROM_ALL)
-install(CODE "set(program $<TARGET_FILE:drrkit>)\nset(carries ${DRRKIT_CARRY_LIBRARIES})" COMPONENT wheel EXCLUDE_FROM_ALL)
+install(CODE "set(program \"$<TARGET_FILE:drrkit>\")\nset(carries ${DRRKIT_CARRY_LIBRARIES})" COMPONENT wheel EXCLUDE_FROM_ALL)
 install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/CarryLibraries.cmake COMPONENT wheel EXCLUDE_FROM_ALL)
 file(GLOB nanobind_notice ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${nanobind_notice} DESTINATION drrkit/licenses/nanobind COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -16,9 +16,9 @@ export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_CXX_COMPILER_LAUNCHER=ccache
 export CXX=${CXX:-g++}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
-# An active conda environment with ITK, as environment.yml makes one, takes the place of the system's packages.
+# An active conda environment like that of environment.yml takes the place of the system's packages.
 toolchain=system
-if [[ -n ${CONDA_PREFIX:-} ]] && compgen -G "$CONDA_PREFIX/lib/cmake/ITK*" >/dev/null; then
+if [[ -n ${CONDA_PREFIX:-} && -d $CONDA_PREFIX/include/hwy ]] && compgen -G "$CONDA_PREFIX/lib/cmake/ITK*" >/dev/null; then
   toolchain=$CONDA_PREFIX
   export CMAKE_PREFIX_PATH=$CONDA_PREFIX${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
 fi
@@ -45,7 +45,8 @@ install_packages() {
   ((EUID == 0)) || root=(sudo)
   echo "Installing ${missing[*]}" >&2
   if ! "${root[@]}" apt-get update -qq; then
-    echo "apt-get could not run. $without_root" >&2
+    echo "apt-get could not run. As root, this would do: apt-get install ${missing[*]}" >&2
+    echo "$without_root" >&2
     return 1
   fi
   "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
@@ -69,6 +70,8 @@ install_test_packages() {
 
 # Configures build/, with any further arguments for CMake.
 configure() {
+  # A configuration that failed has still cached its compiler.
+  [[ -f build/build.ninja || -f build/Makefile ]] || rm -f build/CMakeCache.txt
   cmake -S . -B build --log-level=WARNING -DDRRKIT_WERROR="${DRRKIT_WERROR:-OFF}" "$@"
   echo "$toolchain" >build/toolchain
 }

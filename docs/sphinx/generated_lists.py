@@ -42,21 +42,12 @@ def help_of(*command: str) -> str:
 class ProgramHelp(GeneratedMarkdown):
     """Each command's --help."""
 
-    def blocks(self) -> Iterator[str]:
-        commands = re.split("subcommands:", help_of(), flags=re.IGNORECASE)[1]
-        for command in re.findall(r"^  (\w+)", commands, re.MULTILINE):
-            yield f"## drrkit {command}"
-            yield f"```text\n{help_of(command).strip()}\n```"
-
-
-class JobKeys(GeneratedMarkdown):
-    """The keys that the job's reader accepts."""
-
-    def blocks(self) -> Iterator[str]:
-        for name, about, keys in _core.job_keys():
-            yield "## " + (name.capitalize() if " " in name else f"`{name}`" if name else "The top level")
-            yield about
-            yield "\n".join(f"- **`{key}`**: {meaning}" for key, meaning in keys)
+    def blocks(self, *parents: str) -> Iterator[str]:
+        listed = re.search(r"^subcommands:\n((?: .*\n)*)", help_of(*parents), re.IGNORECASE | re.MULTILINE)
+        for command in re.findall(r"^  (\w+)", listed[1] if listed else "", re.MULTILINE):
+            yield " ".join(["#" * (2 + len(parents)), "drrkit", *parents, command])
+            yield f"```text\n{help_of(*parents, command).strip()}\n```"
+            yield from self.blocks(*parents, command)
 
 
 class PythonNames(GeneratedMarkdown):
@@ -91,7 +82,6 @@ class CppHeaders(GeneratedMarkdown):
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("program-help", ProgramHelp)
-    app.add_directive("job-keys", JobKeys)
     app.add_directive("python-names", PythonNames)
     app.add_directive("cpp-headers", CppHeaders)
     return {"parallel_read_safe": True}

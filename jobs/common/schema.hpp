@@ -36,6 +36,8 @@ std::string help_of_key(const Setting<Owner, Value>& setting) {
     static const Owner usual{};
     text += message(" The default is ", usual.*setting.member, ".");
   }
+  if constexpr (std::is_enum_v<Value>)
+    text += message(" The default is '", to_string(Owner{}.*setting.member), "'.");
   if (rules.drawn || rules.varies) text += " It may be drawn.";
   const std::string needs = conflict(
       rules, [](std::string_view) { return false; },

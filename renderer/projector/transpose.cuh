@@ -48,7 +48,13 @@ struct BrickShadow {
     };
     const Interval<int> across = range(rows.x, centre.x, images.width),
                         down = range(rows.y, centre.y, images.height);
-    const bool is_seen = across.low <= across.high && down.low <= down.high;
+    const auto is_beside = [&](const Vec3<T>& row, T place, int count) {
+      const T farthest = abs(centre.z) + dot(absolute(rows.z), half);
+      return abs(place) - dot(absolute(row), half) > farthest * static_cast<T>(count + 1) / 2;
+    };
+    const bool is_seen = !is_beside(rows.x, centre.x, images.width) &&
+                         !is_beside(rows.y, centre.y, images.height) && across.low <= across.high &&
+                         down.low <= down.high;
     first_column = across.low;
     first_row = down.low;
     columns = is_seen ? across.high + 1 - across.low : 1;
@@ -129,7 +135,7 @@ struct BackprojectBricks {
       }
       ThreadBlock::sync();
       Sum largest = 0;
-      for_pixels(shared, first, count, channel, [&](const BrickShadow<T>& shadow, int, int, T value) {
+      for_shadows(shared, first, count, channel, [&](const BrickShadow<T>& shadow, int, int, T value) {
         largest = larger(largest, bits_of(abs(value * shadow.longest_step)));
       });
       if (largest != 0) ThreadBlock::maximise(shared.largest, largest);
@@ -138,12 +144,12 @@ struct BackprojectBricks {
       const double unit = unit_of(shared, count), per_unit = 1 / unit;
       const bool is_empty = shared.largest == 0;
       if (!is_empty && is_finite(unit)) {
-        for_pixels(shared, first, count, channel,
-                   [&](const BrickShadow<T>& shadow, int column, int row, T value) {
-                     if (value == 0) return;
-                     const AxisRay<T> ray = along_main_axis(shadow.cone.ray(column, row));
-                     add_ray(ray, static_cast<T>(ray.step * value * per_unit), brick, sums);
-                   });
+        for_shadows(shared, first, count, channel,
+                    [&](const BrickShadow<T>& shadow, int column, int row, T value) {
+                      if (value == 0) return;
+                      const AxisRay<T> ray = along_main_axis(shadow.cone.ray(column, row));
+                      add_ray(ray, static_cast<T>(ray.step * value * per_unit), brick, sums);
+                    });
       }
       ThreadBlock::sync();
       if (is_empty && first > start) continue;
@@ -190,8 +196,8 @@ struct BackprojectBricks {
 
   /// Calls `visit(shadow, column, row, gradient)` for this thread's share of the pixels in the shadows.
   template <typename Visit>
-  DRRKIT_SHARED void for_pixels(const Shared& shared, int first, int count, int channel,
-                                const Visit& visit) const {
+  DRRKIT_SHARED void for_shadows(const Shared& shared, int first, int count, int channel,
+                                 const Visit& visit) const {
     // Each view goes on with the thread at which the last one ended.
     unsigned pixel = ThreadBlock::rank();
     for (int n = 0; n < count; pixel -= shared.shadows[n++].pixels) {

@@ -65,7 +65,7 @@ struct MarchLabels {
   const int* first_channels;  ///< of each label, from 1 on, among `paths`
   int label_count;
   T* paths;
-  int parts;
+  int parts;  ///< of each ray; 0 only clears the lengths
 
   /// One pixel's lengths. A ray stays in a label for many planes, so it adds those up before it stores them.
   struct Lengths {

@@ -14,6 +14,7 @@ chest.nii.gz), labels.nii.gz, labels.csv and landmarks.csv, and an AP camera.jso
 import importlib.util
 import os
 import re
+import runpy
 import shutil
 import subprocess
 
@@ -76,3 +77,8 @@ def test_links_lead_to_files(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", re.sub(r"`[^`\n]*`", "", prose))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_page_of_job_keys_is_current():
+    script = runpy.run_path(str(ROOT / "docs/sphinx/job_keys.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["text"](), "run docs/sphinx/job_keys.py"
