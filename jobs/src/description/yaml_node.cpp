@@ -9,8 +9,8 @@
 
 #include "io/common/numbers.hpp"
 #include "io/common/table.hpp"
-#include "jobs/src/description/names.hpp"
 #include "jobs/common/schema.hpp"
+#include "jobs/src/description/names.hpp"
 #include "support/text.hpp"
 
 namespace drrkit::jobs {
@@ -43,7 +43,8 @@ std::optional<double> typed_number(std::string text) {
     io::refuse(start, "; it belongs ", other.name.empty() ? "at the top level" : "under ", other.name,
                ", so check its indentation");
   }
-  io::refuse(start, suggest(typed, section.key_names()), " The keys there are ", io::list_names(section.key_names(), 99));
+  io::refuse(start, suggest(typed, section.key_names()), " The keys there are ",
+             io::list_names(section.key_names(), 99));
 }
 
 }  // namespace
@@ -69,7 +70,8 @@ YamlNode YamlNode::checked(std::string_view name) const {
   const Section& section = *std::ranges::find(schema(), name, &Section::name);
   std::set<std::string> seen;
   for (const auto& [key, value] : entries()) {
-    if (std::ranges::count(section.keys, plain_key(key), &Key::name) == 0) refuse_key(key, value.line_, section);
+    if (std::ranges::count(section.keys, plain_key(key), &Key::name) == 0)
+      refuse_key(key, value.line_, section);
     if (!seen.insert(plain_key(key)).second) value.fail(" stands twice");
   }
   return *this;
