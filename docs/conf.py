@@ -1,6 +1,9 @@
 """Sphinx's settings for the manual. `scripts/docs` builds it."""
 
+import atexit
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import drrkit
@@ -30,6 +33,9 @@ autodoc_member_order = "groupwise"
 napoleon_use_ivar = True
 
 # A project for each folder of installed headers, since some headers share a name.
+# Breathe does not quote paths for Doxygen, so it gets copies whose paths have no spaces.
+temporary = Path(tempfile.mkdtemp())
+atexit.register(shutil.rmtree, temporary)
 root = Path(__file__).resolve().parents[1]
 folders = [
     root / "support/include/drrkit",
@@ -37,7 +43,10 @@ folders = [
     root / "renderer/torch/include/drrkit/torch",
 ]
 breathe_projects_source = {
-    folder.name: (str(folder), sorted(each.name for each in folder.glob("*.hpp")))
+    folder.name: (
+        str(shutil.copytree(folder, temporary / folder.name)),
+        sorted(each.name for each in folder.glob("*.hpp")),
+    )
     for folder in folders
     if folder.is_dir()
 }
@@ -45,7 +54,7 @@ breathe_doxygen_config_options = {
     "EXTRACT_ALL": "YES",
     "DISTRIBUTE_GROUP_DOC": "YES",
     "MACRO_EXPANSION": "YES",
-    "PREDEFINED": "DRRKIT_API=",
+    "PREDEFINED": "DRRKIT_API= __attribute__(x)=",
     "QUIET": "YES",
     "WARN_AS_ERROR": "FAIL_ON_WARNINGS",
 }
