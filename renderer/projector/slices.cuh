@@ -42,7 +42,7 @@ template <typename Rays, typename T, int kChannels, bool kDerivatives>
 struct ProjectSlices {
   DRRKIT_TASK(Rays::kHeader);
   static constexpr int kMaxThreads = 128;
-  static constexpr int kMinBlocks = 0;
+  static constexpr int kMinBlocks = kDerivatives ? 0 : 4;  // so that one view of 256x256 runs at once
 
   Rays rays;
   StackTable table;

@@ -8,8 +8,8 @@ namespace drrkit {
 using kernels::LabelVoxels;
 
 std::size_t LabelMap::bytes_of(const Grid& grid) {
-  return 2 * grid.voxel_count() +
-         grid.voxel_count() / LabelVoxels::kBlock / LabelVoxels::kBlock / LabelVoxels::kBlock;
+  return 2 * grid.voxel_count() + sizeof(*LabelVoxels::blocks) * grid.voxel_count() / LabelVoxels::kBlock /
+                                      LabelVoxels::kBlock / LabelVoxels::kBlock;
 }
 
 LabelMap::LabelMap(const Queue& queue, const Grid& grid, std::span<const unsigned char> labels,
@@ -21,7 +21,7 @@ LabelMap::LabelMap(const Queue& queue, const Grid& grid, std::span<const unsigne
       map_{{grid.size()[0], grid.size()[1], grid.size()[2]},
            memory_.get(),
            memory_.get() + labels.size(),
-           memory_.get() + 2 * labels.size()} {
+           reinterpret_cast<unsigned short*>(memory_.get() + 2 * labels.size())} {
   constexpr int kBlock = LabelVoxels::kBlock;
   queue.copy_in(map_.i_fastest, labels.data(), labels.size());
   queue.for_cells(kernels::IndexLabels{map_}, map_.size.x / kBlock, map_.size.y / kBlock,

@@ -11,13 +11,14 @@ namespace drrkit::kernels {
 struct LabelVoxels {
   static constexpr int kBlock = 4, kPadding = 8;
   static constexpr unsigned char kMixed = 255;
+  static constexpr unsigned short kPartly = 256;
 
   Vec3<int> size;
   unsigned char* i_fastest;
   unsigned char* j_fastest;  ///< for rays along i, whose neighbours are then neighbours in memory
-  /// For each block: the one label that the samples of kBlock planes find if their middle is in it, or
-  /// kMixed.
-  unsigned char* blocks;
+  /// For each block: the one label that the samples of kBlock planes find if their middle is in it, or kMixed
+  /// for several. It has kPartly added unless all of them find that label, as is so for 0.
+  unsigned short* blocks;
 
   DRRKIT_SHARED Vec3<int> strides(bool along_i) const {
     return {along_i ? size.y : 1, along_i ? 1 : size.x, size.x * size.y};
@@ -39,15 +40,20 @@ struct IndexLabels {
   DRRKIT_SHARED void operator()(int x, int y, int z) const {
     constexpr int kBlock = LabelVoxels::kBlock, kBefore = kBlock / 2, kAfter = kBlock + kBlock / 2;
     const Vec3<int> corner = Vec3<int>{x, y, z} * kBlock, strides = map.strides(false);
-    const unsigned char own = map.i_fastest[offset_of(corner, strides)];
-    int differs = 0;
+    // `below` is one less than the least label, since 0 wraps round.
+    unsigned char least = 255, most = 0, below = 255;
     for (int k = larger(0, corner.z - kBefore); k <= smaller(map.size.z - 1, corner.z + kAfter); ++k) {
       for (int j = larger(0, corner.y - kBefore); j <= smaller(map.size.y - 1, corner.y + kAfter); ++j) {
-        for (int i = larger(0, corner.x - kBefore); i <= smaller(map.size.x - 1, corner.x + kAfter); ++i)
-          differs |= own ^ map.i_fastest[offset_of({i, j, k}, strides)];
+        for (int i = larger(0, corner.x - kBefore); i <= smaller(map.size.x - 1, corner.x + kAfter); ++i) {
+          const unsigned char label = map.i_fastest[offset_of({i, j, k}, strides)];
+          least = smaller(least, label);
+          most = larger(most, label);
+          below = smaller(below, static_cast<unsigned char>(label - 1));
+        }
       }
     }
-    map.blocks[offset_of({x, y, z}, map.block_strides())] = differs == 0 ? own : LabelVoxels::kMixed;
+    map.blocks[offset_of({x, y, z}, map.block_strides())] =
+        least == most ? most : LabelVoxels::kPartly + (below + 1 == most ? most : LabelVoxels::kMixed);
     for (int n = 0; n < kBlock * kBlock * kBlock; ++n) {
       const Vec3<int> at = corner + Vec3<int>{n / kBlock % kBlock, n % kBlock, n / (kBlock * kBlock)};
       map.j_fastest[offset_of(at, map.strides(true))] = map.i_fastest[offset_of(at, strides)];
@@ -55,17 +61,36 @@ struct IndexLabels {
   }
 };
 
-/// For each (column, row, view * parts + part): Joseph's method on each label's mask, into the first of its
-/// two channels. Several threads may share a ray, if a launch with no parts has cleared the lengths.
+/// For each (column, row, view): clears the labels' lengths, which are the first of each one's two channels.
 template <typename T>
-struct MarchLabels {
+struct ClearLabelLengths {
   DRRKIT_TASK();
   PinholeRays<T> rays;
-  LabelVoxels map;
   const int* first_channels;  ///< of each label, from 1 on, among `paths`
   int label_count;
   T* paths;
-  int parts;  ///< of each ray; 0 only clears the lengths
+
+  DRRKIT_SHARED T* pixel(int column, int row, int view) const {
+    return paths + rays.offset(column, row, Index{view} * kMaxChannels);
+  }
+  DRRKIT_SHARED void clear(T* first, bool is_valid) const {
+    for (int n = 0; n < label_count; ++n)
+      first[first_channels[n] * (rays.count * rays.pixels())] = is_valid ? 0 : not_a_number();
+  }
+  DRRKIT_SHARED void operator()(int column, int row, int view) const {
+    clear(pixel(column, row, view), load_view<T>(rays, view).is_valid());
+  }
+};
+
+/// For each (column, row, view * parts + part): Joseph's method on each label's mask. A length is exact only
+/// up to `enough`, since a ray that has so much of a label skips that label's edges.
+template <typename T>
+struct MarchLabels {
+  DRRKIT_TASK();
+  ClearLabelLengths<T> out;
+  LabelVoxels map;
+  T enough;   ///< in mm
+  int parts;  ///< the threads that share a ray; if they are several, `out` must have been run
 
   /// One pixel's lengths. A ray stays in a label for many planes, so it adds those up before it stores them.
   struct Lengths {
@@ -149,15 +174,14 @@ struct MarchLabels {
   }
 
   DRRKIT_SHARED void operator()(int column, int row, int layer) const {
-    const int index = layer / larger(parts, 1);
+    const int index = layer / parts;
+    const PinholeRays<T>& rays = out.rays;
     constexpr int kBlock = LabelVoxels::kBlock, kEdge = LabelVoxels::kPadding - 1;
     const PinholeView<T> view = load_view<T>(rays, index);
     const AxisRay<T> ray = along_main_axis(view.ray(column, row));
-    Lengths lengths{paths + rays.offset(column, row, Index{index} * kMaxChannels), first_channels,
-                    rays.count * rays.pixels(), ray.step};
-    for (int label = 1; label <= label_count && parts <= 1; ++label)
-      *lengths.of(label) = view.is_valid() ? 0 : not_a_number();
-    if (!view.is_valid() || parts == 0) return;
+    Lengths lengths{out.pixel(column, row, index), out.first_channels, rays.count * rays.pixels(), ray.step};
+    if (parts == 1) out.clear(lengths.pixel, view.is_valid());
+    if (!view.is_valid()) return;
     Interval<T> span{kEdge, static_cast<T>(map.size[ray.axis] - 1 - kEdge)};
     span.clip(ray.u, ray.du, kEdge, static_cast<T>(map.size[ray.u_axis] - 1 - kEdge));
     span.clip(ray.v, ray.dv, kEdge, static_cast<T>(map.size[ray.v_axis] - 1 - kEdge));
@@ -167,17 +191,21 @@ struct MarchLabels {
     constexpr int kAtOnce = 8;
     for (int group = walk.first / kBlock + layer % parts * kAtOnce; group <= walk.last / kBlock;
          group += parts * kAtOnce) {
-      unsigned long long packed = 0;
+      unsigned long long labels = 0;
+      unsigned are_partly = 0;
       DRRKIT_UNROLL(8)
-      for (int n = 0; n < kAtOnce; ++n)
-        packed |= static_cast<unsigned long long>(label_of_block(ray, group + n, walk.last / kBlock))
-                  << 8 * n;
+      for (int n = 0; n < kAtOnce; ++n) {
+        const unsigned block = label_of_block(ray, group + n, walk.last / kBlock);
+        labels |= static_cast<unsigned long long>(block % LabelVoxels::kPartly) << 8 * n;
+        are_partly |= block / LabelVoxels::kPartly << n;
+      }
       DRRKIT_UNROLL(1)
-      for (int first = group * kBlock; packed != 0; first += kBlock, packed >>= 8) {
-        const auto label = static_cast<int>(packed & 255);
+      for (int first = group * kBlock; labels != 0; first += kBlock, labels >>= 8, are_partly >>= 1) {
+        const auto label = static_cast<int>(labels & 255);
+        if (label == 0 || (label == lengths.label && lengths.mm > enough)) continue;
         const bool is_cut = walk.is_cut && (static_cast<T>(first - 1) < ray.low() ||
                                             static_cast<T>(first + kBlock) > ray.high());
-        if (label == LabelVoxels::kMixed || (is_cut && label != 0)) {
+        if ((are_partly & 1) != 0 || is_cut) {
           add_block(ray, first, is_cut, lengths);
         } else {
           lengths.add(label, kBlock);

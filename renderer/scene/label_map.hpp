@@ -28,18 +28,16 @@ class LabelMap {
   const Grid& grid() const { return grid_; }
   std::size_t bytes() const { return bytes_of(grid_); }
 
-  /// `rays` go through `grid()`.
+  /// `rays` go through `grid()`. A length that is over `enough` mm may come out as any other over that.
   template <typename T>
-  void march(const Queue& queue, const kernels::PinholeRays<T>& rays, T* paths) const {
-    const auto launch = [&](int parts) {
-      queue.for_cells(kernels::MarchLabels<T>{rays, map_, blocks_on_device_.get(),
-                                              static_cast<int>(blocks_.size()), paths, parts},
-                      rays.width, rays.height, kernels::Index{rays.count} * std::max(parts, 1));
-    };
+  void march(const Queue& queue, const kernels::PinholeRays<T>& rays, T enough, T* paths) const {
+    const kernels::ClearLabelLengths<T> out{rays, blocks_on_device_.get(), static_cast<int>(blocks_.size()),
+                                            paths};
     // With too few rays to fill a GPU, each would wait for its own reads.
-    const bool splits = queue.on_gpu() && rays.pixels() * rays.count <= 1 << 17;
-    if (splits) launch(0);
-    launch(splits ? 4 : 1);
+    const int parts = queue.on_gpu() && rays.pixels() * rays.count <= 1 << 17 ? 4 : 1;
+    if (parts > 1) queue.for_pixels(out, rays);
+    queue.for_cells(kernels::MarchLabels<T>{out, map_, enough, parts}, rays.width, rays.height,
+                    kernels::Index{rays.count} * parts);
   }
 
  private:

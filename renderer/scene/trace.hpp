@@ -36,7 +36,12 @@ class Tracer {
   void forward_targets(bool for_masks) const {
     const LabelMap* map =
         for_masks && !call_.fields.is_on() && scene_.label_map ? &*scene_.label_map : nullptr;
-    if (map != nullptr) map->march(queue_, call_.rays_through(0, &map->grid()), buffers_.paths);
+    if (map != nullptr) {
+      const kernels::PinholeRays<T> rays = call_.rays_through(0, &map->grid());
+      // A pixel has the mean of its rays. One ray of twice this length decides any mask, whatever is rounded.
+      const T longest = std::ranges::max(scene_.target_parts, {}, &kernels::TargetPart::threshold).threshold;
+      map->march(queue_, rays, 2 * longest * rays.supersampling * rays.supersampling, buffers_.paths);
+    }
     for (const VolumePart& part : scene_.structures) {
       if (map == nullptr || !map->has(part.block)) trace_volume(part, true);
     }
