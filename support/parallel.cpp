@@ -47,7 +47,7 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
     }
   };
   {
-    const std::size_t threads = std::min<std::size_t>(thread_count(), count);
+    const std::size_t threads = std::min<std::size_t>(thread_count() / SharedCores::sharers(), count);
     std::vector<std::jthread> helpers;
     try {
       for (std::size_t i = 1; i < threads; ++i) {

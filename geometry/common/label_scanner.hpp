@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <vector>
 
@@ -19,7 +20,7 @@ class LabelScanner {
     for (std::size_t at = 0, length = 0; at < values.size(); at += length * stride, position_ += length) {
       const float value = values[at];
       length = 1;
-      while (stride == 1 && at + length + kPiece <= values.size() && are_all(&values[at + length], value))
+      while (stride == 1 && at + length + kPiece <= values.size() && repeats(&values[at + length]))
         length += kPiece;
       while (at + length * stride < values.size() && values[at + length * stride] == value) ++length;
       const float id = std::round(value);
@@ -43,9 +44,9 @@ class LabelScanner {
  private:
   static constexpr int kPiece = 32;
 
-  /// Summed rather than searched, which vectorises.
-  static bool are_all(const float* piece, float value) {
-    return (Eigen::Map<const Eigen::Array<float, kPiece, 1>>(piece) - value).abs().sum() == 0;
+  /// Whether each value of a piece has the bits of the one before it.
+  static bool repeats(const float* piece) {
+    return std::memcmp(static_cast<const void*>(piece), piece - 1, kPiece * sizeof(float)) == 0;
   }
 
   std::map<int, std::vector<Structure::Run>> runs_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "geometry/common/voxel_memory.hpp"
 #include "support/require.hpp"
 
 namespace drrkit {
@@ -40,7 +41,10 @@ Volume::Volume(const Grid& grid, std::vector<float> voxels, Unit unit) : grid_(g
     min_ = std::min(min_, values.minCoeff());
     max_ = std::max(max_, values.maxCoeff());
   }
-  voxels_ = std::make_shared<const std::vector<float>>(std::move(voxels));
+  voxels_ = {new std::vector<float>(std::move(voxels)), [](std::vector<float>* held) {
+               release_voxels(std::move(*held));
+               delete held;
+             }};
 }
 
 Volume Volume::moved(const Pose& new_from_old) const {

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <mutex>
 
-#include "drrkit/interrupt.hpp"
 #include "renderer/device/queue.hpp"
 #include "support/parallel.hpp"
 
@@ -21,6 +20,8 @@ constexpr std::size_t kStagingBytes = kSlots * kSlotBytes;
 /// Pinning takes longer than a copy does, so the buffer is kept. It is our memory rather than the driver's,
 /// which would free it with the context that asked for it. Null if the system will not pin it.
 std::byte* pinned_staging() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   static void* const memory = [] {
     void* mapped = mmap(nullptr, kStagingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return static_cast<void*>(nullptr);
@@ -44,16 +45,19 @@ void enqueue(void* to, const void* from_host, std::size_t bytes, CUstream stream
 void upload(void* to, const void* from_host, std::size_t bytes, CUstream stream) {
   // The per-thread stream would be another one on each of the threads.
   if (bytes < kStagingBytes || stream == CU_STREAM_PER_THREAD) return enqueue(to, from_host, bytes, stream);
-  const InterruptCheck none(nullptr);  // while the lock is held
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
   std::byte* staging = pinned_staging();
   if (staging == nullptr) return enqueue(to, from_host, bytes, stream);
 
   CUcontext context = nullptr;
   check(driver().CtxGetCurrent(&context), "read the current context");
   std::atomic<std::size_t> next = 0;
-  parallel_for(kSlots, [&](std::size_t slot) {
+  parallel_for(kSlots, [&](std::size_t) {
+    if (kSlotBytes * next >= bytes) return;
+    // The threads of all copies take the slots in turn.
+    static std::atomic<std::size_t> turn = 0;
+    static std::mutex slot_mutexes[kSlots];
+    const std::size_t slot = turn++ % kSlots;
+    const std::lock_guard lock(slot_mutexes[slot]);
     const ContextGuard guard(context);
     const CaptureExemption exemption;
     std::byte* held = staging + slot * kSlotBytes;

@@ -5,6 +5,7 @@
 
 #include "drrkit/geometry/patient.hpp"
 #include "drrkit/renderer/projector.hpp"
+#include "geometry/common/voxel_memory.hpp"
 #include "renderer/projector/transfer.hpp"
 #include "support/require.hpp"
 
@@ -89,7 +90,8 @@ Volume BodyVolumes::of_region(const Region& region) const {
   const kernels::Transfer transfer = attenuation_transfer(tissue_);
   std::vector<double> filling_mu{0};
   for (const auto& filling : fillings_) filling_mu.push_back(filling.second.attenuation(kReferenceKev));
-  std::vector<float> values(region.box().voxel_count());
+  std::vector<float> values = room_for_voxels(region.box().voxel_count());
+  values.assign(region.box().voxel_count(), 0);
   const std::span<const float> voxels = tissue_.voxels();
   region.for_voxels([&](std::size_t from, std::size_t to) {
     const double mu =

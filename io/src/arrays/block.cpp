@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "drrkit/interrupt.hpp"
+#include "geometry/common/voxel_memory.hpp"
 #include "io/src/arrays/stored_array.hpp"
 #include "support/parallel.hpp"
 
@@ -13,24 +15,63 @@ namespace {
 
 constexpr std::size_t kChunkValues = 1 << 16;  // stays in the cache
 
-void stream_block(const Block& block, const SampleType& type, std::size_t count, const Sink& sink) {
-  ByteStream bytes(block.path, block.offset, block.compression);
-  bytes.skip(block.skip);
-  std::vector<char> stored(std::min(count, kChunkValues) * type.bytes);
+/// libdeflate is over twice as fast as zlib, but needs all of its input and output at once. False for
+/// anything but one sound stream that fills the output.
+bool inflate_whole(std::span<const char> input, char* output, std::size_t bytes) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  const auto inflate =
+      !input.empty() && input[0] == '\x1f' ? libdeflate_gzip_decompress : libdeflate_zlib_decompress;
+  return inflater &&
+         inflate(inflater.get(), input.data(), input.size(), output, bytes, nullptr) == LIBDEFLATE_SUCCESS;
+}
+
+/// Passes on `count` values in chunks, whose stored bytes are at `next(their size)`.
+template <typename Next>
+void stream_chunks(const SampleType& type, std::size_t count, const Next& next, const Sink& sink) {
   std::vector<float> values;
   for (std::size_t done = 0; done < count; done += values.size()) {
     InterruptCheck::poll();
     values.resize(std::min(kChunkValues, count - done));
-    bytes.read(stored.data(), values.size() * type.bytes);
-    to_floats(stored.data(), type, values);
+    to_floats(next(values.size() * type.bytes), type, values);
     sink(values);
   }
+}
+
+/// Streams what is packed as tightly as a label map, and small enough to hold. zlib copies long runs byte by
+/// byte, and so takes five times as long over those. False if it has passed on nothing.
+bool stream_sparse_block(const Block& block, const SampleType& type, std::size_t count, const Sink& sink) {
+  constexpr std::size_t kLeastRatio = 16, kMostBytes = std::size_t{64} << 20;
+  const InputFile file(block.path);
+  const std::size_t packed = file.size() - block.offset, inflated = block.skip + count * type.bytes;
+  if (block.compression != Compression::zlib || packed > inflated / kLeastRatio || inflated > kMostBytes)
+    return false;
+  std::vector<float> memory = room_for_voxels(inflated / sizeof(float) + 1);
+  memory.resize(inflated / sizeof(float) + 1);
+  char* at = reinterpret_cast<char*>(memory.data());
+  if (!inflate_whole(file.read(block.offset, packed), at, inflated)) return false;
+  at += block.skip;
+  stream_chunks(
+      type, count, [&](std::size_t bytes) { return std::exchange(at, at + bytes); }, sink);
+  release_voxels(std::move(memory));
+  return true;
+}
+
+void stream_block(const Block& block, const SampleType& type, std::size_t count, const Sink& sink) {
+  if (stream_sparse_block(block, type, count, sink)) return;
+  ByteStream bytes(block.path, block.offset, block.compression);
+  bytes.skip(block.skip);
+  std::vector<char> stored(std::min(count, kChunkValues) * type.bytes);
+  const auto next = [&](std::size_t size) {
+    bytes.read(stored.data(), size);
+    return stored.data();
+  };
+  stream_chunks(type, count, next, sink);
   bytes.finish();
 }
 
-/// libdeflate is over twice as fast as zlib, but needs all of its input and output at once. So the stored
-/// values are inflated into the end of the floats' own memory, and widened from the front. Empty where that
-/// would take much more memory, and for anything but one sound stream.
+/// The stored values are inflated into the end of the floats' own memory, and widened from the front. Empty
+/// where that would take much more memory, or inflate_whole fails.
 std::vector<float> inflate_at_once(const Block& block, const SampleType& type, std::size_t count) {
   const InputFile file(block.path);
   const std::size_t packed = file.size() - block.offset;
@@ -39,20 +80,14 @@ std::vector<float> inflate_at_once(const Block& block, const SampleType& type, s
   const std::size_t spare = floats * sizeof(float) - inflated;
   if (floats > count + kChunkValues / 2 || packed > std::max(spare, count * sizeof(float) * 2 / 5)) return {};
 
-  std::vector<float> values = reserve_floats(floats);
+  require_memory_for(floats);
+  std::vector<float> values = room_for_voxels(floats);
   values.resize(floats);
   char* memory = reinterpret_cast<char*>(values.data());
   const std::unique_ptr<char[]> separate_input(packed > spare ? new char[packed] : nullptr);
   char* input = separate_input ? separate_input.get() : memory;
   file.read(block.offset, input, packed);
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  const auto inflate_all =
-      packed > 0 && input[0] == '\x1f' ? libdeflate_gzip_decompress : libdeflate_zlib_decompress;
-  if (!inflater ||
-      inflate_all(inflater.get(), input, packed, memory + spare, inflated, nullptr) != LIBDEFLATE_SUCCESS) {
-    return {};
-  }
+  if (!inflate_whole({input, packed}, memory + spare, inflated)) return {};
   const std::size_t stored = spare + block.skip;
   std::size_t done = 0;
   const auto source = [&](std::size_t at) { return memory + stored + at * type.bytes; };

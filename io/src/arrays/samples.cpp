@@ -1,9 +1,9 @@
 #include "io/src/arrays/samples.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "drrkit/geometry/grid.hpp"
+#include "geometry/common/voxel_memory.hpp"
 #include "io/common/refusal.hpp"
 
 namespace drrkit::io {
@@ -67,20 +67,18 @@ void check_size(const std::array<std::int64_t, 3>& size, std::int64_t layers) {
   }
 }
 
-std::vector<float> reserve_floats(std::size_t count) {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  const std::size_t memory = page * sysconf(_SC_PHYS_PAGES);
-  const std::size_t bytes = count * sizeof(float);
+void require_memory_for(std::size_t floats) {
+  const std::size_t memory = static_cast<std::size_t>(sysconf(_SC_PAGESIZE)) * sysconf(_SC_PHYS_PAGES);
+  const std::size_t bytes = floats * sizeof(float);
   if (bytes > memory) {
     refuse("it needs ", bytes >> 20, " MiB, and this machine has ", memory >> 20, "; crop or downsample it");
   }
-  std::vector<float> values;
-  values.reserve(count);
-  // With small pages, faults take longer than reading the file does.
-  if (bytes > 1024 * page) {
-    const std::uintptr_t start = (reinterpret_cast<std::uintptr_t>(values.data()) / page + 1) * page;
-    madvise(reinterpret_cast<void*>(start), bytes - page, MADV_HUGEPAGE);
-  }
+}
+
+std::vector<float> reserve_floats(std::size_t count) {
+  require_memory_for(count);
+  std::vector<float> values = room_for_voxels(count);
+  values.clear();
   return values;
 }
 

@@ -40,7 +40,10 @@ std::span<float> to_grey(std::span<float> values, std::size_t channels);
 /// Refuses a block of voxels that is empty or past the limits.
 void check_size(const std::array<std::int64_t, 3>& size, std::int64_t layers = 1);
 
-/// An empty vector with room for `count` values. Refuses more than the machine's memory holds.
+/// Refuses more than the machine's memory holds.
+void require_memory_for(std::size_t floats);
+
+/// An empty vector with room for `count` values, after that check.
 std::vector<float> reserve_floats(std::size_t count);
 
 }  // namespace drrkit::io

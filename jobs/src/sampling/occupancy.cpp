@@ -31,8 +31,10 @@ OccupancyGrid::OccupancyGrid(const Volume& volume) {
         const float* row = &volume.voxels()[volume.grid().offset(0, j, k)];
         unsigned char* cells = &cells_[(slab * size_[1] + j / step[1]) * size_[0]];
         for (int x = 0, width = step[0], end = voxels[0]; x * width < end; ++x) {
-          for (int i = x * width; cells[x] == 0 && i < std::min(end, (x + 1) * width); ++i)
-            cells[x] = row[i] > threshold ? 1 : 0;
+          if (cells[x] != 0) continue;
+          const Eigen::Map<const Eigen::ArrayXf> values(&row[std::ptrdiff_t{x} * width],
+                                                        std::min(width, end - x * width));
+          cells[x] = values.maxCoeff() > threshold ? 1 : 0;
         }
       }
     }
