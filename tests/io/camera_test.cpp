@@ -117,6 +117,9 @@ TEST_F(CameraFiles, WithoutADistanceTheDetectorGoesBeyondTheVolume) {
 
 TEST_F(CameraFiles, NoOptionOrDistortionIsSilentlyIgnored) {
   EXPECT_THAT(warnings(parse_camera(kOwn, {.ras = true}).notes), HasSubstr("--ras was ignored"));
+  const std::string plastimatch = "109.5 44.5\n2 0 0 0\n0 0 -1.25 0\n0 1e-3 0 0.8\n800\n1000\n0 1 0\n";
+  EXPECT_THAT(warnings(parse_camera(plastimatch, {.size = std::array{200, 100}, .ras = true}).notes),
+              HasSubstr("--ras was ignored"));
   EXPECT_ERROR(parse_camera(kOwn, {.size = std::array{100, 200}}), InvalidArgument, "200x100, and --size");
   EXPECT_THAT(parse_camera(kOwn, {.size = std::array{200, 100}}).notes, IsEmpty());
 

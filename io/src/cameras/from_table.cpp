@@ -132,7 +132,10 @@ Pinhole pinhole_from_table(std::string_view text, const CameraOptions& options, 
   const CameraFormat format = options.format.value_or(titled ? autoscoper : nineteen ? plastimatch : matrix);
   inform(notes, "read in the format ", to_string(format));
   if (format == autoscoper) return from_autoscoper(sections, options, notes);
-  if (format == plastimatch) return from_plastimatch_file(sections);
+  if (format == plastimatch) {
+    ignore_ras(options, notes);
+    return from_plastimatch_file(sections);
+  }
   if (format != matrix) refuse("it is not a JSON object, which the format ", to_string(format), " is");
 
   using Shape = std::vector<std::size_t>;
