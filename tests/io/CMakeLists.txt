@@ -15,7 +15,7 @@ target_link_libraries(io_samples PRIVATE drrkit_support ${ITK_LIBRARIES} OpenJP2
 
 drrkit_test(io SOURCES camera_test.cpp damage_test.cpp dicom_pixels_test.cpp dicom_series_test.cpp image_test.cpp job_test.cpp
                        label_test.cpp landmark_test.cpp real_data_test.cpp volume_test.cpp xray_test.cpp
-                       dicom_camera_test.cpp dicom_label_test.cpp
+                       dicom_camera_test.cpp dicom_label_test.cpp mesh_test.cpp
             LIBRARIES drrkit::jobs io_samples)
 target_compile_options(test_io PRIVATE -O0) # the time goes into the library, and not into these files
 

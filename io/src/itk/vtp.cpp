@@ -76,7 +76,8 @@ class VtpFile {
     if (type == "Float64") return convert<double>(array);
     if (type.ends_with("Int64")) return convert<std::int64_t>(array);
     if (type.ends_with("Int32")) return convert<std::int32_t>(array);
-    if (type.ends_with("Int16")) return convert<std::int16_t>(array);
+    if (type == "Int16") return convert<std::int16_t>(array);
+    if (type == "UInt16") return convert<std::uint16_t>(array);
     return convert<std::uint8_t>(array);
   }
 
