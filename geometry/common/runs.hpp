@@ -1,4 +1,4 @@
-// A structure's runs of voxels. The headers in this folder also serve io and the renderer, and are not
+// A structure's runs of voxels. The headers in this folder also serve later libraries, and are not
 // installed.
 #pragma once
 
@@ -16,6 +16,20 @@ inline void extend_runs(std::vector<Structure::Run>& runs, std::size_t start, st
   } else {
     runs.push_back({start, length});
   }
+}
+
+/// Sorts runs, and joins those that touch or overlap.
+inline void merge_runs(std::vector<Structure::Run>& runs) {
+  std::ranges::sort(runs, {}, &Structure::Run::start);
+  std::size_t kept = 0;
+  for (const Structure::Run run : runs) {
+    if (kept > 0 && run.start <= runs[kept - 1].start + runs[kept - 1].length) {
+      runs[kept - 1].length = std::max(runs[kept - 1].length, run.start + run.length - runs[kept - 1].start);
+    } else {
+      runs[kept++] = run;
+    }
+  }
+  runs.resize(kept);
 }
 
 /// Cuts runs where the grid's rows end, and calls `visit(i, j, k, count)` with each piece's first voxel.

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
+#include <functional>
 #include <set>
 
-#include "io/src/dicom/labels.hpp"
+#include "geometry/common/runs.hpp"
+#include "io/common/refusal.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -6,8 +6,10 @@
 #include <map>
 
 #include "geometry/common/label_scanner.hpp"
+#include "geometry/common/runs.hpp"
 #include "io/src/arrays/samples.hpp"
 #include "io/src/dicom/labels.hpp"
+#include "io/src/dicom/slabs.hpp"
 #include "io/src/dicom/slice.hpp"
 
 namespace drrkit::io {

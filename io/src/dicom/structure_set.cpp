@@ -8,6 +8,7 @@
 #include "geometry/common/runs.hpp"
 #include "io/src/dicom/labels.hpp"
 #include "io/src/dicom/polygons.hpp"
+#include "io/src/dicom/slabs.hpp"
 #include "support/parallel.hpp"
 
 namespace drrkit::io {
@@ -70,12 +71,11 @@ std::vector<Contour> read_contours(const DicomFile& file, std::map<int, Structur
 /// Groups contours by their normal, which is one of the grid's where that fits them.
 std::vector<ContourStack> stack_contours(const std::vector<Contour>& contours,
                                          const std::optional<Grid>& grid) {
-  constexpr double kFlatness = 0.11;  // mm: coordinates may have only one decimal
   std::vector<ContourStack> stacks;
   for (const Contour& contour : contours) {
     const auto holds = [&](const Eigen::Vector3d& normal) {
       const Eigen::RowVectorXd heights = normal.transpose() * contour.points;
-      return heights.maxCoeff() - heights.minCoeff() <= 2 * kFlatness;
+      return heights.maxCoeff() - heights.minCoeff() <= 2 * kPositionRounding;
     };
     // A contour that is not quite planar joins the stack that it is parallel to.
     const Eigen::Vector3d own =
@@ -205,22 +205,26 @@ void draw_stack(const ContourStack& stack, const Grid& grid, std::size_t source_
     warn(notes, "its contours are up to ", slabs.wide_step(), " mm apart and the CT's slices ", planes.step,
          " mm; the slices between took the nearest contours");
   }
-  std::map<std::pair<int, std::size_t>, std::vector<const Contour*>> by_slab;
+  // One region's contours in one slab are filled together, since one may be a hole in another.
+  using RoiAndSlab = std::pair<int, std::size_t>;
+  std::map<RoiAndSlab, std::vector<const Contour*>> by_slab;
   for (std::size_t c = 0; c < stack.contours.size(); ++c)
     by_slab[{stack.contours[c]->roi, slabs.find(stack.heights[c])}].push_back(stack.contours[c]);
-  const std::vector<std::pair<std::pair<int, std::size_t>, std::vector<const Contour*>>> work(by_slab.begin(),
-                                                                                              by_slab.end());
+  std::vector<RoiAndSlab> keys;
+  keys.reserve(by_slab.size());
+  for (const auto& [key, contours] : by_slab) keys.push_back(key);
   const Grid turned = with_last_axis(grid, planes.axis);
-  std::vector<std::vector<Structure::Run>> filled(work.size());
-  parallel_for(work.size(), [&](std::size_t w) {
-    filled[w] = fill_slab(work[w].second, stack.normal, slabs.extent(work[w].first.second), turned);
+  std::vector<std::vector<Structure::Run>> filled(keys.size());
+  parallel_for(keys.size(), [&](std::size_t n) {
+    const std::size_t slab = keys[n].second;
+    filled[n] = fill_slab(by_slab.at(keys[n]), stack.normal, slabs.extent(slab), turned);
   });
 
   std::vector<Structure> parts;
-  for (std::size_t w = 0; w < work.size(); ++w) {
-    if (parts.empty() || parts.back().id != work[w].first.first)
-      parts.push_back({work[w].first.first, "", {}});
-    parts.back().runs.insert(parts.back().runs.end(), filled[w].begin(), filled[w].end());
+  for (std::size_t n = 0; n < keys.size(); ++n) {
+    const int roi = keys[n].first;
+    if (parts.empty() || parts.back().id != roi) parts.push_back({roi, "", {}});
+    parts.back().runs.insert(parts.back().runs.end(), filled[n].begin(), filled[n].end());
   }
   for (Structure& part : parts) merge_runs(part.runs);
   const Labels drawn = Labels(turned, std::move(parts)).resampled(grid);
