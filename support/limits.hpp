@@ -14,6 +14,9 @@ constexpr double kLowestKvp = 40, kHighestKvp = 150;
 /// In a pixel of the open beam.
 constexpr double kFewestPhotons = 1e-3, kMostPhotons = 1e15;
 
+/// A label's id is below this, up to which a float32 holds every whole number.
+constexpr int kLabelIdLimit = 1 << 24;
+
 /// Of a body past its ends, in mm.
 constexpr double kFarthestExtension = 1000;
 

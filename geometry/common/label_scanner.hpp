@@ -8,6 +8,7 @@
 #include "drrkit/error.hpp"
 #include "drrkit/geometry/labels.hpp"
 #include "geometry/common/runs.hpp"
+#include "support/limits.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -24,7 +25,7 @@ class LabelScanner {
         length += kPiece;
       while (at + length * stride < values.size() && values[at + length * stride] == value) ++length;
       const float id = std::round(value);
-      if (!(std::abs(value - id) <= 0.01F && id >= 0 && id < 1 << 24)) {
+      if (!(std::abs(value - id) <= 0.01F && id >= 0 && id < kLabelIdLimit)) {
         throw InvalidArgument(message("it has the value ", value,
                                       ", and labels are whole numbers from 0 to 2^24 - 1; ",
                                       "is it a CT, or was it resampled with interpolation?"));

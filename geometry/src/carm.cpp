@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "drrkit/error.hpp"
+#include "geometry/common/angles.hpp"
 #include "geometry/common/views.hpp"
 #include "support/message.hpp"
 
@@ -44,8 +44,8 @@ Camera CArm::camera(double primary, double secondary) const {
   if (!std::isfinite(primary) || !std::isfinite(secondary)) {
     throw InvalidArgument(message("the C-arm's angles must be finite, not ", primary, " and ", secondary));
   }
-  const double a = primary * std::numbers::pi / 180;
-  const double b = secondary * std::numbers::pi / 180;
+  const double a = to_radians(primary);
+  const double b = to_radians(secondary);
   const Vector3D beam{std::sin(a) * std::cos(b), -std::cos(a) * std::cos(b), std::sin(b)};
   const Vector3D columns{std::cos(a), std::sin(a), 0};
   return camera_along(*this, beam, columns.cross(-beam)).mirrored();

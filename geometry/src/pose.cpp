@@ -2,9 +2,9 @@
 
 #include <Eigen/Geometry>
 #include <cmath>
-#include <numbers>
 
 #include "drrkit/error.hpp"
+#include "geometry/common/angles.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -76,8 +76,7 @@ Pose Pose::from_translation(const Vector3D& translation) {
 
 Pose Pose::from_axis_angle(const Vector3D& axis, double degrees, const Point3D& centre) {
   if (!(axis.norm() > 0)) throw InvalidArgument("the axis of a rotation must not be zero");
-  const Matrix3d rotation =
-      Eigen::AngleAxisd(degrees * std::numbers::pi / 180, axis.normalized().eigen()).matrix();
+  const Matrix3d rotation = Eigen::AngleAxisd(to_radians(degrees), axis.normalized().eigen()).matrix();
   return {rotation, Vector3D::from(centre.eigen() - rotation * centre.eigen())};
 }
 

@@ -1,9 +1,9 @@
 #include "drrkit/geometry/ray_bundle.hpp"
 
 #include <cmath>
-#include <numbers>
 #include <utility>
 
+#include "geometry/common/angles.hpp"
 #include "geometry/src/distortion.hpp"
 
 namespace drrkit {
@@ -28,7 +28,7 @@ template <typename StartOf>
 RayBundle panel_rays(const Panel& panel, const Pose& world_from_camera, DetectorShape shape,
                      const StartOf& start_of) {
   const Camera at_origin(panel, Pose{});
-  const double fan = panel.width * panel.pixel_width / panel.sdd * 180 / std::numbers::pi;
+  const double fan = to_degrees(panel.width * panel.pixel_width / panel.sdd);
   require_that(shape == DetectorShape::flat || fan < 180,
                "a curved detector's fan must be under 180 degrees, not ", fan);
   return bundle_of(at_origin.with_pose(world_from_camera), [&](const Pixel& pixel) {

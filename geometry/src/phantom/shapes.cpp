@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
+
+#include "geometry/common/angles.hpp"
 
 namespace drrkit::phantom {
 namespace {
@@ -58,7 +59,7 @@ Value catmull_rom(const Value& a, const Value& b, const Value& c, const Value& d
 }  // namespace
 
 Point3D Section::outline(double degrees) const {
-  const double angle = degrees * std::numbers::pi / 180;
+  const double angle = to_radians(degrees);
   const double u = std::sin(angle), v = std::cos(angle), norm = oval_norm(u, v);
   return {half_width * u / norm, (back + front + (back - front) * v / norm) / 2, z};
 }

@@ -2,10 +2,10 @@
 // for registration.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "drrkit/geometry/carm.hpp"
+#include "geometry/common/angles.hpp"
 #include "io/src/cameras/xray_tags.hpp"
 #include "io/src/frame_choice.hpp"
 #include "support/text.hpp"
@@ -126,7 +126,7 @@ Pinhole pinhole_from_positioner(const XrayTags& tags, const Frame& image) {
   const BeamAngles angles = read_beam_angles(tags);
   const Vector3D normal =
       CArm{}.camera(angles.primary, angles.secondary).world_from_camera() * Vector3D{0, 0, 1};
-  const double tilt = angles.angulation * std::numbers::pi / 180;
+  const double tilt = to_radians(angles.angulation);
   arm.sod = choose_sod(tags, arm.panel.sdd, tags.depth_beyond(arm.isocentre, normal) / std::cos(tilt));
   arm.isocentre = arm.isocentre - read_table_motion(tags);
   for (const Tag& key : {tag::kDetectorPrimaryAngle, tag::kDetectorSecondaryAngle}) {

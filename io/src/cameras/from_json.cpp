@@ -1,9 +1,9 @@
 // Other tools' parameters, under the names that those tools give them.
 #include <Eigen/Geometry>
 #include <nlohmann/json.hpp>
-#include <numbers>
 #include <sstream>
 
+#include "geometry/common/angles.hpp"
 #include "io/src/cameras/pinhole.hpp"
 #include "support/text.hpp"
 
@@ -118,7 +118,7 @@ Matrix4d diffdrr_pose(const Json& json) {
         "'rotation' must be Euler angles, with a 'convention' such as ZXY; else give the matrix as 'pose'");
   }
   const Vector3d angles =
-      matrix_at<3, 1>(json, "rotation") * (flag_at(json, "degrees", false) ? std::numbers::pi / 180 : 1);
+      matrix_at<3, 1>(json, "rotation") * (flag_at(json, "degrees", false) ? to_radians(1) : 1);
   Matrix3d turn = Matrix3d::Identity();
   for (int i = 0; i < 3; ++i)
     turn *= Eigen::AngleAxisd(angles[i], Vector3d::Unit(order[i] - 'X')).toRotationMatrix();

@@ -3,16 +3,17 @@
 #include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "drrkit/geometry/carm.hpp"
+#include "geometry/common/angles.hpp"
 #include "io/src/cameras/xray_tags.hpp"
+#include "io/src/dicom/slice.hpp"
 
 namespace drrkit::io {
 namespace {
 
 Eigen::Matrix3d turn_about(int axis, double degrees) {
-  return Eigen::AngleAxisd(degrees * std::numbers::pi / 180, Eigen::Vector3d::Unit(axis)).toRotationMatrix();
+  return Eigen::AngleAxisd(to_radians(degrees), Eigen::Vector3d::Unit(axis)).toRotationMatrix();
 }
 
 /// Empty if the attribute is absent.
@@ -82,8 +83,7 @@ Eigen::Matrix3d patient_from_gantry(const XrayTags& tags) {
     if (!options.secondary) return axes;
   }
   // A C-arm's angles replace the machine's. The image is then head up, and still seen from the source.
-  const double primary =
-      options.primary ? *options.primary : std::atan2(-axes(0, 2), axes(1, 2)) * 180 / std::numbers::pi;
+  const double primary = options.primary ? *options.primary : to_degrees(std::atan2(-axes(0, 2), axes(1, 2)));
   axes = CArm{}.camera(primary, options.secondary.value_or(0)).world_from_camera().rotation();
   return axes * Eigen::Vector3d(1, -1, -1).asDiagonal();
 }
@@ -95,10 +95,7 @@ Eigen::Matrix3d read_image_plane(const XrayTags& tags, const Panel& panel) {
   if (const std::vector<double> o = rt_numbers(tags, tag::kRtImageOrientation, 6); !o.empty()) {
     across = {o[0], o[1], o[2]};
     down = {o[3], o[4], o[5]};
-    if (!(std::max({std::abs(across.norm() - 1), std::abs(down.norm() - 1), std::abs(across.dot(down))}) <
-          0.02)) {
-      refuse("its ", tag::kRtImageOrientation, " is not two perpendicular unit vectors");
-    }
+    check_orientation(tag::kRtImageOrientation, Vector3D::from(across), Vector3D::from(down));
     across.normalize();
     down = (down - down.dot(across) * across).normalized();
   } else if (is_tilted) {

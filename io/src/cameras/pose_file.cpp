@@ -1,7 +1,6 @@
 #include "drrkit/io/pose_file.hpp"
 
-#include <numbers>
-
+#include "geometry/common/angles.hpp"
 #include "io/common/encoding.hpp"
 #include "io/common/numbers.hpp"
 #include "io/src/cameras/pinhole.hpp"
@@ -19,11 +18,11 @@ Pose world_from_jointtrack(const Camera& camera) {
 
 /// The translation, and the degrees about z, x and y with R = Rz Rx Ry.
 std::string six_numbers(const Pose& pose, std::string_view separator) {
-  const Eigen::Vector3d degrees = zxy_angles(pose.rotation()) * 180 / std::numbers::pi;
+  const Eigen::Vector3d degrees = zxy_angles(pose.rotation()).unaryExpr(&to_degrees);
   std::string text;
   for (const double number :
        {pose.translation().x, pose.translation().y, pose.translation().z, degrees[0], degrees[1], degrees[2]})
-    text += message(text.empty() ? "" : separator, format_number(number + 0.0));
+    text += message(text.empty() ? "" : separator, format_number(number));
   return text;
 }
 

@@ -100,16 +100,21 @@ void Slice::read(std::span<float> values) const {
   }
 }
 
+void check_orientation(const Tag& key, const Vector3D& along_row, const Vector3D& down_column) {
+  constexpr double kTolerance = 0.02;  // enough for cosines with two decimals
+  if (!(std::max({std::abs(along_row.norm() - 1), std::abs(down_column.norm() - 1),
+                  std::abs(along_row.dot(down_column))}) <= kTolerance)) {
+    refuse("its ", key, " is not two perpendicular unit vectors");
+  }
+}
+
 Slice place_frame(const DicomFile& file, std::size_t f) {
   const std::vector<double> p = required(file, tag::kImagePosition, f, 3);
   const std::vector<double> o = required(file, tag::kImageOrientation, f, 6);
   const std::vector<double> spacing = required(file, tag::kPixelSpacing, f, 2);
   const Vector3D along_row{o[0], o[1], o[2]};
   const Vector3D down_column{o[3], o[4], o[5]};
-  if (std::max({std::abs(along_row.norm() - 1), std::abs(down_column.norm() - 1),
-                std::abs(along_row.dot(down_column))}) > 0.02) {
-    refuse("its ", tag::kImageOrientation, " is not two perpendicular unit vectors");
-  }
+  check_orientation(tag::kImageOrientation, along_row, down_column);
   if (std::min(spacing[0], spacing[1]) < 1e-6) refuse("its ", tag::kPixelSpacing, " is not positive");
   Slice slice;
   slice.position = {p[0], p[1], p[2]};

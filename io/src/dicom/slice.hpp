@@ -45,6 +45,9 @@ struct Slice {
   void read(std::span<float> values) const;
 };
 
+/// Refuses the two directions of the attribute `key` unless they are perpendicular unit vectors.
+void check_orientation(const Tag& key, const Vector3D& along_row, const Vector3D& down_column);
+
 /// Frame `f` of a file, with only its place. Refuses a file that does not say where it lies.
 Slice place_frame(const DicomFile& file, std::size_t f);
 

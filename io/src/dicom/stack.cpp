@@ -1,10 +1,10 @@
 // From slices at any positions to a regular grid.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "drrkit/geometry/volume.hpp"
+#include "geometry/common/angles.hpp"
 #include "io/src/dicom/series.hpp"
 #include "support/parallel.hpp"
 
@@ -160,8 +160,7 @@ PlacedValues stack_slices(std::vector<Slice> slices, const VolumeOptions& option
          steps.back(), " mm; they were resampled by position to ", grid.size()[2], " even ones");
   }
   const Vector3D along = grid.to_world({0, 0, 1}) - grid.to_world({0, 0, 0});
-  const double tilt =
-      std::acos(std::min(1.0, along.normalized().dot(slices[0].normal()))) * 180 / std::numbers::pi;
+  const double tilt = to_degrees(std::acos(std::min(1.0, along.normalized().dot(slices[0].normal()))));
   if (tilt > 0.05)
     inform(notes, "its slices are tilted by ", std::round(tilt * 10) / 10,
            " degrees, so its grid is sheared");

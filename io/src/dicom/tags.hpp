@@ -1,4 +1,5 @@
-// The attributes that are read, each with its type, which a file with implicit VRs does not store.
+// The attributes that are read (some are also written), each with its type, which a file with implicit VRs
+// does not store.
 #pragma once
 
 #include <cstdint>

@@ -60,18 +60,18 @@ Attributes identity(bool is_xa) {
           {0x00080070, "LO", "drrkit"},                                   // Manufacturer
           {0x00080090, "PN"},                                             // ReferringPhysicianName
           {0x00082111, "ST", "Simulated from a CT. Not for diagnosis."},  // DerivationDescription
-          {0x00100010, "PN"},                                             // PatientName
-          {0x00100020, "LO"},                                             // PatientID
-          {0x00100030, "DA"},                                             // PatientBirthDate
-          {0x00100040, "CS"},                                             // PatientSex
-          {0x0020000D, "UI", new_uid()},                                  // StudyInstanceUID
-          {0x0020000E, "UI", new_uid()},                                  // SeriesInstanceUID
-          {0x00200010, "SH"},                                             // StudyID
-          {0x00200011, "IS", "1"},                                        // SeriesNumber
-          {0x00200013, "IS", "1"},                                        // InstanceNumber
-          {0x00200062, "CS", "U"},                                        // ImageLaterality
-          {0x00280301, "CS", "NO"},                                       // BurnedInAnnotation
-          {0x00282110, "CS", "00"},                                       // LossyImageCompression
+          {tag::kPatientName.id, "PN"},
+          {tag::kPatientId.id, "LO"},
+          {0x00100030, "DA"},             // PatientBirthDate
+          {0x00100040, "CS"},             // PatientSex
+          {0x0020000D, "UI", new_uid()},  // StudyInstanceUID
+          {tag::kSeriesUid.id, "UI", new_uid()},
+          {0x00200010, "SH"},  // StudyID
+          {tag::kSeriesNumber.id, "IS", "1"},
+          {tag::kInstanceNumber.id, "IS", "1"},
+          {0x00200062, "CS", "U"},   // ImageLaterality
+          {0x00280301, "CS", "NO"},  // BurnedInAnnotation
+          {0x00282110, "CS", "00"},  // LossyImageCompression
           {tag::kOwnCreator.id, "LO", "drrkit"}};
 }
 
@@ -79,11 +79,11 @@ Attributes only_for(bool is_xa) {
   if (is_xa) return {{0x00181152, "IS"}, {0x00181155, "CS", "SC"}};  // Exposure, RadiationSetting
   return {{0x00080068, "CS", "FOR PRESENTATION"},                    // PresentationIntentType
           {0x00082218, "SQ"},                                        // AnatomicRegionSequence
-          {0x00181508, "CS", "CARM"},                                // PositionerType
-          {0x00187004, "CS"},                                        // DetectorType
+          {tag::kPositionerType.id, "CS", "CARM"},
+          {0x00187004, "CS"},  // DetectorType
           {tag::kIntercept.id, "DS", "0"},
           {tag::kSlope.id, "DS", "1"},
-          {0x00281054, "LO", "US"},         // RescaleType
+          {tag::kRescaleType.id, "LO", "US"},
           {0x00400555, "SQ"},               // AcquisitionContextSequence
           {0x20500020, "CS", "IDENTITY"}};  // PresentationLUTShape
 }
@@ -98,14 +98,13 @@ Attributes geometry(const Camera& camera, const Point3D& centre, bool is_xa) {
     return orientation_letters((camera.back_project(step) - camera.back_project({0, 0})).normalized());
   };
   const Camera about_centre = camera.with_pose(Pose::from_translation(Point3D{} - centre) * pose);
-  Attributes all{
-      {tag::kSourceToDetector.id, "DS", decimal(camera.sdd())},
-      {tag::kImagerPixelSpacing.id, "DS",
-       decimal(camera.pixel_height()) + '\\' + decimal(camera.pixel_width())},
-      {0x00181510, "DS", degrees(std::atan2(beam.x, -beam.y))},               // PositionerPrimaryAngle
-      {0x00181511, "DS", degrees(std::asin(std::clamp(beam.z, -1.0, 1.0)))},  // PositionerSecondaryAngle
-      {tag::kPatientOrientation.id, "CS", letters({1, 0}) + '\\' + letters({0, 1})},
-      {tag::kOwnCamera.id, "UT", format_camera(about_centre)}};
+  Attributes all{{tag::kSourceToDetector.id, "DS", decimal(camera.sdd())},
+                 {tag::kImagerPixelSpacing.id, "DS",
+                  decimal(camera.pixel_height()) + '\\' + decimal(camera.pixel_width())},
+                 {tag::kPrimaryAngle.id, "DS", degrees(std::atan2(beam.x, -beam.y))},
+                 {tag::kSecondaryAngle.id, "DS", degrees(std::asin(std::clamp(beam.z, -1.0, 1.0)))},
+                 {tag::kPatientOrientation.id, "CS", letters({1, 0}) + '\\' + letters({0, 1})},
+                 {tag::kOwnCamera.id, "UT", format_camera(about_centre)}};
   const double sod = (centre - camera.source()).dot(beam);
   if (sod <= 0 || sod > camera.sdd()) return all;
   all.push_back({tag::kMagnification.id, "DS", decimal(camera.sdd() / sod)});
@@ -115,7 +114,7 @@ Attributes geometry(const Camera& camera, const Point3D& centre, bool is_xa) {
 }
 
 Attributes exposure(const Acquisition& acquisition) {
-  Attributes all{{0x00180060, "DS", acquisition.kvp ? decimal(*acquisition.kvp) : ""},  // KVP
+  Attributes all{{tag::kKvp.id, "DS", acquisition.kvp ? decimal(*acquisition.kvp) : ""},
                  {0x00181166, "CS",
                   acquisition.has_grid ? (acquisition.is_fluoroscopy ? "IN" : "FOCUSED") : "NONE"}};  // Grid
   if (acquisition.focal_spot)
@@ -143,14 +142,14 @@ Attributes pixels(const Image& image, const Acquisition& acquisition) {
   for (const float value : image.pixels)
     stored += word_of(static_cast<int>(std::clamp(std::round((value - low) / step), 0.0, kLargestStored)));
   const bool bone_is_high = is_grey ? acquisition.bone_is_white : !is_intensity;
-  Attributes all{{0x00280002, "US", word_of(1)},  // SamplesPerPixel
+  Attributes all{{tag::kSamplesPerPixel.id, "US", word_of(1)},
                  {tag::kPhotometric.id, "CS", "MONOCHROME2"},
                  {tag::kRows.id, "US", word_of(image.height)},
                  {tag::kColumns.id, "US", word_of(image.width)},
-                 {0x00280100, "US", word_of(16)},  // BitsAllocated
-                 {0x00280101, "US", word_of(16)},  // BitsStored
-                 {0x00280102, "US", word_of(15)},  // HighBit
-                 {0x00280103, "US", word_of(0)},   // PixelRepresentation
+                 {tag::kBitsAllocated.id, "US", word_of(16)},
+                 {tag::kBitsStored.id, "US", word_of(16)},
+                 {tag::kHighBit.id, "US", word_of(15)},
+                 {tag::kPixelRepresentation.id, "US", word_of(0)},
                  {tag::kIntensityRelationship.id, "CS",
                   is_intensity                 ? "LIN"
                   : acquisition.is_fluoroscopy ? "DISP"

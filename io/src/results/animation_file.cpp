@@ -46,8 +46,8 @@ struct Animation::Encoder {
       const auto grey = static_cast<GifByteType>(n * 255 / (io::kGreys - 1));
       colours[n] = {grey, grey, grey};
     }
-    colours[io::kMatchedColour] = {0, 230, 90};
-    colours[io::kUnmatchedColour] = {255, 70, 40};
+    colours[io::kMatchedColour] = {io::kGreen[0], io::kGreen[1], io::kGreen[2]};
+    colours[io::kUnmatchedColour] = {io::kRed[0], io::kRed[1], io::kRed[2]};
     const ColorMapObject palette{256, 8, false, colours.data()};
     EGifSetGifVersion(gif.get(), true);
     io::check_gif(EGifPutScreenDesc(gif.get(), width(), height, 8, 0, &palette));

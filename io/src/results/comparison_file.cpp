@@ -11,6 +11,7 @@ namespace io {
 namespace {
 
 constexpr int kPanels = 5;
+constexpr int kEdgesAtStart = 2;  ///< which panel shows them
 
 void append_row(const Comparison& view, std::string_view verdict, std::vector<std::uint8_t>& rgb) {
   const Crop crop = crop_box(view);
@@ -31,7 +32,7 @@ void append_row(const Comparison& view, std::string_view verdict, std::vector<st
     for (int p = 0; p < kPanels; ++p) {
       const auto& [grey, edges] = panels[p];
       for (Eigen::Index x = 0; x < kPanelSide; ++x) {
-        for (const float colour : p == 2 ? std::array{255.0F, 70.0F, 40.0F} : std::array{0.0F, 230.0F, 90.0F})
+        for (const float colour : p == kEdgesAtStart ? kRed : kGreen)
           rgb.push_back(static_cast<std::uint8_t>(std::lerp(grey(y, x), colour, edges(y, x))));
       }
     }

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 #include "drrkit/io/result_file.hpp"
@@ -10,6 +11,9 @@
 namespace drrkit::io {
 
 constexpr int kPanelSide = 480;
+/// The colours of edges: green for a fit, and red for a start or a frame that is not matched.
+constexpr std::array<std::uint8_t, 3> kGreen{0, 230, 90}, kRed{255, 70, 40};
+
 using Plane = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Crop = std::array<Eigen::Index, 4>;  ///< {top, left, height, width}
 

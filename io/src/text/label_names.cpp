@@ -10,13 +10,14 @@
 #include "io/common/numbers.hpp"
 #include "io/common/table.hpp"
 #include "io/src/text/json.hpp"
+#include "support/limits.hpp"
 #include "support/text.hpp"
 
 namespace drrkit::io {
 namespace {
 
 int checked_id(double id, const std::string& where) {
-  if (id != std::round(id) || id < 0 || id >= 1 << 24)
+  if (id != std::round(id) || id < 0 || id >= kLabelIdLimit)
     refuse(where, ": the id ", id, " is not a whole number from 0 up");
   return static_cast<int>(id);
 }
@@ -170,7 +171,7 @@ LabelNames parse_caret_names(std::string_view extensions) {
   }
   for (const pugi::xml_node& label : document.first_child().children("Label")) {
     const int id = label.attribute("Key").as_int();
-    if (id > 0 && id < 1 << 24) names.by_id.emplace(id, printable(trim(label.text().get()), 200));
+    if (id > 0 && id < kLabelIdLimit) names.by_id.emplace(id, printable(trim(label.text().get()), 200));
   }
   return names;
 }
