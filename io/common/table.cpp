@@ -86,15 +86,17 @@ ParsedRows split_rows(std::string_view text, char delimiter) {
 /// The delimiter under which the most cells are numbers. Names hold blanks too, so those must win clearly.
 char find_delimiter(std::string_view text) {
   if (lower(text.substr(0, 4)) == "sep=" && text.size() > 5 && text[5] == '\n') return text[4];
+  constexpr double kBlankMargin = 1.4;
+  constexpr std::size_t kSampleBytes = 1 << 16;
   char best = ',';
   double best_score = 0;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
     double score = 0;
-    for (const Row& row : split_rows(text.substr(0, 1 << 16), delimiter).rows) {
+    for (const Row& row : split_rows(text.substr(0, kSampleBytes), delimiter).rows) {
       if (row.cells.size() > 1)
         score += static_cast<double>(std::ranges::count_if(row.cells, Table::is_number));
     }
-    if (score > (delimiter == ' ' ? 1.4 : 1) * best_score) {
+    if (score > (delimiter == ' ' ? kBlankMargin : 1) * best_score) {
       best = delimiter;
       best_score = score;
     }

@@ -29,12 +29,14 @@ std::vector<std::uint8_t> windowed(const Image& image) {
     std::erase(foreground, float{most});
   const double median = quantile(0.5), upper_quartile = quantile(0.75);
   const double white = std::min(quantile(0.998), upper_quartile + 0.9 * (upper_quartile - black));
-  // Scatter crowds a body's values far above the air's. The way from air to the body then gets few greys.
-  constexpr double kToeGreys = 0.35, kWidestFence = 4.2, kNarrowestFence = 1.5;
+  // With scatter, a body's values lie close together, far above the air's. The curve then gets a knee below
+  // the median, and the values under the knee get fewer greys.
+  constexpr double kToeGreys = 0.35;                         // the share of their linear greys that they keep
+  constexpr double kFarthestKnee = 4.2, kNearestKnee = 1.5;  // from the median, in units of `spread`
   const double spread = std::max({upper_quartile - median, (white - median) / 2, (median - black) / 40});
-  const double crowding = 1 - kWidestFence * spread / (median - black);
+  const double crowding = 1 - kFarthestKnee * spread / (median - black);
   if (!(crowding > 0)) return windowed(image, black, white);
-  const double knee = median - std::lerp(kWidestFence, kNarrowestFence, std::min(1.0, 2 * crowding)) * spread;
+  const double knee = median - std::lerp(kFarthestKnee, kNearestKnee, std::min(1.0, 2 * crowding)) * spread;
   const double toe = kToeGreys * (knee - black) / (white - black);
   Image levels = image;
   for (float& value : levels.pixels) {

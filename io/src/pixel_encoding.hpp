@@ -35,7 +35,7 @@ struct PixelEncoding {
   std::optional<LookupTable> to_intensity;
   std::vector<bool> padding;  ///< which pixels lie outside the field of view; empty if none does
 
-  /// For a file of drrkit's own, which says what a stored 0 stands for, and a step of 1.
+  /// For a file of drrkit's own, in which a stored n stands for `zero + n * each`.
   void set_scale(double zero, double each) {
     if (response == Response::linear) {
       slope = each;

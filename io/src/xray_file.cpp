@@ -13,6 +13,10 @@
 namespace drrkit::io {
 namespace {
 
+bool is_all_finite(const Image& image) {
+  return std::ranges::all_of(image.pixels, [](float value) { return std::isfinite(value); });
+}
+
 /// A data set's PNG says what its greys stand for.
 void read_range(const StoredArray& array, PixelEncoding& encoding) {
   const auto range = parse_numbers(array.field(kRangeKey), ' ');
@@ -39,7 +43,7 @@ PixelEncoding read_picture(const fs::path& path, const XrayOptions& options, Loa
     xray.image.pixels.insert(xray.image.pixels.end(), bound(first), bound(first + area));
     at += piece.size();
   });
-  if (!std::ranges::all_of(xray.image.pixels, [](float value) { return std::isfinite(value); })) {
+  if (!is_all_finite(xray.image)) {
     refuse("some of its pixels are NaN or infinite; replace them");
   }
 
@@ -50,8 +54,9 @@ PixelEncoding read_picture(const fs::path& path, const XrayOptions& options, Loa
   // A 16-bit file seldom says how many of its bits the detector fills.
   encoding.high =
       encoding.is_float ? most : std::exp2(std::ceil(std::log2(std::max(most, 255.0F) + 1.0))) - 1;
-  const bool known = encoding.is_float || array.field(kBoneKey) == "bright";
-  const bool is_integral = options.response ? options.response == Response::log && known : known;
+  const bool is_known_bright = encoding.is_float || array.field(kBoneKey) == "bright";
+  const bool is_integral =
+      options.response ? options.response == Response::log && is_known_bright : is_known_bright;
   // Where white is zero, black is the type's highest value, and a viewer shows high values dark.
   const bool is_inverted = array.white_is_zero && array.type.kind == SampleType::Kind::unsigned_integer;
   if (is_inverted) encoding.high = std::exp2(8 * array.type.bytes) - 1;
@@ -61,7 +66,7 @@ PixelEncoding read_picture(const fs::path& path, const XrayOptions& options, Loa
   if (array.calibration)
     warn(xray.notes, "ImageJ's calibration was not applied; for it, save it as 32-bit floats");
   if (!options.bone && !options.response) read_range(array, encoding);
-  if (!known && !options.bone) {
+  if (!is_known_bright && !options.bone) {
     warn(xray.notes, "guessed that ", describe_bone(encoding.bone),
          "; if it is white in a viewer, give --bone ", is_inverted ? "dark" : "bright");
   }
@@ -133,7 +138,7 @@ LoadedXray read_xray(const std::filesystem::path& path, const XrayOptions& optio
     LoadedXray xray;
     const auto read = io::format_of(path) == io::Format::dicom ? io::read_dicom_xray : io::read_picture;
     io::to_line_integral(xray, read(path, options, xray), options);
-    if (!std::ranges::all_of(xray.image.pixels, [](float value) { return std::isfinite(value); })) {
+    if (!io::is_all_finite(xray.image)) {
       io::refuse("its line integral is not finite; check its rescale tags, --air and --log-scale");
     }
     return xray;

@@ -43,7 +43,7 @@ void refuse_vtkcam(std::string_view text) {
         "MayaCam 2.0");
 }
 
-LoadedCamera completed(const Pinhole& pinhole, const CameraOptions& options, Notes notes) {
+LoadedCamera load_pinhole(const Pinhole& pinhole, const CameraOptions& options, Notes notes) {
   if (options.sod || options.primary || options.secondary) {
     warn(notes, "--sod, --primary and --secondary were ignored: they are for DICOM");
   }
@@ -56,7 +56,7 @@ LoadedCamera camera_from_text(std::string_view text, const CameraOptions& option
   Notes notes;
   if (!is_json_object(text)) {
     const Pinhole pinhole = pinhole_from_table(text, options, notes);
-    return completed(pinhole, options, notes);
+    return load_pinhole(pinhole, options, notes);
   }
   const Json json = parse_json(text);
   if (!json.is_object()) refuse("it is not a JSON object");
@@ -74,7 +74,7 @@ LoadedCamera camera_from_text(std::string_view text, const CameraOptions& option
   }
   inform(notes, "read in the format ", to_string(format));
   const Pinhole pinhole = pinhole_from_json(json, format, options, notes);
-  return completed(pinhole, options, notes);
+  return load_pinhole(pinhole, options, notes);
 }
 
 LoadedCamera camera_from_npy(const fs::path& path, const CameraOptions& options) {
@@ -83,7 +83,7 @@ LoadedCamera camera_from_npy(const fs::path& path, const CameraOptions& options)
   const Eigen::Matrix<float, 4, 3> transposed(read_values(array).data());
   Notes notes;
   const Pinhole pinhole = from_plain_matrix(transposed.transpose().cast<double>(), options, notes);
-  return completed(pinhole, options, notes);
+  return load_pinhole(pinhole, options, notes);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ double choose_sod(const XrayTags& tags, double sdd, double depth) {
       refuse("its patient, at ", sod, " mm, lies beyond its detector, at ", sdd, "; give --sod or --sdd");
     return sod;
   };
-  // A CT too large for the room still keeps clear of the source.
+  // The centre of a patient who ends at `limit`. One too large for that still keeps clear of the source.
   const auto before = [&](double limit) { return std::max(limit - depth, limit / 2); };
   if (tags.options.sod) return checked(*tags.options.sod);
   if (const std::optional<double> isocentre = tags.length(tag::kSourceToIsocentre))
@@ -38,9 +38,14 @@ double choose_sod(const XrayTags& tags, double sdd, double depth) {
            " mm (--sod)");
     return centre;
   }
-  if (!sod && (sod = tags.length(*(key = &tag::kMagnification)))) sod = sdd / *sod;
   if (!sod) {
-    const double guess = std::min(sdd - std::min(270.0, sdd / 3), tags.options.volume ? before(sdd) : sdd);
+    key = &tag::kMagnification;
+    if (const std::optional<double> magnification = tags.length(*key)) sod = sdd / *magnification;
+  }
+  if (!sod) {
+    constexpr double kUsualClearance = 270;  // mm from the isocentre to the detector, as in CArm's defaults
+    const double guess =
+        std::min(sdd - std::min(kUsualClearance, sdd / 3), tags.options.volume ? before(sdd) : sdd);
     warn(tags.notes, "it has no ", tag::kSourceToPatient, "; guessed ", guess, " mm (--sod)");
     return guess;
   }

@@ -15,7 +15,7 @@ using Eigen::Matrix4d;
 using Eigen::Vector3d;
 
 /// The first of a parameter's names that is present, or else the first.
-std::string spelled(const Json& json, std::initializer_list<const char*> names) {
+std::string key_among(const Json& json, std::initializer_list<const char*> names) {
   const auto* found = std::ranges::find_if(names, [&](const char* name) { return json.contains(name); });
   return found != names.end() ? *found : *names.begin();
 }
@@ -55,7 +55,7 @@ Matrix4d transform_at(const Json& json, const std::string& key) {
   return matrix;
 }
 
-Pinhole posed(const Matrix4d& world_from_camera, const Matrix3d& k) {
+Pinhole pinhole_at(const Matrix4d& world_from_camera, const Matrix3d& k) {
   return {world_from_camera.topLeftCorner<3, 3>(), world_from_camera.topRightCorner<3, 1>(), k};
 }
 
@@ -88,9 +88,9 @@ Pinhole from_deepdrr(const Json& json, Notes& notes) {
   allow_only(json,
              {"intrinsic", "camera3d_from_world", "extrinsic", "world_from_anatomical", "sensor_width",
               "sensor_height", "source_to_detector_distance", "pixel_size", "anatomical_coordinate_system"});
-  Matrix4d camera_from_ct = transform_at(json, spelled(json, {"camera3d_from_world", "extrinsic"}));
+  Matrix4d camera_from_ct = transform_at(json, key_among(json, {"camera3d_from_world", "extrinsic"}));
   if (json.contains("world_from_anatomical")) camera_from_ct *= transform_at(json, "world_from_anatomical");
-  Pinhole pinhole = posed(camera_from_ct.inverse(), matrix_at<3, 3>(json, "intrinsic")).shifted(-0.5);
+  Pinhole pinhole = pinhole_at(camera_from_ct.inverse(), matrix_at<3, 3>(json, "intrinsic")).shifted(-0.5);
   if (is_deepdrr_volume_ras(json, notes)) pinhole = pinhole.swapped_ras();
   pinhole.size = optional_size(json, "sensor_width", "sensor_height");
   pinhole.sdd = optional_number(json, "source_to_detector_distance");
@@ -101,7 +101,7 @@ Pinhole from_deepdrr(const Json& json, Notes& notes) {
 }
 
 Pinhole from_nanodrr(const Json& json) {
-  Pinhole pinhole = posed(transform_at(json, "rt_inv"), matrix_at<3, 3>(json, "k_inv").inverse())
+  Pinhole pinhole = pinhole_at(transform_at(json, "rt_inv"), matrix_at<3, 3>(json, "k_inv").inverse())
                         .swapped_ras()
                         .shifted(-0.5);
   pinhole.size = optional_size(json, "width", "height");
@@ -159,9 +159,9 @@ Pinhole from_diffdrr(const Json& json, const CameraOptions& options, Notes& note
     if (orientation == "PA") reorient.col(2) *= -1;
   }
   const int height = integer_at(json, "height");
-  const int width = integer_at(json, spelled(json, {"width", "height"}));
+  const int width = integer_at(json, key_among(json, {"width", "height"}));
   const double sdd = positive_at(json, "sdd");
-  double dx = positive_at(json, "delx"), dy = positive_at(json, spelled(json, {"dely", "delx"}));
+  double dx = positive_at(json, "delx"), dy = positive_at(json, key_among(json, {"dely", "delx"}));
   double x0 = optional_number(json, "x0").value_or(0), y0 = optional_number(json, "y0").value_or(0);
   if (!json.contains("diffdrr_version") && (x0 != 0 || y0 != 0 || dx != dy || !is_oriented)) {
     warn(notes,
@@ -172,7 +172,7 @@ Pinhole from_diffdrr(const Json& json, const CameraOptions& options, Notes& note
   if (version == Version{0, 4, 4} || version == Version{0, 4, 5}) x0 = -x0;
   const double s = flag_at(json, "reverse_x_axis", true) ? -1 : 1;
   const double cx = (width - 1.0) / 2 - s * x0 / dx, cy = (height - 1.0) / 2 + y0 / dy;
-  Pinhole pinhole = posed(diffdrr_pose(json), intrinsics(s * sdd / dx, -sdd / dy, cx, cy));
+  Pinhole pinhole = pinhole_at(diffdrr_pose(json), intrinsics(s * sdd / dx, -sdd / dy, cx, cy));
   pinhole.axes *= reorient;
   if (flag_at(json, "center_volume", true)) pinhole.source += diffdrr_origin(options.volume);
   pinhole.size = {width, height};
@@ -201,9 +201,9 @@ Pinhole from_plastimatch(const Json& json) {
 }
 
 Pinhole from_xreg(const Json& json) {
-  const Matrix4d pose = transform_at(json, spelled(json, {"cam-to-vol", "cam-to-pelvis-vol"}));
+  const Matrix4d pose = transform_at(json, key_among(json, {"cam-to-vol", "cam-to-pelvis-vol"}));
   Pinhole pinhole =
-      posed(pose * transform_at(json, "extrinsic").inverse(), matrix_at<3, 3>(json, "intrinsic"));
+      pinhole_at(pose * transform_at(json, "extrinsic").inverse(), matrix_at<3, 3>(json, "intrinsic"));
   const std::string frame = text_at(json, "cam-coord-frame-type", "neg-z");
   if (!frame.ends_with("neg-z") && !frame.ends_with("pos-z")) {
     refuse("its 'cam-coord-frame-type' must have the origin at the source");
@@ -211,7 +211,7 @@ Pinhole from_xreg(const Json& json) {
   // The projection divides by z, so turning all three axes round changes no pixel.
   if (frame.ends_with("neg-z")) pinhole.axes *= -1;
   pinhole.size = optional_size(json, "num-cols", "num-rows");
-  if (const std::string key = spelled(json, {"pixel-col-spacing", "col-spacing"}); json.contains(key)) {
+  if (const std::string key = key_among(json, {"pixel-col-spacing", "col-spacing"}); json.contains(key)) {
     pinhole.sdd = std::abs(pinhole.k(0, 0)) * positive_at(json, key);
   }
   return pinhole;
@@ -223,7 +223,7 @@ Pinhole from_opencv(const Json& json, const CameraOptions& options) {
            "' is not zero, and a camera has no distortion; undistort the images with 'drrkit convert xray "
            "--camera', and give --undistorted");
   }
-  const std::string key = spelled(json, {"R", "rvec"});
+  const std::string key = key_among(json, {"R", "rvec"});
   Matrix3d r;
   if (numbers_at(json, key).size() == 3) {
     const Vector3d turn = matrix_at<3, 1>(json, key);
@@ -231,8 +231,8 @@ Pinhole from_opencv(const Json& json, const CameraOptions& options) {
   } else {
     r = matrix_at<3, 3>(json, key);
   }
-  return Pinhole::from_extrinsics(matrix_at<3, 3>(json, spelled(json, {"K", "camera_matrix"})), r,
-                                  matrix_at<3, 1>(json, spelled(json, {"t", "tvec"})));
+  return Pinhole::from_extrinsics(matrix_at<3, 3>(json, key_among(json, {"K", "camera_matrix"})), r,
+                                  matrix_at<3, 1>(json, key_among(json, {"t", "tvec"})));
 }
 
 }  // namespace
@@ -240,16 +240,16 @@ Pinhole from_opencv(const Json& json, const CameraOptions& options) {
 std::optional<CameraFormat> detect_format(const Json& json) {
   using enum CameraFormat;
   if (json.contains("format")) return parse_camera_format(text_at(json, "format", ""));
-  constexpr std::pair<const char*, CameraFormat> kTelling[] = {{"world_from_camera", drrkit},
-                                                               {"camera3d_from_world", deepdrr},
-                                                               {"delx", diffdrr},
-                                                               {"k_inv", nanodrr},
-                                                               {"nrm", plastimatch},
-                                                               {"num-cols", xreg},
-                                                               {"R", opencv},
-                                                               {"rvec", opencv},
-                                                               {"P", matrix}};
-  for (const auto& [key, format] : kTelling) {
+  constexpr std::pair<const char*, CameraFormat> kDistinctiveKeys[] = {{"world_from_camera", drrkit},
+                                                                       {"camera3d_from_world", deepdrr},
+                                                                       {"delx", diffdrr},
+                                                                       {"k_inv", nanodrr},
+                                                                       {"nrm", plastimatch},
+                                                                       {"num-cols", xreg},
+                                                                       {"R", opencv},
+                                                                       {"rvec", opencv},
+                                                                       {"P", matrix}};
+  for (const auto& [key, format] : kDistinctiveKeys) {
     if (json.contains(key)) return format;
   }
   return std::nullopt;
@@ -267,8 +267,8 @@ Pinhole pinhole_from_json(const Json& json, CameraFormat format, const CameraOpt
   Pinhole pinhole = format == opencv ? from_opencv(json, options)
                                      : from_plain_matrix(matrix_at<3, 4>(json, "P"), options, notes);
   if (format == opencv && options.ras) pinhole = pinhole.swapped_ras();
-  pinhole.size =
-      optional_size(json, spelled(json, {"width", "image_width"}), spelled(json, {"height", "image_height"}));
+  pinhole.size = optional_size(json, key_among(json, {"width", "image_width"}),
+                               key_among(json, {"height", "image_height"}));
   pinhole.sdd = optional_number(json, "sdd");
   return pinhole;
 }

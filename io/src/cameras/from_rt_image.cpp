@@ -133,8 +133,9 @@ Pinhole pinhole_from_rt_image(const XrayTags& tags, const Frame& image) {
   const Panel panel = tags.panel(image, tag::kRtPixelSpacing, tag::kRtSourceToImage);
   std::optional<double> sad = tags.options.sod ? tags.options.sod : tags.length(tag::kSourceToAxis);
   if (!sad) sad = tags.length(tag::kSourceToPatient);
-  if (!sad) warn(tags.notes, "it has no ", tag::kSourceToAxis, "; guessed 1000 mm (--sod)");
-  const double sod = sad.value_or(1000);
+  constexpr double kUsualSad = 1000;  // mm
+  if (!sad) warn(tags.notes, "it has no ", tag::kSourceToAxis, "; guessed ", kUsualSad, " mm (--sod)");
+  const double sod = sad.value_or(kUsualSad);
   if (!(sod > 0 && panel.sdd > 0 && panel.pixel_width > 0 && panel.pixel_height > 0))
     refuse("--sod, --sdd and --pixel must be positive");
 

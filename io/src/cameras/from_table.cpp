@@ -92,10 +92,15 @@ Pinhole from_autoscoper(const std::vector<Section>& sections, const CameraOption
   return options.ras ? pinhole.swapped_ras() : pinhole;
 }
 
-/// The file beside each of plastimatch's pictures: the image centre, a matrix that measures from it, SAD and
-/// SID.
+/// plastimatch's geometry file starts with the image centre, a 3x4 matrix that measures from it, SAD, SID and
+/// the detector's normal.
+bool starts_as_plastimatch(const std::vector<Section>& sections) {
+  return !sections.empty() && sections[0].numbers.size() == 19;
+}
+
+/// The file beside each of plastimatch's pictures.
 Pinhole from_plastimatch_file(const std::vector<Section>& sections) {
-  if (sections.empty() || sections[0].numbers.size() != 19) {
+  if (!starts_as_plastimatch(sections)) {
     refuse("it does not start with the 19 numbers of plastimatch's geometry file; is it cut short?");
   }
   const std::vector<double>& numbers = sections[0].numbers;
@@ -128,8 +133,9 @@ Pinhole pinhole_from_table(std::string_view text, const CameraOptions& options, 
   const std::vector<Section> sections = read_sections(table);
   const bool titled =
       find_section(sections, "camera matrix") != nullptr || find_section(sections, "image size") != nullptr;
-  const bool nineteen = !sections.empty() && sections[0].numbers.size() == 19;
-  const CameraFormat format = options.format.value_or(titled ? autoscoper : nineteen ? plastimatch : matrix);
+  const CameraFormat format = options.format.value_or(titled                            ? autoscoper
+                                                      : starts_as_plastimatch(sections) ? plastimatch
+                                                                                        : matrix);
   inform(notes, "read in the format ", to_string(format));
   if (format == autoscoper) return from_autoscoper(sections, options, notes);
   if (format == plastimatch) {

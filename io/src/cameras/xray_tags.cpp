@@ -47,7 +47,8 @@ Point3D XrayTags::default_isocentre() const {
 }
 
 double XrayTags::depth_beyond(const Point3D& point, const Vector3D& direction) const {
-  if (!options.volume) return 200;
+  constexpr double kHalfLargePatient = 200;  // mm
+  if (!options.volume) return kHalfLargePatient;
   // Interpolation carries the outermost voxels up to the centres of the next ones.
   const std::array<int, 3> size = options.volume->size();
   double depth = 0;

@@ -1,8 +1,7 @@
 // What the cameras of a C-arm, a radiograph and a linac share.
 #pragma once
 
-#include <array>
-#include <initializer_list>
+#include <algorithm>
 #include <optional>
 #include <string>
 

@@ -38,14 +38,19 @@ std::string_view until_end_marker(std::string_view bytes) {
 }
 
 Codestream check_jpeg_2000(std::string_view bytes, const Frame& frame) {
+  // Where the fields of SIZ start in the stream: ITU-T T.800, A.5.1.
+  constexpr std::size_t kWidth = 8, kHeight = 12, kOffsetX = 16, kOffsetY = 20, kTileWidth = 24,
+                        kTileHeight = 28, kComponents = 40, kPrecision = 42;
+  constexpr std::uint32_t kCodingStyle = 0xFF52, kTilePart = 0xFF90, kEnd = 0xFFD9;
   const std::size_t start = bytes.find("\xFF\x4F\xFF\x51");  // past any JP2 wrapper
   check_stream(start != std::string_view::npos);
   bytes = until_end_marker(bytes.substr(start));
-  const int precision = static_cast<int>(uint_at(bytes, 42) & 127) + 1;
-  check_shape(frame, uint_at(bytes, 8, 4), uint_at(bytes, 12, 4), uint_at(bytes, 40, 2), precision);
+  const int precision = static_cast<int>(uint_at(bytes, kPrecision) & 127) + 1;
+  check_shape(frame, uint_at(bytes, kWidth, 4), uint_at(bytes, kHeight, 4), uint_at(bytes, kComponents, 2),
+              precision);
   for (int sample = 0; sample < frame.samples; ++sample) {
-    if (uint_at(bytes, 16, 4) != 0 || uint_at(bytes, 20, 4) != 0 ||
-        uint_at(bytes, 42 + 3 * sample, 3) != (uint_at(bytes, 42) << 16 | 0x0101)) {
+    if (uint_at(bytes, kOffsetX, 4) != 0 || uint_at(bytes, kOffsetY, 4) != 0 ||
+        uint_at(bytes, kPrecision + 3 * sample, 3) != (uint_at(bytes, kPrecision) << 16 | 0x0101)) {
       refuse("its JPEG 2000 data have an offset, or components of unequal size; export it uncompressed");
     }
   }
@@ -53,17 +58,18 @@ Codestream check_jpeg_2000(std::string_view bytes, const Frame& frame) {
   const auto tiles = [&](std::size_t at, std::uint64_t side) {
     return (side - 1) / std::max(uint_at(bytes, at, 4), 1U) + 1;
   };
-  check_stream(tiles(24, frame.width) * tiles(28, frame.height) <= bytes.size() / 14);
+  check_stream(tiles(kTileWidth, frame.width) * tiles(kTileHeight, frame.height) <= bytes.size() / 14);
   std::optional<Colour> colour;
   std::size_t at = 2;
-  for (; uint_at(bytes, at, 2) != 0xFF90; at += 2 + uint_at(bytes, at + 2, 2)) {
+  for (; uint_at(bytes, at, 2) != kTilePart; at += 2 + uint_at(bytes, at + 2, 2)) {
     check_stream(uint_at(bytes, at) == 0xFF && uint_at(bytes, at + 2, 2) >= 2);
     // The decoder undoes a colour transform that COD declares.
-    if (uint_at(bytes, at, 2) == 0xFF52 && uint_at(bytes, at + 8) != 0) colour = Colour::rgb;
+    if (uint_at(bytes, at, 2) == kCodingStyle && uint_at(bytes, at + 8) != 0) colour = Colour::rgb;
   }
   // Each part of a tile states its length, or 0 if it runs to the end. OpenJPEG before 2.5 accepts less.
-  while (uint_at(bytes, at, 2) == 0xFF90 && uint_at(bytes, at + 6, 4) != 0) at += uint_at(bytes, at + 6, 4);
-  check_stream(uint_at(bytes, at, 2) == 0xFF90 || uint_at(bytes, at, 2) == 0xFFD9);
+  while (uint_at(bytes, at, 2) == kTilePart && uint_at(bytes, at + 6, 4) != 0)
+    at += uint_at(bytes, at + 6, 4);
+  check_stream(uint_at(bytes, at, 2) == kTilePart || uint_at(bytes, at, 2) == kEnd);
   return {std::string(bytes), precision, colour};
 }
 

@@ -8,6 +8,15 @@
 namespace drrkit::io {
 namespace {
 
+// SOP classes, as DicomFile::has_class takes them: PS3.6 annex A.
+constexpr const char* kDicomdirClass = "1.3.10";
+constexpr const char* kCtClass = "5.1.4.1.1.2";
+constexpr const char* kMrClass = "5.1.4.1.1.4";
+constexpr const char* kScreenshotClass = "5.1.4.1.1.7";   // Secondary Capture
+constexpr const char* kConeBeamClass = "5.1.4.1.1.13.1";  // X-Ray 3D
+constexpr const char* kReportClass = "5.1.4.1.1.88";
+constexpr const char* kDocumentClass = "5.1.4.1.1.104";
+
 /// The series' description, unless it holds the patient's name or id.
 std::string anonymous_description(const DataSet& tags) {
   const std::string description = tags.text(tag::kSeriesDescription);
@@ -24,14 +33,14 @@ std::string anonymous_description(const DataSet& tags) {
 std::string non_slice_kind(const DicomFile& file) {
   const std::string sop_class = file.sop_class();
   const auto is = [&](const char* ending) { return file.has_class(ending); };
-  if (is("1.3.10")) return "a DICOMDIR";
+  if (is(kDicomdirClass)) return "a DICOMDIR";
   if (file.tags.text(tag::kImageType).find("LOCALIZER") != std::string::npos) return "a localiser";
   if (file.is_xray()) return "an X-ray";
   // A fractional SEG can be rendered as a density.
   if (file.is_labels() && file.tags.integer(tag::kBitsAllocated, 1) == 1)
     return "a file of labels (--labels)";
-  if (is("5.1.4.1.1.2") || is("5.1.4.1.1.4") || is("5.1.4.1.1.13.1")) return "";  // CT, MR, cone-beam CT
-  if (is("5.1.4.1.1.88") || is("5.1.4.1.1.104")) return "a report";
+  if (is(kCtClass) || is(kMrClass) || is(kConeBeamClass)) return "";
+  if (is(kReportClass) || is(kDocumentClass)) return "a report";
   if (sop_class.empty() && file.pixels.empty()) return "";
   if (file.text(tag::kImagePosition, 0).empty() && (file.damage.empty() || !sop_class.empty()))
     return "not a slice";
@@ -42,7 +51,7 @@ std::string non_slice_kind(const DicomFile& file) {
 
 bool is_screenshot(const DicomFile& file) {
   const std::string type = file.tags.text(tag::kImageType);
-  return file.has_class("5.1.4.1.1.7") ||
+  return file.has_class(kScreenshotClass) ||
          std::ranges::any_of(std::array{"SCREEN", "SURVIEW", "DOSE_INFO", "CT_SOM5 PROT"},
                              [&](const char* word) { return type.find(word) != std::string::npos; });
 }

@@ -18,6 +18,8 @@ constexpr std::uint32_t kItemDelimiter = 0xFFFEE00D;
 constexpr std::uint32_t kSequenceDelimiter = 0xFFFEE0DD;
 constexpr std::uint32_t kUndefinedLength = 0xFFFFFFFF;
 constexpr std::uint64_t kNoEnd = UINT64_MAX;
+/// Of sequences. Each level takes a recursive call.
+constexpr int kMaxNesting = 32;
 // docs/reference/file-formats.md states these limits.
 constexpr std::size_t kMaxElements = 8'000'000;
 constexpr std::size_t kMaxHeaderBytes = std::size_t{256} << 20;
@@ -130,7 +132,7 @@ class DicomParser {
   void read_value(const Header& head, Encoding encoding, DataSet& set, int depth) {
     // Some writers close a sequence or an item although it states its length.
     if ((head.id == kItemDelimiter || head.id == kSequenceDelimiter) && head.length == 0) return;
-    if (head.id >> 16 == 0xFFFE || depth > 32) refuse("its header is damaged near byte ", position_);
+    if (head.id >> 16 == 0xFFFE || depth > kMaxNesting) refuse("its header is damaged near byte ", position_);
     const bool is_private = (head.id >> 16) % 2 == 1 && head.id >> 16 != tag::kOwnCreator.id >> 16;
     const bool undefined = head.length == kUndefinedLength;
     const bool unknown_vr = head.vr.empty() || head.vr == "UN";
@@ -281,9 +283,9 @@ DicomFile parse_dicom(const fs::path& path) {
   DicomFile file;
   file.path = path;
   try {
-    const std::string head = InputFile(path).head(132);
-    if (head.size() == 132 && head.ends_with("DICM")) {
-      file.start = 132;
+    const std::string head = InputFile(path).head(kMetaStart);
+    if (head.size() == kMetaStart && head.ends_with("DICM")) {
+      file.start = kMetaStart;
     } else if (head.size() < 8 || (head[0] != 2 && head[0] != 8) || head[1] != 0) {
       refuse("it is cut short, or is not DICOM; copy it again");
     }

@@ -11,6 +11,11 @@
 
 namespace drrkit::io {
 
+/// A file starts with a preamble, and then "DICM": PS3.10 section 7.1.
+constexpr std::size_t kPreambleBytes = 128, kMetaStart = kPreambleBytes + 4;
+/// In mm. A coordinate beyond this is damage.
+constexpr double kFarthestPosition = 1e7;
+
 struct DataSet {
   struct Element {
     std::uint32_t id = 0;

@@ -1,6 +1,7 @@
 // Where a file's frames are stored, and how.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "io/src/arrays/samples.hpp"
 #include "io/src/dicom/pixels.hpp"
@@ -13,6 +14,7 @@ constexpr int kMaxFrames = 1 << 18;  // docs/reference/file-formats.md states th
 Codec codec_of(const DicomFile& file) {
   if (!file.encapsulated) return Codec::none;
   const std::string syntax = file.meta.text(tag::kTransferSyntax);
+  constexpr std::string_view kRoot = "1.2.840.10008.1.2.";  // of every transfer syntax below
   constexpr std::pair<std::string_view, Codec> kCodecs[] = {
       {"1.98", Codec::none},       {"8.1", Codec::deflate},    {"5", Codec::rle},
       {"4.50", Codec::jpeg},       {"4.51", Codec::jpeg},      {"4.57", Codec::jpeg},
@@ -20,7 +22,7 @@ Codec codec_of(const DicomFile& file) {
       {"4.90", Codec::jpeg_2000},  {"4.91", Codec::jpeg_2000}, {"4.201", Codec::jpeg_2000},
       {"4.202", Codec::jpeg_2000}, {"4.203", Codec::jpeg_2000}};
   for (const auto& [ending, codec] : kCodecs) {
-    if (syntax == "1.2.840.10008.1.2." + std::string(ending)) return codec;
+    if (syntax == message(kRoot, ending)) return codec;
   }
   constexpr std::pair<std::string_view, std::string_view> kOthers[] = {{"4.10", "MPEG video"},
                                                                        {"4.11", "JPEG XL"},
@@ -28,9 +30,8 @@ Codec codec_of(const DicomFile& file) {
                                                                        {"4.93", "JPEG 2000 Part 2"},
                                                                        {"4.5", "a retired JPEG process"},
                                                                        {"4.6", "a retired JPEG process"}};
-  const auto* other = std::ranges::find_if(kOthers, [&](const auto& pair) {
-    return syntax.starts_with("1.2.840.10008.1.2." + std::string(pair.first));
-  });
+  const auto* other = std::ranges::find_if(
+      kOthers, [&](const auto& pair) { return syntax.starts_with(message(kRoot, pair.first)); });
   refuse("its transfer syntax, ", printable(syntax), ", is ",
          other != std::end(kOthers) ? other->second : "unknown",
          "; export it uncompressed, or as JPEG, JPEG-LS, JPEG 2000, HTJ2K or RLE");

@@ -41,7 +41,7 @@ double nominal_step(const DicomFile& file, const Slice& first, const std::option
     const double gap = planes[p] - planes[p - 1];
     if (step <= 0 || gap < 0.8 * step) step = gap;
   }
-  if (!(step >= 1e-6 && step <= 1e7))
+  if (!(step >= 1e-6 && step <= kFarthestPosition))
     refuse("it has no usable ", tag::kSliceSpacing, " or ", tag::kSliceThickness,
            "; give the CT with --volume");
   return step;

@@ -52,8 +52,7 @@ std::vector<Stack> form_stacks(const std::vector<Entry>& entries) {
 }
 
 /// The phases of stack 2 are 2.1, 2.2 and so on. They stay together where they can be read as one volume,
-/// unless
-/// --series names one.
+/// unless --series names one.
 std::vector<Stack> split_phases(std::vector<Stack> stacks, const VolumeOptions& options) {
   std::vector<Stack> split;
   for (Stack& stack : stacks) {
@@ -154,8 +153,9 @@ void report_unused_files(const std::vector<Entry>& entries, const Stack& chosen,
       // All that is left of a slice may be its name, or the start of its blank preamble.
       std::error_code unknown;
       const std::uintmax_t size = fs::file_size(entry.path, unknown);
-      const bool stub = size < 132 && (size > 0 || has_ending(entry.path, ".dcm")) &&
-                        InputFile(entry.path).head(128).find_first_not_of('\0') == std::string::npos;
+      const bool stub =
+          size < kMetaStart && (size > 0 || has_ending(entry.path, ".dcm")) &&
+          InputFile(entry.path).head(kPreambleBytes).find_first_not_of('\0') == std::string::npos;
       if (stub || patterns.contains(name_pattern(entry.path))) {
         throw_unreadable(entry.path,
                          "it looks like a slice that is cut short or damaged; copy it again, or remove it");

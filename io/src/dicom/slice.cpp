@@ -11,7 +11,8 @@ namespace {
 
 std::vector<double> required(const DicomFile& file, const Tag& key, std::size_t frame, std::size_t count) {
   std::vector<double> values = file.numbers(key, frame);
-  if (values.size() != count || std::ranges::any_of(values, [](double v) { return std::abs(v) > 1e7; })) {
+  if (values.size() != count ||
+      std::ranges::any_of(values, [](double v) { return std::abs(v) > kFarthestPosition; })) {
     refuse("it has no usable ", key, ", so its place is unknown; export the original series");
   }
   return values;
@@ -143,7 +144,8 @@ std::vector<Slice> slices_of(const DicomFile& file, const std::string& name, Not
     slice.frame = std::move(frames[f]);
     slice.name = frames.size() > 1 ? message("frame ", f, " of ", name) : name;
     if (has_one_position) {
-      if (!(std::abs(offsets[f]) <= 1e7)) refuse("its frame ", f, " lies ", offsets[f], " mm from the first");
+      if (!(std::abs(offsets[f]) <= kFarthestPosition))
+        refuse("its frame ", f, " lies ", offsets[f], " mm from the first");
       slice.position = slice.position + offsets[f] * slice.normal();
     }
     slice.slope = file.number(tag::kSlope, f).value_or(1);

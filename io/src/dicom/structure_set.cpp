@@ -52,7 +52,7 @@ std::vector<Contour> read_contours(const DicomFile& file, std::map<int, Structur
       }
       const std::vector<double> data = item.numbers(tag::kContourData);
       const Eigen::Map<const Eigen::Matrix3Xd> points(data.data(), 3, std::ssize(data) / 3);
-      if (data.size() % 3 != 0 || (points.array().abs() > 1e7).any())
+      if (data.size() % 3 != 0 || (points.array().abs() > kFarthestPosition).any())
         refuse("the ", tag::kContourData, " of '", name, "' are not points in the patient");
       if (data.empty()) continue;
       Eigen::Vector3d area = Eigen::Vector3d::Zero();

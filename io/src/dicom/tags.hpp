@@ -154,9 +154,10 @@ constexpr Tag kPixelData{0x7FE00010, "PixelData"};
 
 // drrkit's private block, in the X-rays that it writes.
 constexpr Tag kOwnCreator{0x0D770010, "PrivateCreator"};
-constexpr Tag kOwnCamera{0x0D771001,
-                         "drrkit's camera"};            ///< a camera file, with the CT's centre as its origin
-constexpr Tag kOwnScale{0x0D771002, "drrkit's scale"};  ///< what a stored 0 stands for, and a step of 1
+/// A camera file, with the CT's centre as its origin.
+constexpr Tag kOwnCamera{0x0D771001, "drrkit's camera"};
+/// The value that a stored 0 stands for, and what each stored step adds to it.
+constexpr Tag kOwnScale{0x0D771002, "drrkit's scale"};
 
 }  // namespace tag
 }  // namespace drrkit::io

@@ -43,13 +43,13 @@ std::string new_uid() {
 /// Such as "L", or "LP" for a direction that is mostly left and partly back.
 std::string orientation_letters(const Vector3D& direction) {
   std::string letters;
-  Eigen::Vector3d left = direction.eigen();
-  for (int axis = 0; left.cwiseAbs().maxCoeff(&axis) > 0.25; left[axis] = 0)
-    letters += (left[axis] > 0 ? "LPH" : "RAF")[axis];
+  Eigen::Vector3d rest = direction.eigen();
+  for (int axis = 0; rest.cwiseAbs().maxCoeff(&axis) > 0.25; rest[axis] = 0)
+    letters += (rest[axis] > 0 ? "LPH" : "RAF")[axis];
   return letters;
 }
 
-Attributes identity(bool is_xa) {
+Attributes identification(bool is_xa) {
   return {{tag::kImageType.id, "CS", is_xa ? R"(DERIVED\SECONDARY\SINGLE PLANE)" : R"(DERIVED\SECONDARY\)"},
           {tag::kSopClass.id, "UI", is_xa ? "1.2.840.10008.5.1.4.1.1.12.1" : "1.2.840.10008.5.1.4.1.1.1.1"},
           {0x00080018, "UI", new_uid()},  // SOPInstanceUID
@@ -75,7 +75,7 @@ Attributes identity(bool is_xa) {
           {tag::kOwnCreator.id, "LO", "drrkit"}};
 }
 
-Attributes only_for(bool is_xa) {
+Attributes of_modality(bool is_xa) {
   if (is_xa) return {{0x00181152, "IS"}, {0x00181155, "CS", "SC"}};  // Exposure, RadiationSetting
   return {{0x00080068, "CS", "FOR PRESENTATION"},                    // PresentationIntentType
           {0x00082218, "SQ"},                                        // AnatomicRegionSequence
@@ -174,7 +174,7 @@ std::string encode_dicom_xray(const Image& image, const Acquisition& acquisition
                "DICOM cannot hold pixels that are NaN or infinite");
   const bool is_xa = acquisition.is_fluoroscopy;
   Attributes all = pixels(image, acquisition);
-  for (const Attributes& more : {identity(is_xa), only_for(is_xa),
+  for (const Attributes& more : {identification(is_xa), of_modality(is_xa),
                                  geometry(camera, *acquisition.centre, is_xa), exposure(acquisition)})
     all.insert(all.end(), more.begin(), more.end());
   return encode_dicom(all);

@@ -33,9 +33,10 @@ bool is_json_object(std::string_view text) {
 }
 
 Json parse_json(std::string_view text) {
+  constexpr int kMaxNesting = 32;  // `flatten` takes a recursive call for each level
   std::vector<std::set<std::string>> keys;
   const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > 32) refuse("its JSON is nested too deeply");
+    if (depth > kMaxNesting) refuse("its JSON is nested too deeply");
     if (event == Json::parse_event_t::object_start) keys.emplace_back();
     if (event == Json::parse_event_t::object_end) keys.pop_back();
     if (event == Json::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second) {

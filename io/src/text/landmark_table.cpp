@@ -144,9 +144,8 @@ TableLayout find_layout(const Table& table, bool fcsv, Notes& notes) {
     row.line = 1;
     if ((key == "columns" || row.cells.size() <= 4) && landmark_header(row)) {
       header = row;
-    } else if (std::ranges::count_if(row.cells, Table::is_number) <
-               3) {  // and not a row that is commented out
-      prose.push_back(comment);
+    } else if (std::ranges::count_if(row.cells, Table::is_number) < 3) {
+      prose.push_back(comment);  // with three numbers, it would be a row that is commented out
     }
   }
   const std::vector<Row>& rows = table.rows();

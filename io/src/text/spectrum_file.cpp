@@ -57,18 +57,18 @@ Row split_headings(std::string_view line) {
   return header;
 }
 
-/// The last comment that has a heading for each column, just one of them an energy, and no figure, as a title
-/// has.
+/// The last comment that has a heading for each column, just one of them an energy. One with a number in it
+/// is a title.
 std::optional<Row> header_in_comments(const Table& table, std::size_t columns) {
   std::optional<Row> found;
   for (const std::string& comment : table.comments()) {
     const Row header = split_headings(comment);
-    bool has_figure = false;
+    bool has_number = false;
     for (std::size_t at = 0; at < comment.size(); ++at) {
-      has_figure |= comment[at] >= '0' && comment[at] <= '9' && comment[at + 1] != '/' &&
+      has_number |= comment[at] >= '0' && comment[at] <= '9' && comment[at + 1] != '/' &&
                     (at == 0 || std::string_view(" ,;:=\t").find(comment[at - 1]) != std::string::npos);
     }
-    if (!has_figure && header.cells.size() == columns &&
+    if (!has_number && header.cells.size() == columns &&
         std::ranges::count_if(header.cells, names_energy) == 1)
       found = header;
   }
