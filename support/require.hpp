@@ -1,4 +1,5 @@
-// Checks of arguments. With them come InvalidArgument and message(), for a refusal that costs time to word.
+// Checks of arguments. Where a message's parts are slow to compute, throw InvalidArgument(message(...)) under
+// an `if`.
 #pragma once
 
 #include "drrkit/error.hpp"

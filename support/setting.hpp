@@ -20,11 +20,10 @@ struct SettingRules {
   std::array<std::string_view, 2> needs{};     ///< one of these settings must be given too
   std::array<std::string_view, 2> excludes{};  ///< none of these may be
   bool drawn = false;                          ///< a job may give [low, high], and draw from it
-  bool varies =
-      false;  ///< each view may have its own; a job draws it from a range, or a range for each number
-  bool broadcasts = false;     ///< in a job, one number may stand for all of an array's
-  std::string_view flag{};     ///< if it is not the name with hyphens
-  std::string_view subject{};  ///< how an error from the library calls it, if not by its name
+  bool varies = false;                         ///< each view may have its own, so a job may give ranges too
+  bool broadcasts = false;                     ///< in a job, one number may stand for all of an array's
+  std::string_view flag{};                     ///< if it is not the name with hyphens
+  std::string_view subject{};                  ///< how an error from the library calls it, if not by its name
 };
 
 /// For an enumeration, declare `void parse_choice(std::string_view, Enum&)` beside the tuple.

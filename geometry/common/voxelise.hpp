@@ -24,7 +24,7 @@ inline std::vector<float> voxelise(const Mesh& mesh, const Grid& cells) {
     return Eigen::Vector3d((index.x + 0.5) * kRays - 0.5003141, (index.y + 0.5) * kRays - 0.4997282,
                            index.z + 0.5);
   };
-  std::vector<std::int32_t> filled(cells.voxel_count());  // at first, less that of the next cell along k
+  std::vector<std::int32_t> filled(cells.voxel_count());  // differences along k, until they are summed
   for (const Mesh::Triangle& triangle : mesh.triangles()) {
     const Eigen::Vector3d a = place_of(triangle[0]), b = place_of(triangle[1]), c = place_of(triangle[2]);
     const Eigen::Array3d low = a.cwiseMin(b).cwiseMin(c).array().ceil().max(0),

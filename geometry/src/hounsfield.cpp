@@ -97,8 +97,7 @@ std::string why_implausible(const Volume& volume) {
   const bool is_filled = statistics.edges.fraction(background) > 0.75;
   if (statistics.lacks_offset()) {
     return "its air seems to be at 0 and its soft tissue near 1000, so air will render as water; subtract "
-           "the "
-           "offset, which is usually 1024";
+           "the offset, which is usually 1024";
   }
   if ((is_filled && background > kDenseBone) || statistics.interior.fraction(30000, HUGE_VALF) > 0.05) {
     return message(

@@ -173,7 +173,7 @@ void orient(std::span<const Point3D> vertices, std::vector<Mesh::Triangle>& tria
   std::optional<Point3D> doubtful_cavity;
   for (size_t s = 0; s < shells.size(); ++s) {
     bool cavity = false;
-    int windings = volumes[s] < 0 ? -1 : 1;  // a cavity's cancel, if the file meant it as one
+    int windings = volumes[s] < 0 ? -1 : 1;  // they sum to 0 if the file meant it as a cavity
     tree.search([&](const Box& box) { return box.contains(boxes[s]); },
                 [&](int other) {
                   if (!solids[other].encloses(solids[s])) return;

@@ -12,7 +12,8 @@ constexpr int kRays = 1024;
 /// Of the rays' length within the mesh. Less is the rounding where parts touch, or a scan's small folds.
 constexpr double kHarmlessOverlap = 0.002;
 
-/// Points on triangles that are drawn by the area of their shadows, so that thin parts get rays too.
+/// A point on the surface for each ray. Triangles get them in proportion to their area as seen along z, so
+/// that thin parts get rays too.
 std::vector<Point3D> choose_rays(std::span<const Point3D> vertices,
                                  std::span<const Mesh::Triangle> triangles) {
   double total = 0;

@@ -1,4 +1,4 @@
-// Meshes that are made, not read.
+// The built-in meshes: a wire, a screw and a sphere.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -12,19 +12,19 @@ namespace drrkit {
 namespace {
 
 constexpr int kMeridians = 36;
-/// The renderer's work for a triangle grows with its bounding box.
+/// In mm along the axis. The renderer's work for a triangle grows with its bounding box.
 constexpr double kLongestStep = 4;
 
 /// A point of a tool's outline in one half-plane through its axis.
-struct Knot {
+struct OutlinePoint {
   double radius, z;
-  double rank;  ///< rises along the outline; knots of like rank are joined from one meridian to the next
+  double rank;  ///< rises along the outline; points of like rank are joined from one meridian to the next
 };
-using Outline = std::vector<Knot>;
+using Outline = std::vector<OutlinePoint>;
 
 /// Continues the outline in a straight line.
 void extend(Outline& outline, double radius, double z) {
-  const Knot from = outline.back();
+  const OutlinePoint from = outline.back();
   const int steps = std::max(1, static_cast<int>(std::ceil(std::abs(z - from.z) / kLongestStep)));
   for (int step = 1; step <= steps; ++step) {
     const double t = static_cast<double>(step) / steps;
@@ -40,9 +40,9 @@ Mesh revolve(const OutlineAt& outline_at) {
   std::vector<int> starts{0};
   for (int m = 0; m < kMeridians; ++m) {
     const double turn = static_cast<double>(m) / kMeridians, angle = 2 * std::numbers::pi * turn;
-    for (const Knot& knot : outline_at(turn)) {
-      vertices.push_back({knot.radius * std::cos(angle), knot.radius * std::sin(angle), knot.z});
-      ranks.push_back(knot.rank);
+    for (const OutlinePoint& point : outline_at(turn)) {
+      vertices.push_back({point.radius * std::cos(angle), point.radius * std::sin(angle), point.z});
+      ranks.push_back(point.rank);
     }
     starts.push_back(static_cast<int>(vertices.size()));
   }
@@ -58,11 +58,12 @@ Mesh revolve(const OutlineAt& outline_at) {
   return {std::move(vertices), std::move(triangles)};
 }
 
-void check_size(const char* tool, double length, double diameter, double least, double most) {
+void check_size(const char* tool, double length, double diameter, double least_diameters, double longest) {
   require_that(diameter >= 0.01 && diameter <= 100, "a ", tool,
                "'s diameter must be from 0.01 to 100 mm, not ", diameter);
-  require_that(length >= least * diameter && length <= most, "a ", tool, " of diameter ", diameter,
-               " mm must be from ", least * diameter, " to ", most, " mm long, not ", length);
+  require_that(length >= least_diameters * diameter && length <= longest, "a ", tool, " of diameter ",
+               diameter, " mm must be from ", least_diameters * diameter, " to ", longest, " mm long, not ",
+               length);
 }
 
 /// Tip, thread, a rounded head and its hexagonal socket, in the proportions of a cancellous bone screw.

@@ -63,16 +63,16 @@ using Component = std::vector<int>;
 
 /// Calls `visit(component)` for each set of the mask's cells that are joined by their sides.
 template <typename Visit>
-void for_components(Mask left, const Visit& visit) {
-  const auto width = static_cast<int>(left.rows()), count = static_cast<int>(left.size());
+void for_components(Mask unvisited, const Visit& visit) {
+  const auto width = static_cast<int>(unvisited.rows()), count = static_cast<int>(unvisited.size());
   Component cells;
   const auto admit = [&](int cell) {
-    if (!left(cell)) return;
-    left(cell) = false;
+    if (!unvisited(cell)) return;
+    unvisited(cell) = false;
     cells.push_back(cell);
   };
   for (int seed = 0; seed < count; ++seed) {
-    if (!left(seed)) continue;
+    if (!unvisited(seed)) continue;
     cells.clear();
     admit(seed);
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows.

@@ -35,7 +35,9 @@ constexpr float kMostly = 0.6F, kSometimes = 0.25F, kAlways = 0.9F;
 
 struct SliceCells {
   Eigen::ArrayXXf density;
-  Mask solid, limb, trunk;
+  Mask solid;  ///< denser than kSolid
+  Mask limb;   ///< solid, and deeper in the body than kLimbRadius
+  Mask trunk;  ///< under a disc of kTrunkRadius that fits into the body, or in a crease beside one
   Mask patient;
 };
 
@@ -65,7 +67,7 @@ class TableRemover {
 
   Volume without_table() {
     if (!find_patient()) return volume_;
-    const Mask shell = dense_table_voxels();
+    const Mask in_table = dense_table_voxels();
     std::vector<float> values(volume_.voxels().begin(), volume_.voxels().end());
     const float air = air_value(volume_.unit());
     parallel_for(cells_.size(), [&](std::size_t number) {
@@ -73,7 +75,7 @@ class TableRemover {
       const Mask kept = kept_cells(slice);
       for_voxels([&](int x, int y, int cell) {
         float& value = values[slices_.offset(x, y, slice)];
-        if (!kept(cell) || (shell(x, y) && density_of_(value) > kDense)) value = std::min(value, air);
+        if (!kept(cell) || (in_table(x, y) && density_of_(value) > kDense)) value = std::min(value, air);
       });
     });
     return {volume_.grid(), std::move(values), volume_.unit()};
@@ -90,6 +92,7 @@ class TableRemover {
     }
   }
 
+  /// Sets all of a slice's SliceCells but `patient`.
   void measure(int slice) {
     SliceCells& cells = cells_[slice];
     cells.density.setZero(size_.x(), size_.y());
@@ -128,6 +131,7 @@ class TableRemover {
     cells.trunk = distance_to(depth > kTrunkRadius, cell_mm_) <= kTrunkRadius + half + kCreaseDepth;
   }
 
+  /// The columns whose cells pass `test` in at least this share of the slices.
   template <typename Test>
   Mask columns_where(float share, const Test& test) const {
     Eigen::ArrayXXi count = Eigen::ArrayXXi::Zero(size_.x(), size_.y());
@@ -140,30 +144,31 @@ class TableRemover {
         columns_where(kMostly, [](const SliceCells& c) { return c.density > kFaint; }) &&
         columns_where(kSometimes, [](const SliceCells& c) { return c.density > kFaint && !c.trunk; });
     const Mask thick = columns_where(kSometimes, [](const SliceCells& c) { return c.limb; });
-    table_ = Mask::Constant(size_.x(), size_.y(), false);
+    Mask thin_table = Mask::Constant(size_.x(), size_.y(), false);
     for_components(dilated(thin), [&](const Component& cells) {
       Eigen::AlignedBox2f box;
       for (const int cell : cells)
         box.extend((Eigen::Array2i(cell % size_.x(), cell / size_.x()).cast<float>() * cell_mm_).matrix());
       // A tight field of view leaves only a piece of it in each corner.
       const bool is_cut = touches(cells, border_) && !touches(cells, thick);
-      if (box.diagonal().norm() >= (is_cut ? kNarrowestTable / 2 : kNarrowestTable)) add_to(table_, cells);
+      if (box.diagonal().norm() >= (is_cut ? kNarrowestTable / 2 : kNarrowestTable))
+        add_to(thin_table, cells);
     });
     // Where the patient lies on it all along, only its density tells it from the skin.
-    shell_ = Mask::Constant(size_.x(), size_.y(), false);
+    table_ = Mask::Constant(size_.x(), size_.y(), false);
     for_components(
-        table_ || dilated(columns_where(kAlways, [](const SliceCells& c) { return c.density > kDense; })),
+        thin_table || dilated(columns_where(kAlways, [](const SliceCells& c) { return c.density > kDense; })),
         [&](const Component& cells) {
-          if (touches(cells, table_)) add_to(shell_, cells);
+          if (touches(cells, thin_table)) add_to(table_, cells);
         });
   }
 
   /// Sets each slice's `patient`, and says whether there is any.
   bool find_patient() {
-    std::vector<Mask> left;
-    left.reserve(cells_.size());
+    std::vector<Mask> unvisited;
+    unvisited.reserve(cells_.size());
     for (SliceCells& cells : cells_) {
-      left.emplace_back(cells.solid && (!shell_ || (cells.trunk && cells.density <= kDense)));
+      unvisited.emplace_back(cells.solid && (!table_ || (cells.trunk && cells.density <= kDense)));
       cells.patient.setConstant(size_.x(), size_.y(), false);
     }
     // The largest part stays even if it is thin, as a dry skull is.
@@ -173,8 +178,8 @@ class TableRemover {
     };
     for (int slice = 0; slice < slices_.count; ++slice) {
       for (int cell = 0; cell < size_.prod(); ++cell) {
-        if (!left[slice](cell)) continue;
-        std::vector<Cell> part = take_joined({slice, cell}, left);
+        if (!unvisited[slice](cell)) continue;
+        std::vector<Cell> part = take_connected({slice, cell}, unvisited);
         if (std::ranges::any_of(part, [&](const Cell& c) { return cells_[c.slice].limb(c.cell); }))
           keep(part);
         if (part.size() > largest.size()) largest = std::move(part);
@@ -188,10 +193,11 @@ class TableRemover {
     int slice, cell;
   };
 
-  std::vector<Cell> take_joined(const Cell& seed, std::vector<Mask>& left) const {
+  /// The cells of `unvisited` that are connected to `seed`, in any slice. They are cleared there.
+  std::vector<Cell> take_connected(const Cell& seed, std::vector<Mask>& unvisited) const {
     std::vector<Cell> part;
     const auto admit = [&](int slice, int cell) {
-      if (std::exchange(left[slice](cell), false)) part.push_back({slice, cell});
+      if (std::exchange(unvisited[slice](cell), false)) part.push_back({slice, cell});
     };
     admit(seed.slice, seed.cell);
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
@@ -215,7 +221,7 @@ class TableRemover {
     const Mask& after = cells_[std::min(slice + 1, slices_.count - 1)].patient;
     Mask kept = dilated(cells.patient || before || after);
     const Mask hull = spanned_by(cells.patient), outside = dilated(!hull && !cells.patient) || border_;
-    const Mask pockets = hull && !cells.patient && !shell_, beside_table = dilated(shell_);
+    const Mask pockets = hull && !cells.patient && !table_, beside_table = dilated(table_);
     for_components(pockets, [&](const Component& pocket) {
       const bool is_enclosed = !touches(pocket, outside) && !touches(pocket, beside_table);
       if (is_enclosed || mean_over(pocket, cells.density) > kLung) add_to(kept, pocket);
@@ -227,7 +233,7 @@ class TableRemover {
   Mask dense_table_voxels() const {
     Mask dense = Mask::Constant(slices_.width, slices_.height, false);
     for_voxels([&](int x, int y, int cell) {
-      if (!shell_(cell)) return;
+      if (!table_(cell)) return;
       int count = 0;
       for (int slice = 0; slice < slices_.count; ++slice)
         count += density_of_(volume_.voxels()[slices_.offset(x, y, slice)]) > kDense ? 1 : 0;
@@ -243,8 +249,7 @@ class TableRemover {
   Eigen::Array2i cell_voxels_, size_;
   Eigen::Array2f cell_mm_;
   Mask border_;
-  Mask table_;  ///< the columns in which it is thin
-  Mask shell_;  ///< those, and the dense ones that are joined to them
+  Mask table_;  ///< the columns in which it is thin, and the dense ones that are joined to those
 };
 
 }  // namespace

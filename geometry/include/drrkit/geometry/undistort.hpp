@@ -14,8 +14,8 @@ namespace drrkit {
 struct ImageDistortion {
   Eigen::Matrix3d intrinsics;        ///< K, which the straight image has too
   std::vector<double> coefficients;  ///< as for distorted_rays
-  std::optional<std::array<int, 2>> size =
-      std::nullopt;  ///< {width, height} of the calibration, if it is known
+  /// {width, height} of the calibration, if it is known.
+  std::optional<std::array<int, 2>> size = std::nullopt;
 };
 
 /// The image as a camera without distortion would have taken it. Where that sees beyond the image, the edge
