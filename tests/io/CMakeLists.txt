@@ -5,7 +5,7 @@ drrkit_require(ZLIB zlib1g-dev)
 
 # Writers of test files, which share no code with the readers.
 add_library(io_samples STATIC samples/arrays.cpp samples/compress.cpp samples/corpus.cpp samples/dicom.cpp
-                              samples/pictures.cpp)
+                              samples/meshes.cpp samples/pictures.cpp)
 set_target_properties(io_samples PROPERTIES UNITY_BUILD ON)
 target_compile_options(io_samples PRIVATE -O1)
 # ITK has an old openjpeg.h of its own.

@@ -28,7 +28,7 @@
 
 namespace drrkit::test {
 
-/// Such a job could set a pattern loose on the whole disk.
+/// Such a job is not read, since a wildcard in it could search the whole disk.
 inline bool names_other_folders(const std::filesystem::path& job) {
   std::ifstream file(job, std::ios::binary);
   const std::string text(std::istreambuf_iterator<char>(file), {});
@@ -105,8 +105,7 @@ inline int exercise(const std::string& parser, const std::filesystem::path& path
     attempt([&] { read_camera(path); });
     const int readers = accepted;
     attempt([&] { read_distortion(path); });
-    accepted = readers;
-    return accepted;
+    return readers;
   }
   VolumeOptions volume;
   volume.inspect = true;

@@ -2,6 +2,7 @@
 
 #include "tests/io/samples/arrays.hpp"
 #include "tests/io/samples/dicom.hpp"
+#include "tests/io/samples/meshes.hpp"
 #include "tests/io/samples/pictures.hpp"
 
 namespace drrkit::test {

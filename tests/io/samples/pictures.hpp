@@ -1,4 +1,4 @@
-// Small grey pictures and meshes, for the corpus of damaged files.
+// Small grey pictures, for the corpus of damaged files.
 #pragma once
 
 #include <vector>
@@ -8,6 +8,5 @@
 namespace drrkit::test {
 
 void add_pictures(std::vector<Sample>& samples);
-void add_meshes(std::vector<Sample>& samples);
 
 }  // namespace drrkit::test
