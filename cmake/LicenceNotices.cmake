@@ -1,5 +1,5 @@
 # The licences of the libraries in a wheel ask that their notices go with them. So do those of the header
-# libraries that are compiled in. Each function takes the files that it finds a notice for out of `without_notice`.
+# libraries that are compiled in. Each function drops from `without_notice` the files that it has served.
 
 # conda keeps a package's notices in its cache, and says in conda-meta where that is.
 function(drrkit_copy_conda_notices folder)

@@ -38,7 +38,7 @@ std::string_view until_end_marker(std::string_view bytes) {
 }
 
 Codestream check_jpeg_2000(std::string_view bytes, const Frame& frame) {
-  // Where the fields of SIZ start in the stream: ITU-T T.800, A.5.1.
+  // Where the fields of SIZ start in the stream.
   constexpr std::size_t kWidth = 8, kHeight = 12, kOffsetX = 16, kOffsetY = 20, kTileWidth = 24,
                         kTileHeight = 28, kComponents = 40, kPrecision = 42;
   constexpr std::uint32_t kCodingStyle = 0xFF52, kTilePart = 0xFF90, kEnd = 0xFFD9;

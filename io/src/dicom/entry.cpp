@@ -8,7 +8,7 @@
 namespace drrkit::io {
 namespace {
 
-// SOP classes, as DicomFile::has_class takes them: PS3.6 annex A.
+// SOP classes, as DicomFile::has_class takes them.
 constexpr const char* kDicomdirClass = "1.3.10";
 constexpr const char* kCtClass = "5.1.4.1.1.2";
 constexpr const char* kMrClass = "5.1.4.1.1.4";

@@ -11,7 +11,7 @@
 
 namespace drrkit::io {
 
-/// A file starts with a preamble, and then "DICM": PS3.10 section 7.1.
+/// A file starts with a preamble, and then "DICM".
 constexpr std::size_t kPreambleBytes = 128, kMetaStart = kPreambleBytes + 4;
 /// In mm. A coordinate beyond this is damage.
 constexpr double kFarthestPosition = 1e7;
