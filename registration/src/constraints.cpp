@@ -61,10 +61,6 @@ void check_options(const RegistrationOptions& options) {
       "a search from anywhere has no start to hold or to trust; give limits on its angles or its distance");
 }
 
-double degrees_between(const Eigen::Matrix3d& a, const Eigen::Matrix3d& b) {
-  return kDegreesPerRadian * std::acos(std::clamp((a.cwiseProduct(b).sum() - 1) / 2, -1.0, 1.0));
-}
-
 std::array<double, 2> usual_distances(const Camera& camera, const RigidBody& body) {
   // Beyond a magnification of 2, the focal spot blurs more than is gained.
   return {camera.sdd() / 2, std::max(camera.sdd() - body.radius() / 2, 0.75 * camera.sdd())};

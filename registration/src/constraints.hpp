@@ -2,14 +2,12 @@
 #pragma once
 
 #include <array>
-#include <numbers>
 #include <string_view>
 
+#include "registration/src/angles.hpp"
 #include "registration/src/inputs.hpp"
 
 namespace drrkit::registration {
-
-inline constexpr double kDegreesPerRadian = 180 / std::numbers::pi;
 
 /// The degrees of freedom, in the order of kernels::MotionRange.
 inline constexpr std::array<std::string_view, kernels::kMotionParameters> kFreedomNames{"x",  "y",  "depth",
@@ -19,8 +17,6 @@ int freedom_of(std::string_view name);
 
 /// Throws InvalidArgument for options out of range, or at odds with each other.
 void check_options(const RegistrationOptions& options);
-
-double degrees_between(const Eigen::Matrix3d& a, const Eigen::Matrix3d& b);
 
 /// The mm along a camera's beam at which a body may lie when nothing else is known.
 std::array<double, 2> usual_distances(const Camera& camera, const RigidBody& body);

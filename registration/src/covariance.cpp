@@ -9,7 +9,6 @@ namespace drrkit::registration {
 std::vector<Covariance> covariances(const kernels::Unknowns& unknowns,
                                     std::span<const kernels::SimilarityTerms> terms,
                                     std::span<const Eigen::Vector3d> biases) {
-  constexpr double kOverlap = 4;  // each pixel is in four patches, whose errors therefore are not independent
   const auto symmetric = [](int i, int j) { return kernels::triangle(std::max(i, j), std::min(i, j)); };
   const int count = unknowns.count();
   std::vector<double> hessian(kernels::triangle(count)), products(hessian.size()), step(count);
@@ -47,7 +46,8 @@ std::vector<Covariance> covariances(const kernels::Unknowns& unknowns,
     }
     for (int i = 0; i < count; ++i) {
       for (int j = 0; j < count; ++j)
-        all[body] += kOverlap * products[symmetric(i, j)] * inverse[i] * inverse[j].transpose();
+        all[body] +=
+            kernels::kPatchesPerPixel * products[symmetric(i, j)] * inverse[i] * inverse[j].transpose();
     }
   }
   return all;

@@ -1,5 +1,7 @@
 #include "registration/src/fit.hpp"
 
+#include <utility>
+
 #include "registration/src/anywhere.hpp"
 #include "registration/src/bank/bank.hpp"
 #include "registration/src/constraints.hpp"
@@ -23,10 +25,6 @@ constexpr double kLeastNegativeScore = 0.5, kNegativeAdvantage = 1.3;
 constexpr int kNegativeStarts = 48;
 /// The times that a body may give way to a contender.
 constexpr int kMostSwaps = 3;
-
-std::string name_of_xray(std::size_t index, std::size_t count) {
-  return count == 1 ? "the X-ray" : message("X-ray ", index + 1);
-}
 
 std::vector<WeightedImage> weighted(std::span<const Xray> xrays) {
   require_that(!xrays.empty(), "there is no X-ray to register");
@@ -103,12 +101,12 @@ FrameFitter::FrameFitter(const PreparedBodies& prepared, std::span<const Xray> x
       xrays_(xrays),
       images_(weighted(xrays)),
       queue_(Queue::with_own_stream(prepared.device, Stream{})),
-      arena_(prepared.exchange({})),
+      arena_(prepared.exchange_arena({})),
       optimiser_(queue_, arena_) {}
 
 FrameFitter::~FrameFitter() {
   // After an error, the device may still be using the memory.
-  if (std::uncaught_exceptions() == 0) prepared_.exchange(std::move(arena_));
+  if (std::uncaught_exceptions() == 0) prepared_.exchange_arena(std::move(arena_));
 }
 
 void FrameFitter::check_in_view(std::span<const Pose> start) const {

@@ -2,37 +2,9 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
-#include <utility>
 
-#include "drrkit/renderer/deformation_model.hpp"
+#include "registration/src/prepared_bodies.hpp"
 #include "registration/src/verdict/verdict.hpp"
-
-namespace drrkit {
-
-class PreparedBodies {
- public:
-  std::vector<registration::RigidBody> bodies;
-  std::map<std::size_t, registration::RigidBody>
-      cut_out;             ///< those that are boxes from a CT, without their faces
-  std::size_t groups = 0;  ///< the first so many are structures of one CT
-  std::optional<registration::RigidBody> background;
-  std::optional<DeformationModel> model;
-  Device device;
-
-  /// Swaps the last search's memory, which is kept for the next. A search that runs beside another has its
-  /// own.
-  registration::Arena exchange(registration::Arena arena) const {
-    const std::lock_guard lock(mutex_);
-    return std::exchange(spare_, std::move(arena));
-  }
-
- private:
-  mutable registration::Arena spare_;
-  mutable std::mutex mutex_;
-};
-
-}  // namespace drrkit
 
 namespace drrkit::registration {
 

@@ -98,7 +98,6 @@ Window projected_window(const FitInputs& inputs, int view, const Camera& given,
 }  // namespace
 
 double footprint_at(const Camera& camera, const Point3D& point) {
-  constexpr double kMaxMagnification = 20;  // a start may put a body at the source
   const double distance = std::max((point - camera.source()).norm(), camera.sdd() / kMaxMagnification);
   return distance / camera.sdd() * std::sqrt(camera.pixel_width() * camera.pixel_height());
 }
@@ -117,6 +116,10 @@ Camera with_intrinsics(const Camera& camera, const kernels::IntrinsicsChange& ch
   matrix << change.scale, 0, change.x, 0, change.scale, change.y, 0, 0, 1;
   return {camera.width(), camera.height(), camera.sdd() * change.scale, camera.intrinsics() * matrix,
           camera.world_from_camera()};
+}
+
+Camera camera_for_unmoved(const Camera& camera, const Pose& motion) {
+  return camera.with_pose(motion.inverse() * camera.world_from_camera());
 }
 
 LevelView make_level(const FitInputs& inputs, int view, std::span<const Candidate> candidates,

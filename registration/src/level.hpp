@@ -20,6 +20,9 @@ struct LevelView {
   int patches() const { return across.count * down.count; }
 };
 
+/// A start may put a body at the source. It then counts as no more magnified than this.
+inline constexpr double kMaxMagnification = 20;
+
 /// The mm that one pixel covers at a point.
 double footprint_at(const Camera& camera, const Point3D& point);
 
@@ -27,6 +30,9 @@ double footprint_at(const Camera& camera, const Point3D& point);
 float drr_floor(const FitInputs& inputs, double footprint);
 
 Camera with_intrinsics(const Camera& camera, const kernels::IntrinsicsChange& change);
+
+/// The camera that sees a body, unmoved, as `camera` sees it after `motion`.
+Camera camera_for_unmoved(const Camera& camera, const Pose& motion);
 
 /// A view whose pixels cover `footprint` mm of the bodies, or as little as the X-ray's own do.
 LevelView make_level(const FitInputs& inputs, int view, std::span<const Candidate> candidates,

@@ -33,6 +33,9 @@ struct PatchAxis {
   DRRKIT_SHARED int first(int index) const { return count == 1 ? 0 : index * last_start / (count - 1); }
 };
 
+/// Neighbours overlap by half, so each pixel is in this many patches, whose errors are not independent.
+constexpr double kPatchesPerPixel = 4;
+
 /// The regression of a patch of the X-ray on the DRR.
 struct PatchFit {
   float gain, offset[2];

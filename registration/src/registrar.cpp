@@ -13,10 +13,16 @@ namespace drrkit {
 namespace registration {
 namespace {
 
-std::vector<Pose> motions_for(std::size_t bodies, std::span<const Pose> given) {
-  require_that(given.empty() || given.size() == bodies, "there are ", given.size(), " motions for ", bodies,
+void check_motion_count(std::size_t bodies, std::size_t motions) {
+  require_that(motions == bodies, "there are ", motions, " motions for ", bodies,
                " bodies; give one for each");
-  return given.empty() ? std::vector<Pose>(bodies) : std::vector(given.begin(), given.end());
+}
+
+/// With none given, the bodies stay where they lie.
+std::vector<Pose> motions_for(std::size_t bodies, std::span<const Pose> given) {
+  if (given.empty()) return std::vector<Pose>(bodies);
+  check_motion_count(bodies, given.size());
+  return {given.begin(), given.end()};
 }
 
 std::vector<Pose> motions_of(const Registration& result) {
@@ -35,8 +41,7 @@ Image render_bodies(const PreparedBodies& prepared, const Camera& camera, std::s
   for (std::size_t b = 0; b < moved.size(); ++b) {
     const auto add = [&](const std::optional<VolumePyramid>& part, std::vector<float>& sum) {
       if (!part) return;
-      const Image image =
-          part->finest().projector.render(camera.with_pose(moved[b].inverse() * camera.world_from_camera()));
+      const Image image = part->finest().projector.render(camera_for_unmoved(camera, moved[b]));
       std::ranges::transform(sum, image.pixels, sum.begin(), std::plus{});
     };
     add(prepared.bodies[b].tissue(), tissue);
@@ -113,7 +118,7 @@ Registration Registrar::track(std::span<const Xray> xrays, const Registration& p
                               const RegistrationOptions& options) const {
   registration::check_options(options);
   if (previous.bodies.empty()) return solve(xrays, options);
-  registration::motions_for(body_count(), registration::motions_of(previous));
+  registration::check_motion_count(body_count(), previous.bodies.size());
   return registration::solve_next(*bodies_, xrays, previous, options);
 }
 

@@ -29,8 +29,7 @@ Registration blank_frame(std::span<const Xray> xrays, std::span<const Pose> expe
     body.trajectory = previous.bodies[b].trajectory;
     if (body.trajectory) ++body.trajectory->frames_lost;
   }
-  for (const Xray& xray : xrays)
-    result.cameras.push_back(xray.camera.with_pose(expected[0].inverse() * xray.camera.world_from_camera()));
+  for (const Xray& xray : xrays) result.cameras.push_back(camera_for_unmoved(xray.camera, expected[0]));
   return result;
 }
 

@@ -1,7 +1,8 @@
 #include "registration/src/starts.hpp"
 
 #include <cmath>
-#include <numbers>
+
+#include "registration/src/angles.hpp"
 
 namespace drrkit::registration {
 namespace {
@@ -18,11 +19,11 @@ double halton(int index, int base) {
 std::vector<Pose> spread_motions(int count, const Point3D& centre, const Eigen::Matrix3d& axes,
                                  double degrees, double mm) {
   const auto axis = [&](int index) { return Vector3D::from(axes.col(index)); };
-  constexpr double kRadian = 180 / std::numbers::pi;
   std::vector<Pose> motions;
   for (int i = 0; i < count; ++i) {
-    // Halton's points. Euler angles cover the rotations evenly if the middle one's sine is even.
-    const double tilt = kRadian * std::asin(halton(i, 7) * std::sin(std::min(degrees, 90.0) / kRadian));
+    // Halton's points. Euler angles cover the rotations evenly if the middle one's sine is uniform.
+    const double tilt =
+        kDegreesPerRadian * std::asin(halton(i, 7) * std::sin(std::min(degrees, 90.0) / kDegreesPerRadian));
     const Vector3D shift = axis(0) * halton(i, 2) + axis(1) * halton(i, 3) + axis(2) * halton(i, 13);
     motions.push_back(Pose::from_translation(shift * mm) *
                       Pose::from_axis_angle(axis(2), degrees * halton(i, 5), centre) *

@@ -114,6 +114,10 @@ double WeightedImage::roughness() const {
   return sum / count;
 }
 
+std::string name_of_xray(std::size_t index, std::size_t count) {
+  return count == 1 ? "the X-ray" : message("X-ray ", index + 1);
+}
+
 bool is_blank(const Image& image) {
   return std::ranges::adjacent_find(image.pixels, std::not_equal_to()) == image.pixels.end();
 }

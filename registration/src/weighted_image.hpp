@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "drrkit/registration/registrar.hpp"
@@ -54,6 +55,9 @@ struct WeightedImage {
   /// each new pixel the mean of those that it covers. A new weight is the share of them that had one.
   WeightedImage resampled(const Window& window, int new_width, int new_height, double blur) const;
 };
+
+/// What a message calls one of `count` X-rays.
+std::string name_of_xray(std::size_t index, std::size_t count);
 
 /// Whether all of an X-ray's pixels are the same.
 bool is_blank(const Image& image);

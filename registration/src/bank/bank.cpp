@@ -16,7 +16,7 @@ constexpr double kPixelsAcross = 24, kFewestFieldPixels = 16, kFewestBodyPixels 
 constexpr int kMostTilesAlong = 5;
 /// Neighbouring rolls and distances move the edge of that many pixels by about one and a half.
 constexpr int kRolls = 48;
-constexpr double kDistanceStep = 1.12;
+constexpr double kRollStepDegrees = 360.0 / kRolls, kDistanceStep = 1.12;
 /// A change of direction moves a body's near side against its far one. So the directions grow with the square
 /// of its pixels, between these numbers.
 constexpr double kDirectionsPerPixel = 0.5, kFewestDirections = 600, kMostDirections = 3000;
@@ -61,16 +61,20 @@ std::vector<Eigen::Matrix3d> all_directions(int count) {
   return axes;
 }
 
+/// In mm, along any axis.
+double largest_shift(const kernels::MotionRange& range) {
+  return std::ranges::max(std::span(range.limits, 3));
+}
+
 /// The nearest and the farthest that the bodies' centre may lie along a view's beam.
 std::array<double, 2> distances_in(const FitInputs& inputs, std::size_t view) {
   const kernels::MotionRange& range = inputs.ranges.front();
   const Camera& camera = inputs.xrays[view].camera;
-  const double reach =
-      view == 0 ? range.limits[kernels::MotionRange::kDepth] : std::ranges::max(std::span(range.limits, 3));
+  const double reach = view == 0 ? range.limits[kernels::MotionRange::kDepth] : largest_shift(range);
   if (reach == kernels::MotionRange::kUnbounded) return usual_distances(camera, *inputs.bodies.front());
   const double middle =
       (camera.world_from_camera().inverse() * (to_pose(range.start) * inputs.bodies.front()->centre())).z;
-  const double least = camera.sdd() / 20;
+  const double least = camera.sdd() / kMaxMagnification;
   return {std::max(middle - reach, least), std::max(middle + reach, least)};
 }
 
@@ -103,7 +107,7 @@ struct Bank {
     const double whole_length = std::sqrt(20 * longest.dot(mass.mass_covariance * longest)),
                  whole_width = 1.2 * field;
     // With a start, only what lies within its range counts.
-    const double reach = std::ranges::max(std::span(inputs.ranges.front().limits, 3));
+    const double reach = largest_shift(inputs.ranges.front());
     const bool has_start = reach < kernels::MotionRange::kUnbounded;
     const Point3D middle = has_start ? middle_in_view(xray, mass.centre, size) : mass.centre;
     const double length = std::min(whole_length, field + 2 * reach),
@@ -120,7 +124,7 @@ struct Bank {
     const auto rolled = [&](int roll) -> Eigen::Matrix3d {
       return to_field * Eigen::AngleAxisd(2 * std::numbers::pi * roll / kRolls, Eigen::Vector3d::UnitZ());
     };
-    const double slack = kDegreesPerRadian * std::atan(std::max(length, width) / 2 / near) + 360.0 / kRolls;
+    const double slack = kDegreesPerRadian * std::atan(std::max(length, width) / 2 / near) + kRollStepDegrees;
     const Eigen::Matrix3d start = to_pose(inputs.ranges.front().start).rotation();
     std::vector<Eigen::Matrix3d> world_from_rolled;
     for (int roll = 0; roll < kRolls; ++roll)
@@ -188,7 +192,7 @@ std::vector<Candidate> starts_in_view(Optimiser& optimiser, const FitInputs& inp
       return are_distinct(own, other, start, bank.footprint / 2);
     };
     if (!may_turn(inputs, start.motions[0].rotation(), to_pose(inputs.ranges[0].start).rotation(),
-                  360.0 / kRolls) ||
+                  kRollStepDegrees) ||
         !std::ranges::all_of(starts, is_new))
       continue;
     starts.push_back(std::move(start));

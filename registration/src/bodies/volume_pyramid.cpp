@@ -21,6 +21,8 @@ constexpr double kBlurPerSpacing = 0.6;
 /// Voxels may be this much larger than a pixel, so that a level that just misses still serves.
 constexpr double kMaxVoxelPerPixel = 1.1;
 
+constexpr const char* kAllAir = "a volume is all air, so there is nothing to register";
+
 /// Half as many voxels along one axis, each from four by the weights 1, 3, 3, 1.
 Volume halved(const Volume& mu, int axis) {
   std::array<int, 3> size = mu.grid().size();
@@ -63,7 +65,7 @@ Volume trimmed(const Grid& grid, std::vector<float> mu) {
       high = {std::max(high[0], last), std::max(high[1], j), std::max(high[2], k)};
     }
   }
-  if (high[0] < 0) throw InvalidArgument("a volume is all air, so there is nothing to register");
+  if (high[0] < 0) throw InvalidArgument(kAllAir);
 
   Eigen::Matrix4d placement = grid.world_from_index();
   placement.col(3) = placement * Eigen::Vector4d(low[0], low[1], low[2], 1);
@@ -113,7 +115,7 @@ void VolumePyramid::compute_moments(const Volume& mu) {
       }
     }
   }
-  if (!(mass > 0)) throw InvalidArgument("a volume is all air, so there is nothing to register");
+  if (!(mass > 0)) throw InvalidArgument(kAllAir);
   first /= mass;
   const Eigen::Matrix3d axes = mu.grid().world_from_index().topLeftCorner<3, 3>();
   centre_ = mu.grid().to_world(Point3D::from(first));

@@ -85,7 +85,6 @@ std::vector<Candidate> repeated_poses(Optimiser& optimiser, const FitInputs& alo
 
 /// A paired test over the patches of two candidates that were inspected together.
 double lead_over(const Candidate& fit, const Candidate& other, std::size_t body) {
-  constexpr double kOverlap = 4;  // each pixel is in four patches
   double sum = 0, squares = 0, at_stake = 0;
   for (std::size_t view = 0; view < fit.local.size(); ++view) {
     for (std::size_t patch = 0; patch < fit.local[view].patch_objectives.size(); ++patch) {
@@ -98,7 +97,7 @@ double lead_over(const Candidate& fit, const Candidate& other, std::size_t body)
   }
   const double model_error =
       std::clamp(kModelErrorPerScore * (1 - score_of(fit, body)), kLeastModelError, kMostModelError);
-  return sum / std::sqrt(kOverlap * squares + std::pow(model_error * at_stake, 2) + 1e-12);
+  return sum / std::sqrt(kernels::kPatchesPerPixel * squares + std::pow(model_error * at_stake, 2) + 1e-12);
 }
 
 /// Weighs the other poses of a body against its fit, with the other bodies in place to explain the rest.

@@ -82,7 +82,7 @@ std::string reason_not_found(const FitInputs& inputs, const BodyFit& fit, const 
   if (support.worst->share >= support.worst->needed(inputs.is_cut_out)) return "";
   return message(
       std::fixed, std::setprecision(0), "only ", 100 * support.worst->share, "% of ",
-      is_single ? "the X-ray" : message("X-ray ", support.worst_view + 1),
+      name_of_xray(support.worst_view, inputs.xrays.size()),
       " agrees with this pose, and a right fit has over ", 100 * support.worst->needed(inputs.is_cut_out),
       "%; ", anywhere ? "the distance or the calibration may be wrong, " : "the start may be too far off, ",
       is_single ? "" : "an image flipped, ", "or the body may have changed shape, or be another patient's");
@@ -183,8 +183,7 @@ Verdict assess(Optimiser& optimiser, const FitInputs& inputs, const Candidate& b
   }
   for (std::size_t view = 0; view < inputs.xrays.size(); ++view) {
     const Camera camera = with_intrinsics(inputs.xrays[view].camera, best.intrinsics[view]);
-    result.cameras.push_back(
-        camera.with_pose(result.bodies.front().motion.inverse() * camera.world_from_camera()));
+    result.cameras.push_back(camera_for_unmoved(camera, result.bodies.front().motion));
   }
   if (inputs.has_background) result.rest = best.motions.back();
   result.matched = std::ranges::all_of(result.bodies, &BodyFit::matched);
