@@ -106,7 +106,7 @@ void mask_collimation(WeightedImage& image) {
 
   Region region;
   for (const float level : kThresholds) {
-    if (region.empty()) region = shutter(small, low + level * range, 2, kJump * range);
+    if (region.empty()) region = shutter(small, low + level * range, HUGE_VALF, kJump * range);
   }
   // A shutter that software has filled with the lowest value.
   if (region.empty() && low == 0) region = shutter(small, 0, 0, kJump * range);

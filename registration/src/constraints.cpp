@@ -53,7 +53,7 @@ void check_options(const RegistrationOptions& options) {
   check_limits("the secondary angle", options.secondary_limits, -90, 90, options.anywhere);
   check_limits("the roll", options.roll_limits, -360, 360, options.anywhere);
   check_limits("the distance", options.distance_limits, 1, 1e5, options.anywhere);
-  for (const std::string& name : options.hold) freedom_of(name);
+  for (const std::string& name : options.hold) freedom_of(name);  // throws for an unknown one
   for (const auto& [name, deviation] : options.prior)
     require_within(message("the prior on ", kFreedomNames[freedom_of(name)]), deviation, 1e-3, 1e3);
   require_that(
@@ -83,7 +83,7 @@ std::vector<MotionRange> ranges_about(const FitInputs& inputs, const Candidate& 
                                         .lever = body.radius(),
                                         .limits = {shift, shift, shift, turn, turn, turn}});
     for (const std::string& name : options.hold) {
-      if (b < inputs.chosen()) range.limits[freedom_of(name)] = 0;
+      if (b < inputs.reported_count()) range.limits[freedom_of(name)] = 0;
     }
     if (!options.anywhere) continue;
     const auto [near, far] = options.distance_limits.value_or(usual_distances(camera, body));

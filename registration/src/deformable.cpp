@@ -10,7 +10,7 @@
 namespace drrkit::registration {
 namespace {
 
-/// The bones end within a fraction of a millimetre of where the last round had them.
+/// More would gain little: the bones end within a fraction of a millimetre of where the first round had them.
 constexpr int kRounds = 2;
 
 Posture posture_within(const DeformationModel& model, std::span<const Pose> motions, const Pose& rest) {
@@ -21,7 +21,7 @@ Posture posture_within(const DeformationModel& model, std::span<const Pose> moti
 
 }  // namespace
 
-std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std::string>>& groups) {
+std::vector<Volume> separate_bones(const Body& ct, const std::vector<std::vector<std::string>>& groups) {
   const Grid& grid = ct.volume.grid();
   const Labels labels = ct.labels.value().resampled(grid);
   std::vector<float> rest = attenuation(ct.volume);
@@ -29,7 +29,7 @@ std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std
   // A label misses some of its bone's blurred edge. So after its own voxels, each takes their neighbours.
   for (const int reach : {0, 1}) {
     for (std::size_t bone = 0; bone < groups.size(); ++bone) {
-      const auto lift = [&](int i, int j, int k, int count) {
+      const auto move_to_bone = [&](int i, int j, int k, int count) {
         for (int z = std::max(k - reach, 0); z < std::min(k + reach + 1, grid.size()[2]); ++z) {
           for (int y = std::max(j - reach, 0); y < std::min(j + reach + 1, grid.size()[1]); ++y) {
             for (int x = std::max(i - reach, 0); x < std::min(i + count + reach, grid.size()[0]); ++x) {
@@ -42,7 +42,8 @@ std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std
         }
       };
       for (const std::string& pattern : groups[bone]) {
-        for (const Structure* structure : labels.select(pattern)) for_each_row(structure->runs, grid, lift);
+        for (const Structure* structure : labels.select(pattern))
+          for_each_row(structure->runs, grid, move_to_bone);
       }
     }
   }

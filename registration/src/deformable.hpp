@@ -8,7 +8,7 @@ namespace drrkit::registration {
 
 /// What the groups leave of a CT, and then what each has above water. They add up to the CT, and a bone that
 /// moves leaves no air behind.
-std::vector<Volume> lift_bones(const Body& ct, const std::vector<std::vector<std::string>>& groups);
+std::vector<Volume> separate_bones(const Body& ct, const std::vector<std::vector<std::string>>& groups);
 
 /// The field with which the background follows the first `bones` bodies.
 class FollowingTissue {

@@ -14,7 +14,7 @@ namespace {
 /// The mm of metal that a detector may see into: a real one's, where scatter soon takes over; that of one
 /// with a good grid, or for a light metal; and a simulation's without scatter.
 constexpr double kMetalDepths[] = {3.3, 10, HUGE_VAL};
-/// Metal's own depth is kept unless another fits this many times as well. A deeper one softens the outline,
+/// The first depth is kept unless another fits this many times as well. A deeper one softens the outline,
 /// and so gains a little on any blurred X-ray, but it also shrinks it.
 constexpr double kMetalDepthAdvantage = 1.2;
 /// Fewer starts than this leave the optima about a fit unexplored.
@@ -22,8 +22,9 @@ constexpr int kFewStarts = 16;
 /// To be taken for the right polarity, an X-ray's negative must have this score, and this many times the
 /// X-ray's.
 constexpr double kLeastNegativeScore = 0.5, kNegativeAdvantage = 1.3;
+/// The starts from which the negative is fitted.
 constexpr int kNegativeStarts = 48;
-/// The times that a body may give way to a contender.
+/// The most times that a contender may replace a body's fit.
 constexpr int kMostSwaps = 3;
 
 std::vector<WeightedImage> weighted(std::span<const Xray> xrays) {
@@ -34,7 +35,7 @@ std::vector<WeightedImage> weighted(std::span<const Xray> xrays) {
   return images;
 }
 
-/// Lets the X-rays say how far they see into metal.
+/// Sets `inputs.metal_depth` to the one of kMetalDepths that fits best, and refits `best` with it.
 void fit_metal_depth(Optimiser& optimiser, FitInputs& inputs, Candidate& best,
                      const RegistrationOptions& options) {
   const Schedule schedule(inputs, best, options.resolution);
@@ -65,9 +66,9 @@ void fit_metal_depth(Optimiser& optimiser, FitInputs& inputs, Candidate& best,
 }
 
 /// The contender of a body that should take the fit's place, or null. Where the images do not decide, the
-/// start has a say: nothing is known of how far off it is, so a pose's odds fall as a power of its distance.
-const Contender* preferred(const FitInputs& inputs, std::size_t b, const Pose& fit, const Pose* start,
-                           std::span<const Contender> contenders) {
+/// start is a prior: nothing is known of how far off it is, so a pose's odds fall as a power of its distance.
+const Contender* preferred_contender(const FitInputs& inputs, std::size_t b, const Pose& fit,
+                                     const Pose* start, std::span<const Contender> contenders) {
   const RigidBody& body = *inputs.bodies[b];
   const auto log_prior = [&](const Pose& pose) {
     if (start == nullptr) return 0.0;
@@ -85,8 +86,9 @@ const Contender* preferred(const FitInputs& inputs, std::size_t b, const Pose& f
     if (each.lead >= kDecisiveLead || !is_within(inputs.ranges[b], each.motion)) continue;
     if (each.lead <= -kDecisiveLead) return &each;
     // A lead within one standard deviation says nothing against a start.
-    const double evidence = std::max(each.lead * each.lead - (start == nullptr ? 0 : 1), 0.0) / 2;
-    const double log_odds = log_prior(each.motion) - log_prior(fit) - std::copysign(evidence, each.lead);
+    const double log_likelihood = std::max(each.lead * each.lead - (start == nullptr ? 0 : 1), 0.0) / 2;
+    const double log_odds =
+        log_prior(each.motion) - log_prior(fit) - std::copysign(log_likelihood, each.lead);
     if (log_odds <= best_odds) continue;
     best = &each;
     best_odds = log_odds;
@@ -131,7 +133,7 @@ Verdict FrameFitter::fit(std::span<const Pose> start, const RegistrationOptions&
   for (const RigidBody& body : prepared_.bodies) inputs.bodies.push_back(&body);
   const AngleLimits limits(options, images_.front().camera);
   if (options.anywhere) inputs.angle_limits = &limits;
-  const auto from = [&](const FitInputs& given) {
+  const auto fit_from_starts = [&](const FitInputs& given) {
     std::vector<Candidate> starts;
     for (const std::span<const Pose> motions : {start, also}) {
       if (motions.empty()) continue;
@@ -145,21 +147,21 @@ Verdict FrameFitter::fit(std::span<const Pose> start, const RegistrationOptions&
     FitInputs inner = inputs;
     inner.is_cut_out = true;
     for (const auto& [index, body] : prepared_.cut_out) inner.bodies[index] = &body;
-    // The X-ray may be of the box itself, faces and all. Else those fit any straight edge, so it must fit
-    // well.
-    Verdict without_faces = from(inner);
+    // The X-ray may be of the box itself, with its faces. But those fit any straight edge, so that fit counts
+    // only if it is matched.
+    Verdict without_faces = fit_from_starts(inner);
     if (without_faces.result.matched) return without_faces;
-    Verdict with_faces = from(inputs);
+    Verdict with_faces = fit_from_starts(inputs);
     return with_faces.result.matched ? with_faces : without_faces;
   }
-  if (!prepared_.background) return from(inputs);
+  if (!prepared_.background) return fit_from_starts(inputs);
   FitInputs whole = inputs;
   whole.bodies.push_back(&*prepared_.background);
   whole.has_background = true;
-  Verdict verdict = from(whole);
+  Verdict verdict = fit_from_starts(whole);
   if (verdict.has_found_all() || prepared_.model) return verdict;
   // The X-ray may show nothing like the background.
-  Verdict bare = from(inputs);
+  Verdict bare = fit_from_starts(inputs);
   return bare.has_found_all() || bare.result.score > verdict.result.score ? bare : verdict;
 }
 
@@ -193,13 +195,14 @@ Verdict FrameFitter::conclude(FitInputs inputs, std::vector<Candidate> found, co
   const bool has_few_starts =
       !options.anywhere && (inputs.is_cut_out || options.starts.value_or(kFewStarts) < kFewStarts ||
                             (options.search_degrees == 0 && options.search_mm == 0));
-  std::vector<std::vector<Contender>> contenders(inputs.chosen());
-  for (std::size_t body = 0; body < inputs.chosen(); ++body) {
+  std::vector<std::vector<Contender>> contenders(inputs.reported_count());
+  for (std::size_t body = 0; body < inputs.reported_count(); ++body) {
     for (int swaps = 0;; ++swaps) {
       contenders[body] =
           find_contenders(optimiser_, inputs, best, body, found, options.resolution, has_few_starts);
-      const Contender* other = preferred(inputs, body, best.motions[body],
-                                         options.anywhere ? nullptr : &start.motions[body], contenders[body]);
+      const Contender* other =
+          preferred_contender(inputs, body, best.motions[body],
+                              options.anywhere ? nullptr : &start.motions[body], contenders[body]);
       if (other == nullptr || swaps == kMostSwaps) break;
       Candidate changed = best;
       changed.motions[body] = other->motion;
@@ -218,7 +221,7 @@ Verdict FrameFitter::conclude(FitInputs inputs, std::vector<Candidate> found, co
 
 void FrameFitter::check_polarity(std::span<const Pose> start, const RegistrationOptions& options,
                                  Verdict& verdict) {
-  // A fit with the right polarity finds some body, and soft tissue takes long.
+  // If any body was found, the polarity is right. A deformable fit is too slow to repeat.
   if (std::ranges::any_of(verdict.is_found, std::identity{}) || prepared_.model) return;
   std::vector<Xray> negatives(xrays_.begin(), xrays_.end());
   for (Xray& xray : negatives)

@@ -33,6 +33,7 @@ class FrameFitter {
  private:
   Verdict fit_with(FitInputs inputs, const Candidate& start, std::span<const Candidate> further,
                    const RegistrationOptions& options);
+  /// From what a search has found: fits the depth of metal, seeks contenders, and judges the best.
   Verdict conclude(FitInputs inputs, std::vector<Candidate> found, const Candidate& start,
                    const RegistrationOptions& options);
 

@@ -35,16 +35,18 @@ struct FitInputs {
   std::span<const WeightedImage> xrays;
   std::vector<const RigidBody*> bodies;
   Similarity similarity;
-  /// The last body is what the chosen ones leave of a CT. It moves as it likes, and is not reported.
+  /// The last body is what the others leave of a CT. It has a motion of its own, and no BodyFit in the
+  /// result.
   bool has_background = false;
   std::optional<Deformation> background_field = std::nullopt;  ///< it deforms that body, before its motion
   double metal_depth = HUGE_VAL;                               ///< as in Registration
   std::vector<kernels::MotionRange> ranges{};                  ///< for each body, or none
   const AngleLimits* angle_limits = nullptr;                   ///< only in a search from anywhere
-  bool is_cut_out =
-      false;  ///< a body is a box from within a patient, and the X-ray shows far more than it holds
+  /// A body is a box from within a patient, and the X-ray shows far more than it holds.
+  bool is_cut_out = false;
 
-  std::size_t chosen() const { return bodies.size() - (has_background ? 1 : 0); }
+  /// The bodies without the background.
+  std::size_t reported_count() const { return bodies.size() - (has_background ? 1 : 0); }
   bool has_metal() const {
     return std::ranges::any_of(bodies, [](const RigidBody* body) { return body->metal().has_value(); });
   }
@@ -53,7 +55,7 @@ struct FitInputs {
   }
 
   /// With `count` of the bodies, from `first`, and no background.
-  FitInputs some(std::size_t first, std::size_t count = 1) const {
+  FitInputs with_bodies(std::size_t first, std::size_t count = 1) const {
     FitInputs part{xrays, {&bodies[first], &bodies[first] + count}, similarity};
     part.metal_depth = metal_depth;
     part.angle_limits = angle_limits;

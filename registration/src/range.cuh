@@ -36,7 +36,8 @@ struct MotionRange {
     double offsets[kMotionParameters], limits[kMotionParameters];
 
     DRRKIT_SHARED bool is_at_limit(int freedom) const {
-      return abs(offsets[freedom]) >= 0.9999 * limits[freedom];
+      constexpr double kNearlyAll = 0.9999;  // a confined motion lies on the edge only up to rounding
+      return abs(offsets[freedom]) >= kNearlyAll * limits[freedom];
     }
   };
 

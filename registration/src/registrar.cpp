@@ -96,7 +96,7 @@ Registrar::Registrar(const Body& ct, const std::vector<std::vector<std::string>>
     DeformationOptions options;
     for (const std::vector<std::string>& group : groups) options.bones.push_back({group});
     prepared->model.emplace(ct, options, device);
-    parts = registration::lift_bones(ct, groups);
+    parts = registration::separate_bones(ct, groups);
   } else {
     for (const Body& part : split(ct, groups)) parts.push_back(part.volume);
   }

@@ -11,7 +11,7 @@ namespace {
 /// The coarsest level has this many pixels across the anatomy: five patches that overlap.
 constexpr double kCoarsestPixels = 24;
 /// And the level at which a fit is judged, about this many.
-constexpr double kTellingPixels = 96;
+constexpr double kJudgingPixels = 96;
 /// The most that pixels shrink from level to level, so that each level ends within a step of the next one's
 /// optimum.
 constexpr double kLevelRatio = 2.25;
@@ -85,8 +85,8 @@ Schedule::Schedule(const FitInputs& inputs, const Candidate& start, int resoluti
     footprints_.push_back(coarsest * std::pow(finest / coarsest, static_cast<double>(level) / steps));
 }
 
-std::size_t Schedule::telling(double seen) const {
-  const auto miss = [&](double footprint) { return std::abs(std::log(seen / footprint / kTellingPixels)); };
+std::size_t Schedule::judging_level(double seen) const {
+  const auto miss = [&](double footprint) { return std::abs(std::log(seen / footprint / kJudgingPixels)); };
   return std::ranges::min_element(footprints_.begin() + 1, footprints_.end(), {}, miss) - footprints_.begin();
 }
 
@@ -94,11 +94,12 @@ LevelSettings Schedule::settings(std::size_t level, bool together, bool fits_int
   struct Stage {
     double robustness, damping, tolerance;
   };
-  constexpr Stage kFirst{
-      .robustness = 0.7, .damping = 1e-2, .tolerance = 0.1};  // Far starts correlate poorly.
-  constexpr Stage kMiddle{
-      .robustness = 0.9, .damping = 1e-4, .tolerance = 0.1};  // The next level refines it.
-  constexpr Stage kLast{.robustness = 0.97, .damping = 1e-4, .tolerance = 0.01};  // The best patches decide.
+  // Far starts correlate poorly.
+  constexpr Stage kFirst{.robustness = 0.7, .damping = 1e-2, .tolerance = 0.1};
+  // The next level refines the result, so a loose tolerance serves.
+  constexpr Stage kMiddle{.robustness = 0.9, .damping = 1e-4, .tolerance = 0.1};
+  // The best patches decide.
+  constexpr Stage kLast{.robustness = 0.97, .damping = 1e-4, .tolerance = 0.01};
   // Focal length and depth make a long, shallow valley, which takes less damping and twice the iterations.
   constexpr double kValleyDamping = 1e-6;
   constexpr int kIterations = 14;

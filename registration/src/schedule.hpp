@@ -30,9 +30,9 @@ class Schedule {
   /// The mm across what the widest view shows of the bodies.
   double seen() const { return seen_; }
   /// The level that shows whether a fit is right: fine enough to tell, and coarse enough to be free of noise.
-  std::size_t telling() const { return telling(seen_); }
+  std::size_t judging_level() const { return judging_level(seen_); }
   /// The same for one of the bodies, of which `seen` mm show.
-  std::size_t telling(double seen) const;
+  std::size_t judging_level(double seen) const;
 
   LevelSettings settings(std::size_t level, bool together = false, bool fits_intrinsics = false) const;
 

@@ -48,7 +48,8 @@ std::vector<Candidate> search_as_one(Optimiser& optimiser, const FitInputs& inpu
                 true, options.intrinsics && !roughly);
 }
 
-double correlation(const Candidate& candidate, std::size_t body) {
+/// Over the patches that show a body, in all views.
+double summed_correlation(const Candidate& candidate, std::size_t body) {
   double sum = 0;
   for (std::size_t i = body; i < candidate.terms.size(); i += candidate.motions.size())
     sum += candidate.terms[i].correlation;
@@ -60,9 +61,10 @@ double correlation(const Candidate& candidate, std::size_t body) {
 std::vector<Candidate> search_apart(Optimiser& optimiser, const FitInputs& inputs, const Candidate& start,
                                     const RegistrationOptions& options, std::span<const Candidate> further) {
   const Candidate common = search_as_one(optimiser, inputs, start, options, Effort::thorough, true).front();
+  constexpr std::size_t kAloneFromCommon = 2, kAloneFromStart = 3;
   std::vector<Candidate> choices{start, common, common, common};
-  for (std::size_t body = 0; body < inputs.chosen(); ++body) {
-    const FitInputs alone = inputs.some(body);
+  for (std::size_t body = 0; body < inputs.reported_count(); ++body) {
+    const FitInputs alone = inputs.with_bodies(body);
     RegistrationOptions near = options;
     constexpr double kSizePerRange = 3;  // a body that strays by more of its size may settle on its neighbour
     near.search_mm =
@@ -73,8 +75,8 @@ std::vector<Candidate> search_apart(Optimiser& optimiser, const FitInputs& input
           .front()
           .motions[0];
     };
-    choices[2].motions[body] = found_from(common);
-    choices[3].motions[body] = found_from(start);
+    choices[kAloneFromCommon].motions[body] = found_from(common);
+    choices[kAloneFromStart].motions[body] = found_from(start);
   }
   choices.insert(choices.end(), further.begin(), further.end());
   const Schedule schedule(inputs, common, options.resolution);
@@ -82,7 +84,7 @@ std::vector<Candidate> search_apart(Optimiser& optimiser, const FitInputs& input
   optimiser.improve(inputs, schedule.settings(level), choices);
   Candidate mixed = start;
   for (std::size_t body = 0; body < inputs.bodies.size(); ++body) {
-    const auto fit = [&](const Candidate& choice) { return correlation(choice, body); };
+    const auto fit = [&](const Candidate& choice) { return summed_correlation(choice, body); };
     mixed.motions[body] = std::ranges::max_element(choices, {}, fit)->motions[body];
   }
   // Two bodies may have settled on one bone, so the best whole choice stays a candidate.

@@ -55,8 +55,8 @@ struct TakeStep {
   SimilarityTerms* terms;        ///< [slot, view, body, start]
   BodyCamera* body_cameras;      ///< [view, body, start]
   double* scratch;               ///< [start, scratch_count]
-  const MotionRange* ranges =
-      nullptr;  ///< [body], or null. Bodies that move together keep to the first one's
+  /// [body], or null. Bodies that move together keep to the first one's.
+  const MotionRange* ranges = nullptr;
 
   static DRRKIT_SHARED Index scratch_count(const Unknowns& unknowns) {
     return triangle(unknowns.count()) + 3 * unknowns.count();
@@ -173,7 +173,7 @@ struct TakeStep {
   /// Stiffens the equations along each degree of freedom that presses against its limit, so that the others
   /// find their best with it held there.
   DRRKIT_SHARED void hold_at_limits(Index start, int body, const double* gradient, double* matrix) const {
-    constexpr double kStiffness = 1e5;
+    constexpr double kStiffness = 1e5;  // relative to the translations' curvature
     const Affine<double> now = motion(best, start, body);
     const MotionRange::Place place = ranges[body].place_of(now);
     const int first = unknowns.index(0, body, 0);

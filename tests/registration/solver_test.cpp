@@ -31,8 +31,8 @@ void pack(const MatrixXd& matrix, double* packed) {
 /// Random terms for each view and body, and the dense equations that they add up to.
 struct Equations {
   std::vector<SimilarityTerms> terms;
-  std::vector<MatrixXd> selections,
-      parts;  ///< of each term: its parameters among the unknowns, and its Hessian
+  std::vector<MatrixXd> selections;  ///< each term's parameters among the unknowns
+  std::vector<MatrixXd> parts;       ///< each term's Hessian
   MatrixXd hessian, products;
   VectorXd gradient;
 
@@ -108,8 +108,20 @@ class Stepping : public ::testing::Test {
   void take_step(double objective, double max_step = 100, double tolerance = 0) {
     terms[TakeStep::trial].objective = objective;
     std::vector<double> scratch(TakeStep::scratch_count(kUnknowns));
-    TakeStep{kUnknowns, 1,       false,      tolerance, max_step, &view,         &shape,
-             &state,    motions, intrinsics, terms,     &camera,  scratch.data()}(0);
+    const TakeStep step{.unknowns = kUnknowns,
+                        .starts = 1,
+                        .is_first = false,
+                        .tolerance = tolerance,
+                        .max_step = max_step,
+                        .views = &view,
+                        .shapes = &shape,
+                        .states = &state,
+                        .motions = motions,
+                        .intrinsics = intrinsics,
+                        .terms = terms,
+                        .body_cameras = &camera,
+                        .scratch = scratch.data()};
+    step(0);
   }
 
   /// The trial turns about the body's centre by Cayley's map, and the body's camera moves the other way.

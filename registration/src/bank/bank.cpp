@@ -9,9 +9,9 @@
 namespace drrkit::registration {
 namespace {
 
-/// The pixels across the field or the body, whichever is smaller. With fewer than the least (a body may be
-/// seen end on), chance outdoes the right match, so the larger one is then cut into tiles, up to
-/// kMostTilesAlong each way.
+/// The most and the fewest pixels across the field or the body, whichever is smaller. With too few, a chance
+/// match beats the right one, so the larger of the two is then cut into tiles, up to kMostTilesAlong each
+/// way. A body needs more than a field, since it may be seen end on.
 constexpr double kPixelsAcross = 24, kFewestFieldPixels = 16, kFewestBodyPixels = 20;
 constexpr int kMostTilesAlong = 5;
 /// Neighbouring rolls and distances move the edge of that many pixels by about one and a half.
@@ -20,10 +20,11 @@ constexpr double kRollStepDegrees = 360.0 / kRolls, kDistanceStep = 1.12;
 /// A change of direction moves a body's near side against its far one. So the directions grow with the square
 /// of its pixels, between these numbers.
 constexpr double kDirectionsPerPixel = 0.5, kFewestDirections = 600, kMostDirections = 3000;
-/// The peaks that become starts, of which a third serve within a range, and those of each view that are tried
-/// in the others.
-constexpr std::size_t kStarts = 120, kStartsAcrossViews = 6;
-/// The views whose banks are searched. The others only judge.
+/// The peaks that become starts: in a search from anywhere, and in one within a range.
+constexpr std::size_t kStarts = 120, kStartsWithinRange = kStarts / 3;
+/// With several views: the poses from each bank that are swept along its beam, and the starts that are kept.
+constexpr std::size_t kStartsAcrossViews = 6, kStartsAfterSweeps = kStarts / 4;
+/// The views whose banks are searched. The others only score the starts.
 constexpr std::size_t kMostBanks = 2;
 /// One view fixes the distance to this share, at the coarse levels. It is tried in steps of kSweepPixels.
 constexpr double kSweepShare = 0.08, kSweepPixels = 2.5;
@@ -103,7 +104,8 @@ struct Bank {
     const double field = field_size(xray, xray.camera.back_project(xray.field_centre, distance));
     const double size = projected_size(mass.mass_covariance);
     const Eigen::Vector3d longest = principal_axes(mass.mass_covariance).col(2);
-    // A solid ellipsoid's length, and the width of a field that is turned or farther off.
+    // A solid ellipsoid's variance is a twentieth of its squared length. A field that is turned or farther
+    // off is up to a fifth wider.
     const double whole_length = std::sqrt(20 * longest.dot(mass.mass_covariance * longest)),
                  whole_width = 1.2 * field;
     // With a start, only what lies within its range counts.
@@ -180,7 +182,8 @@ std::vector<Candidate> starts_in_view(Optimiser& optimiser, const FitInputs& inp
   std::vector<Candidate> starts;
   std::vector<std::size_t> taken(bank.distances);
   for (const Peak& peak : peaks) {
-    if (starts.size() == (inputs.angle_limits != nullptr ? kStarts : kStarts / 3) || !(peak.correlation > 0))
+    if (starts.size() == (inputs.angle_limits != nullptr ? kStarts : kStartsWithinRange) ||
+        !(peak.correlation > 0))
       break;
     // Anatomy is somewhat alike at any scale, so no one distance may crowd the others out.
     std::size_t& at_distance = taken[peak.template_index / (bank.templates.size() / bank.distances)];
@@ -237,7 +240,7 @@ std::vector<Candidate> starts_from_bank(Optimiser& optimiser, const FitInputs& i
   if (sweeps.empty()) return {};
   const Schedule schedule(inputs, sweeps.front(), resolution);
   evaluate(optimiser, inputs, schedule.settings(0, true), sweeps);
-  keep_best(inputs, sweeps, kStarts / 4, schedule.footprint(0), 0);
+  keep_best(inputs, sweeps, kStartsAfterSweeps, schedule.footprint(0), 0);
   return sweeps;
 }
 

@@ -13,10 +13,11 @@ using kernels::kTileFloats;
 using kernels::kTilePixels;
 using kernels::kTileSide;
 
-/// Templates are resampled from an X-ray with twice their pixels, and this blur in its own: the volume's.
+/// Templates are resampled from a copy of the X-ray with twice their resolution. It is blurred by this many
+/// of its own pixels, which is about the blur of the volume's level.
 constexpr double kSourceBlur = 1.1;
-/// A place is flat if it varies by less than this share of that X-ray's roughness. So air's noise stays
-/// small. Metal has the strongest edges of an image, so for it the weaker ones count less too.
+/// A place is flat if it varies by less than this share of that copy's roughness, so that noise in the air is
+/// not amplified. Metal has an image's strongest edges, so for bodies of metal alone the share is higher.
 constexpr double kTemplateFlatness = 0.3, kMetalFlatness = 1.5;
 /// The views that are rendered at once, and the pairs that are multiplied with them at once. Their products
 /// stay in a CPU's cache, and about fill a GPU.
@@ -76,10 +77,11 @@ Correlator::Correlator(const Queue& queue, Arena& arena, const FitInputs& inputs
                                        .weights = arena.take<float>(queue, templates.size() * kTilePixels)};
   queue.for_cells(resample, kTileSide, kTileSide, count);
   const Tiles tiles = take_tiles(count, true);
-  describe({count, 1, resample.values, resample.weights, tiles.gradients},
-           static_cast<float>(std::pow(
-               (inputs.has_tissue() ? kTemplateFlatness : kMetalFlatness) * xray.roughness() + 1e-7, 2)),
-           true, tiles);
+  compute_descriptors(
+      {count, 1, resample.values, resample.weights, tiles.gradients},
+      static_cast<float>(
+          std::pow((inputs.has_tissue() ? kTemplateFlatness : kMetalFlatness) * xray.roughness() + 1e-7, 2)),
+      true, tiles);
   transform(tiles, count);
   pair_spectra_ = tiles.spectra;
 }
@@ -90,19 +92,22 @@ Correlator::Tiles Correlator::take_tiles(std::size_t count, bool is_paired) cons
           arena_.take<float>(queue_, floats)};
 }
 
-void Correlator::describe(const kernels::FindGradients& find, float floor, bool is_paired,
-                          const Tiles& tiles) const {
+void Correlator::compute_descriptors(const kernels::FindGradients& find, float floor, bool is_paired,
+                                     const Tiles& tiles) const {
   queue_.for_cells(find, kTileSide, kTileSide, find.tiles);
   queue_.for_cells(kernels::NormaliseGradients{tiles.gradients, floor, is_paired, tiles.spectra}, kTileSide,
                    kTileSide, find.tiles);
 }
 
 void Correlator::transform(const Tiles& tiles, int count) const {
-  queue_.for_cells(kernels::TransformRows{line_transform_, tiles.spectra, tiles.scratch}, items(), count, 1);
-  queue_.for_cells(kernels::TransformRows{line_transform_, tiles.scratch, tiles.spectra}, items(), count, 1);
+  queue_.for_cells(kernels::TransformRows{line_transform_, tiles.spectra, tiles.scratch}, items_per_tile(),
+                   count, 1);
+  queue_.for_cells(kernels::TransformRows{line_transform_, tiles.scratch, tiles.spectra}, items_per_tile(),
+                   count, 1);
 }
 
-void Correlator::describe_views(std::span<const Pose> views, const DrrStage& drrs, const Tiles& tiles) const {
+void Correlator::render_descriptors(std::span<const Pose> views, const DrrStage& drrs,
+                                    const Tiles& tiles) const {
   using ByRows4 = Eigen::Matrix<float, 4, 4, Eigen::RowMajor>;
   using ByRows3 = Eigen::Matrix<float, 3, 3, Eigen::RowMajor>;
   std::vector<kernels::BodyCamera> cameras;
@@ -116,8 +121,9 @@ void Correlator::describe_views(std::span<const Pose> views, const DrrStage& drr
   }
   const auto count = static_cast<int>(views.size());
   drrs.render(arena_.upload(queue_, cameras), count, kTileSide, kTileSide);
-  describe({count, static_cast<int>(inputs_.bodies.size()), drrs.images(), nullptr, tiles.gradients},
-           drr_floor(inputs_, footprint_), false, tiles);
+  compute_descriptors(
+      {count, static_cast<int>(inputs_.bodies.size()), drrs.images(), nullptr, tiles.gradients},
+      drr_floor(inputs_, footprint_), false, tiles);
 }
 
 std::vector<Peak> Correlator::best_peaks(std::span<const Pose> views, int groups) {
@@ -132,7 +138,7 @@ std::vector<Peak> Correlator::best_peaks(std::span<const Pose> views, int groups
   for (std::size_t first = 0; first < views.size(); first += at_once) {
     InterruptCheck::poll();
     const int count = std::min(at_once, static_cast<int>(views.size() - first));
-    describe_views(views.subspan(first, count), drrs, tiles);
+    render_descriptors(views.subspan(first, count), drrs, tiles);
     queue_.for_items(kernels::SumEnergies{tiles.spectra, energies + first},
                      kernels::Index{count} * kTileSide);
     transform(tiles, 2 * count);
@@ -141,10 +147,10 @@ std::vector<Peak> Correlator::best_peaks(std::span<const Pose> views, int groups
       queue_.for_cells(
           kernels::MultiplySpectra{line_transform_, count, tiles.spectra,
                                    pair_spectra_ + kernels::Index{pair} * 2 * kTileFloats, products},
-          items(), count, some);
+          items_per_tile(), count, some);
       queue_.for_cells(kernels::FindPeaks{line_transform_, count, pair, pairs / groups, groups, products,
                                           peaks + first * groups},
-                       items(), count, some);
+                       items_per_tile(), count, some);
     }
   }
   queue_.copy_out(found.data(), peaks, std::span(found).size_bytes());
@@ -162,11 +168,12 @@ std::vector<Peak> Correlator::best_peaks(std::span<const Pose> views, int groups
 std::vector<Peak> Correlator::all_peaks(const Pose& view) {
   const DrrStage drrs(queue_, arena_, inputs_, footprint_, 1, kTilePixels, false);
   const Tiles tiles = take_tiles(1, false);
-  describe_views({&view, 1}, drrs, tiles);
+  render_descriptors({&view, 1}, drrs, tiles);
   transform(tiles, 2);
   queue_.for_cells(kernels::MultiplySpectra{line_transform_, 1, tiles.spectra, pair_spectra_, tiles.scratch},
-                   items(), 1, 1);
-  queue_.for_cells(kernels::TransformRows{line_transform_, tiles.scratch, tiles.spectra}, items(), 1, 1);
+                   items_per_tile(), 1, 1);
+  queue_.for_cells(kernels::TransformRows{line_transform_, tiles.scratch, tiles.spectra}, items_per_tile(), 1,
+                   1);
   std::vector<float> transposed(kTilePixels);
   queue_.copy_out(transposed.data(), tiles.spectra, std::span(transposed).size_bytes());
   const auto at = [&](int column, int row) {

@@ -19,8 +19,7 @@ struct Peak {
   double view_energy;     ///< the view's correlation with itself
 };
 
-/// Correlates templates of one X-ray with views of the bodies, at every shift. It uses the arena from its
-/// start.
+/// Correlates templates of one X-ray with views of the bodies, at every shift. It resets the arena.
 class Correlator {
  public:
   /// `inputs` has one X-ray. The bodies lie as in `placed`, and each view has pixels of `footprint` mm at
@@ -47,10 +46,12 @@ class Correlator {
   };
 
   Tiles take_tiles(std::size_t count, bool is_paired) const;
-  void describe(const kernels::FindGradients& find, float floor, bool is_paired, const Tiles& tiles) const;
+  void compute_descriptors(const kernels::FindGradients& find, float floor, bool is_paired,
+                           const Tiles& tiles) const;
   void transform(const Tiles& tiles, int count) const;
-  void describe_views(std::span<const Pose> views, const DrrStage& drrs, const Tiles& tiles) const;
-  int items() const { return kernels::kTileSide / (queue_.on_gpu() ? 1 : kernels::kCpuLanes); }
+  void render_descriptors(std::span<const Pose> views, const DrrStage& drrs, const Tiles& tiles) const;
+  /// The items that transform one tile.
+  int items_per_tile() const { return kernels::kTileSide / (queue_.on_gpu() ? 1 : kernels::kCpuLanes); }
 
   const Queue& queue_;
   Arena& arena_;

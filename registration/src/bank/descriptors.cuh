@@ -69,9 +69,9 @@ struct NormaliseGradients {
   static constexpr int kRadius = 2;
 
   const Vec3<float>* gradients;
-  float floor;       ///< a variance below which a place counts as flat
-  bool is_paired;    ///< two tiles make one complex one, and else the imaginary parts are zero
-  float* described;  ///< [tile or pair, channel, complex tile]
+  float floor;         ///< a variance below which a place counts as flat
+  bool is_paired;      ///< two tiles make one complex one, and else the imaginary parts are zero
+  float* descriptors;  ///< [tile or pair, channel, complex tile]
 
   DRRKIT_SHARED void operator()(int column, int row, int tile) const {
     const Vec3<float>* own = gradients + static_cast<Index>(tile) * kTilePixels;
@@ -90,7 +90,7 @@ struct NormaliseGradients {
         own[pixel].z / sqrt(larger(squares / sum.z - mean.x * mean.x - mean.y * mean.y, 0.0F) + floor);
     const Index part = is_paired ? tile % 2 : 0, complex = is_paired ? tile / 2 : tile;
     for (int c = 0; c < 2; ++c) {
-      float* out = described + (2 * complex + c) * kTileFloats + part * kTilePixels + pixel;
+      float* out = descriptors + (2 * complex + c) * kTileFloats + part * kTilePixels + pixel;
       out[0] = centred[c] * scale;
       if (!is_paired) out[kTilePixels] = 0;
     }
@@ -100,11 +100,11 @@ struct NormaliseGradients {
 /// For each row of each view: adds up the squares of its descriptors.
 struct SumEnergies {
   DRRKIT_TASK();
-  const float* described;
+  const float* descriptors;
   FixedPointSum* energies;  ///< [view]
 
   DRRKIT_SHARED void operator()(Index item) const {
-    const float* row = described + item / kTileSide * 2 * kTileFloats + item % kTileSide * kTileSide;
+    const float* row = descriptors + item / kTileSide * 2 * kTileFloats + item % kTileSide * kTileSide;
     float sum = 0;
     for (int n = 0; n < kTileSide; ++n) sum += row[n] * row[n] + row[kTileFloats + n] * row[kTileFloats + n];
     energies[item / kTileSide].add(FixedPointSum::of(sum));

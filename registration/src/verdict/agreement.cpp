@@ -4,11 +4,11 @@ namespace drrkit::registration {
 namespace {
 
 using kernels::kRegionReach;
-using Correlations =
-    Eigen::Array<float, kernels::kRegionShiftsAlong, kernels::kRegionShiftsAlong>;  ///< (x, y)
+/// At each shift (x, y).
+using Correlations = Eigen::Array<float, kernels::kRegionShiftsAlong, kernels::kRegionShiftsAlong>;
 
 /// A region that correlates with less than this at every shift still counts against the fit by that much.
-constexpr double kLeastEvidence = 0.3;
+constexpr double kLeastCorrelation = 0.3;
 /// A shift must raise the correlation by this much for each squared pixel. An edge then does not slide along
 /// itself.
 constexpr double kShiftCost = 0.02;
@@ -42,12 +42,12 @@ Agreement::Agreement(const LocalMatches& matches, std::size_t body, std::size_t 
     const Correlations correlations = Correlations::Map(match.correlations).max(0);
     const double shown = match.shown, best = correlations.maxCoeff();
     regions += shown;
-    evidence += shown * std::pow(correlations(kRegionReach, kRegionReach), 2);
-    at_best += shown * std::pow(std::max(best, kLeastEvidence), 2);
+    squared_correlations += shown * std::pow(correlations(kRegionReach, kRegionReach), 2);
+    at_best += shown * std::pow(std::max(best, kLeastCorrelation), 2);
     shifts[n] = best_shift(correlations);
     weights[n] = shown * best * best;
   }
-  share = evidence / at_best;
+  share = squared_correlations / at_best;
 
   // Noise shifts neighbours independently, so it cancels in the products of their shifts.
   const std::size_t across = matches.regions_across;
@@ -65,12 +65,13 @@ Agreement::Agreement(const LocalMatches& matches, std::size_t body, std::size_t 
   misfit = std::sqrt(std::max((products - kChanceSigmas * std::sqrt(squares)) / total, 0.0));
 }
 
-double Agreement::needed(bool is_cut_out) const {
-  // Of simulated fits, the wrong ones that no rival gave away stayed below this.
+double Agreement::least_share(bool is_cut_out) const {
+  // Of simulated fits, the wrong ones that had no rival stayed below this.
   constexpr double kLeast = 0.68, kForOneRegion = 0.45, kMost = 0.95;
   // What lies before and behind a box has edges of its own, which some shift always finds.
   constexpr double kClutter = 0.2;
-  return std::min(kMost, kLeast - (is_cut_out ? kClutter : 0) + kForOneRegion / std::max(evidence, 1e-9));
+  return std::min(
+      kMost, kLeast - (is_cut_out ? kClutter : 0) + kForOneRegion / std::max(squared_correlations, 1e-9));
 }
 
 }  // namespace drrkit::registration

@@ -10,14 +10,15 @@ struct Agreement {
   double regions = 0;  ///< how many show the body
   /// From 0 to 1: how well they correlate in place, against how well they would after a shift of their own.
   double share = 0;
-  double evidence = 0;  ///< the sum of their squared correlations in place
-  double misfit =
-      0;  ///< the root mean square of those shifts, in pixels, as far as neighbours have it in common
+  double squared_correlations = 0;  ///< their sum, with the regions in place
+  /// The root mean square of those shifts, in pixels, as far as neighbours have it in common.
+  double misfit = 0;
 
   Agreement(const LocalMatches& matches, std::size_t body, std::size_t bodies);
 
-  /// The least share of a right fit. A search finds a place where a few weak regions agree by chance.
-  double needed(bool is_cut_out) const;
+  /// Of a right fit. It is higher for a few weak regions, since a search finds a place where those agree by
+  /// chance.
+  double least_share(bool is_cut_out) const;
 };
 
 }  // namespace drrkit::registration

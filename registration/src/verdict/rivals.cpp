@@ -9,9 +9,10 @@
 namespace drrkit::registration {
 namespace {
 
-/// The shares of the fit's objective that a probe needs to be followed at all, and an optimum to be kept.
+/// A probe is a start for a contender. These are the shares of the fit's objective that a probe needs to be
+/// optimised at all, and that an optimum needs to be kept.
 constexpr double kProbeShare = 0.45, kContenderShare = 0.6;
-/// The most that are followed from the coarsest level, and from the others.
+/// The most probes that are optimised, and the most optima that a level after the coarsest keeps.
 constexpr std::size_t kMostProbes = 10, kMostContenders = 4;
 /// A round body fits as well when it has turned by any angle. This one is well beyond a right fit's valley.
 constexpr double kRollDegrees = 20;
@@ -21,9 +22,10 @@ constexpr double kRepeatPixels = 36, kRepeatShare = 0.4;
 /// a share of the objective, which grows between these bounds with what the fit's score lacks.
 constexpr double kLeastModelError = 0.01, kMostModelError = 0.04, kModelErrorPerScore = 0.2;
 /// Below this score a fit may be a lesser optimum near the right one. So kNearbyStarts are spread about it,
-/// up to kNearbyDegrees and kNearbyPixels of the coarsest level, and at the next level it is tilted by most
-/// of that.
-constexpr double kSureScore = 0.85, kNearbyDegrees = 14, kNearbyPixels = 1.5;
+/// up to kNearbyDegrees and kNearbyPixels of the coarsest level. At the next level it is also tilted each way
+/// by kTiltDegrees.
+constexpr double kSureScore = 0.85, kNearbyDegrees = 14, kNearbyPixels = 1.5,
+                 kTiltDegrees = 0.75 * kNearbyDegrees;
 constexpr int kNearbyStarts = 16;
 /// The mirror image must beat the fit by this factor, since nearly symmetric anatomy fits both alike.
 constexpr double kMirrorAdvantage = 1.25;
@@ -100,9 +102,10 @@ double lead_over(const Candidate& fit, const Candidate& other, std::size_t body)
   return sum / std::sqrt(kernels::kPatchesPerPixel * squares + std::pow(model_error * at_stake, 2) + 1e-12);
 }
 
-/// Weighs the other poses of a body against its fit, with the other bodies in place to explain the rest.
-std::vector<Contender> weigh(Optimiser& optimiser, const FitInputs& inputs, const Candidate& fit,
-                             std::size_t body, std::span<const Candidate> poses, LevelSettings settings) {
+/// Scores the other poses of a body against its fit, with the other bodies in place to explain the rest.
+std::vector<Contender> compare_with_fit(Optimiser& optimiser, const FitInputs& inputs, const Candidate& fit,
+                                        std::size_t body, std::span<const Candidate> poses,
+                                        LevelSettings settings) {
   if (poses.empty()) return {};
   std::vector all(1 + poses.size(), fit);
   for (std::size_t n = 0; n < poses.size(); ++n) all[1 + n].motions[body] = poses[n].motions[0];
@@ -133,14 +136,14 @@ FitInputs without_range(FitInputs alone) {
 std::vector<Contender> find_contenders(Optimiser& optimiser, const FitInputs& inputs, const Candidate& fit,
                                        std::size_t body, std::span<const Candidate> known, int resolution,
                                        bool looks_nearby) {
-  const FitInputs alone = without_range(inputs.some(body).by_gradients());
+  const FitInputs alone = without_range(inputs.with_bodies(body).by_gradients());
   const Candidate own{{fit.motions[body]}, fit.intrinsics};
   const Schedule schedule(alone, own, resolution);
-  const std::size_t telling = schedule.telling();
+  const std::size_t judging = schedule.judging_level();
   std::vector<Candidate> pool;
   const auto drop_same = [&] {
     std::erase_if(pool, [&](const Candidate& each) {
-      return !are_distinct(alone, own, each, schedule.footprint(telling));
+      return !are_distinct(alone, own, each, schedule.footprint(judging));
     });
   };
   const auto cull = [&](std::size_t level, double share, std::size_t most) {
@@ -152,7 +155,7 @@ std::vector<Contender> find_contenders(Optimiser& optimiser, const FitInputs& in
     const double needed = share * pool.front().objective;
     drop_same();
     std::erase_if(pool, [&](const Candidate& each) { return each.objective < needed; });
-    keep_best(alone, pool, most, schedule.footprint(std::min(level + 1, telling)), 0);
+    keep_best(alone, pool, most, schedule.footprint(std::min(level + 1, judging)), 0);
   };
 
   const Point3D middle = middle_in_view(alone.xrays[0], own.motions[0] * alone.bodies[0]->centre(),
@@ -171,18 +174,18 @@ std::vector<Contender> find_contenders(Optimiser& optimiser, const FitInputs& in
                                              kNearbyPixels * schedule.footprint(0)))
       pool.push_back({{motion * own.motions[0]}, own.intrinsics});
     for (const int axis : {0, 1}) {
-      for (const double degrees : {-kNearbyDegrees, kNearbyDegrees})
+      for (const double degrees : {-kTiltDegrees, kTiltDegrees})
         near.push_back(
-            {{Pose::from_axis_angle(Vector3D::from(axes.col(axis)), 0.75 * degrees, middle) * own.motions[0]},
+            {{Pose::from_axis_angle(Vector3D::from(axes.col(axis)), degrees, middle) * own.motions[0]},
              own.intrinsics});
     }
   }
   const std::vector<Candidate> repeats = repeated_poses(optimiser, alone, own, middle, schedule.seen());
-  for (std::size_t level = 0; level <= telling; ++level) {
+  for (std::size_t level = 0; level <= judging; ++level) {
     // The coarsest level may not resolve a repeat.
     if (level <= 1) pool.insert(pool.end(), repeats.begin(), repeats.end());
     if (level == 1) pool.insert(pool.end(), near.begin(), near.end());
-    if (level == telling) {
+    if (level == judging) {
       for (const Candidate& each : known) pool.push_back({{each.motions[body]}, fit.intrinsics});
       drop_same();
     }
@@ -191,7 +194,8 @@ std::vector<Contender> find_contenders(Optimiser& optimiser, const FitInputs& in
   }
   // A small body's own level may be far finer than all of them together need.
   const Schedule joint(inputs, fit, resolution);
-  return weigh(optimiser, inputs, fit, body, pool, joint.settings(joint.telling(schedule.seen())));
+  return compare_with_fit(optimiser, inputs, fit, body, pool,
+                          joint.settings(joint.judging_level(schedule.seen())));
 }
 
 bool mirror_fits_better(Optimiser& optimiser, const FitInputs& inputs, const Candidate& fit, int resolution) {
@@ -203,14 +207,14 @@ bool mirror_fits_better(Optimiser& optimiser, const FitInputs& inputs, const Can
   const Pose& pose = camera.world_from_camera();
   const Point3D centre = pose.inverse() * MassDistribution(inputs, fit).centre;
   const Vector3D up = pose * Vector3D{0, 1, 0};
-  std::vector<Candidate> sides{fit, fit};
+  std::vector<Candidate> sides{fit, fit};  // seen from the same side, and from behind
   for (Pose& motion : sides[0].motions)
     motion = Pose::from_translation(pose * Vector3D{-2 * centre.x, 0, 0}) * motion;
   for (Pose& motion : sides[1].motions)
     motion = Pose::from_axis_angle(up, 180, pose * Point3D{0, 0, centre.z}) * motion;
   FitInputs other{{&image, 1}, inputs.bodies, Similarity::gradient_ncc};
   other.metal_depth = inputs.metal_depth;
-  for (std::size_t level = 0; level <= schedule.telling(); ++level) {
+  for (std::size_t level = 0; level <= schedule.judging_level(); ++level) {
     optimiser.improve(other, schedule.settings(level, true), sides);
     if (level > 0) keep_best(other, sides, 1, 0, 0);
   }

@@ -5,7 +5,7 @@
 
 namespace drrkit::registration {
 
-/// Another optimum of one body.
+/// Another optimum of one body. The result names it as a Rival unless the fit leads it decisively.
 struct Contender {
   Pose motion;
   double score;
@@ -13,9 +13,9 @@ struct Contender {
   double lead;
 };
 
-/// The optima that come near the fit of one body, the closest first. `known` are other candidates of the
-/// search. They are sought beyond the range too, since that does not make an image less ambiguous.
-/// `looks_nearby` makes up for a search of few starts.
+/// The optima of one body that fit nearly as well as `fit` or better, the best first. They are sought beyond
+/// the range too, since a range does not make an image less ambiguous. `known` are other candidates of the
+/// search. `looks_nearby` adds starts about the fit, to make up for a search that had few.
 std::vector<Contender> find_contenders(Optimiser& optimiser, const FitInputs& inputs, const Candidate& fit,
                                        std::size_t body, std::span<const Candidate> known, int resolution,
                                        bool looks_nearby);

@@ -15,11 +15,11 @@ namespace {
 
 /// A view in which less than this many regions show a body does not judge it.
 constexpr double kFewestRegions = 0.25;
-/// Above this score, the mirror image is not tried: it has little room to do better. Below the other, it is
-/// no excuse for a fit that failed.
-constexpr double kMirrorScore = 0.93, kChanceScore = 0.3;
+/// The mirror image is tried only for a fit between these scores. A lower one is that of chance, and a higher
+/// one leaves the mirror image little room to do better.
+constexpr double kTryMirrorAbove = 0.3, kTryMirrorBelow = 0.93;
 /// A misfit of this many mm is named as the cause of an uncertainty.
-constexpr double kTellingMisfit = 0.3;
+constexpr double kNotableMisfit = 0.3;
 /// A fit that the range holds back ends beyond this share of it.
 constexpr double kNearLimit = 0.97;
 /// The degrees by which a fit may miss the user's limits.
@@ -43,14 +43,16 @@ struct Support {
       const Agreement own(inspected.local[view], body, inspected.motions.size());
       if (own.regions < kFewestRegions) continue;
       misfit = std::max(misfit, own.misfit);
-      if (worst && own.share - own.needed(is_cut_out) >= worst->share - worst->needed(is_cut_out)) continue;
+      if (worst && own.share - own.least_share(is_cut_out) >= worst->share - worst->least_share(is_cut_out))
+        continue;
       worst = own;
       worst_view = view;
     }
   }
 };
 
-/// The degrees of freedom in which a body presses against its range. One view's depth has its own reason.
+/// The degrees of freedom in which a body has ended at the edge of its range. One view's depth has its own
+/// reason.
 std::vector<std::string> at_limits(const FitInputs& inputs, std::size_t body, const Pose& motion) {
   const kernels::MotionRange::Place place = inputs.ranges[body].place_of(to_kernel(motion));
   std::vector<std::string> names;
@@ -63,14 +65,14 @@ std::vector<std::string> at_limits(const FitInputs& inputs, std::size_t body, co
 
 /// Why the X-rays do not show a body as it was fitted; empty if they do.
 std::string reason_not_found(const FitInputs& inputs, const BodyFit& fit, const Support& support,
-                             const std::vector<std::string>& pressed, bool is_beaten, bool anywhere) {
+                             const std::vector<std::string>& limited, bool is_beaten, bool anywhere) {
   const bool is_single = inputs.xrays.size() == 1;
   if (!support.worst) return "the fit has left the image";
   if (inputs.angle_limits != nullptr && !inputs.angle_limits->allow(fit.motion.rotation(), kLimitTolerance))
     return "the best fit lies beyond the limits on the angles; are they right?";
   // One view hardly shows depth, so a right fit may end at that limit.
-  if (std::ssize(pressed) > (is_single ? std::ranges::count(pressed, "depth") : 0) && !anywhere) {
-    return message("the fit ended at the edge of the range in ", listed(pressed),
+  if (std::ssize(limited) > (is_single ? std::ranges::count(limited, "depth") : 0) && !anywhere) {
+    return message("the fit ended at the edge of the range in ", listed(limited),
                    "; the start may be too far off, so search further, or from anywhere");
   }
   if (is_beaten && !anywhere) {
@@ -79,12 +81,13 @@ std::string reason_not_found(const FitInputs& inputs, const BodyFit& fit, const 
         fit.rivals[0].degrees,
         " degrees away, fits far better; the start may be too far off, so search further, or from anywhere");
   }
-  if (support.worst->share >= support.worst->needed(inputs.is_cut_out)) return "";
+  if (support.worst->share >= support.worst->least_share(inputs.is_cut_out)) return "";
   return message(
       std::fixed, std::setprecision(0), "only ", 100 * support.worst->share, "% of ",
       name_of_xray(support.worst_view, inputs.xrays.size()),
-      " agrees with this pose, and a right fit has over ", 100 * support.worst->needed(inputs.is_cut_out),
-      "%; ", anywhere ? "the distance or the calibration may be wrong, " : "the start may be too far off, ",
+      " agrees with this pose, and a right fit has over ",
+      100 * support.worst->least_share(inputs.is_cut_out), "%; ",
+      anywhere ? "the distance or the calibration may be wrong, " : "the start may be too far off, ",
       is_single ? "" : "an image flipped, ", "or the body may have changed shape, or be another patient's");
 }
 
@@ -96,10 +99,10 @@ std::string reason_ambiguous(const BodyFit& fit) {
                  "; the body repeats or is symmetric, so show more of it, add a view, or hold what is known");
 }
 
-std::string reason_uncertain(const BodyFit& fit, const std::vector<std::string>& pressed, double tolerance) {
+std::string reason_uncertain(const BodyFit& fit, const std::vector<std::string>& limited, double tolerance) {
   if (fit.uncertainty.mm < kMostUncertainty) return "";
-  const std::string cause = !pressed.empty() ? "the depth ended at the edge of its range; "
-                            : fit.misfit > kTellingMisfit
+  const std::string cause = !limited.empty() ? "the depth ended at the edge of its range; "
+                            : fit.misfit > kNotableMisfit
                                 ? message(std::setprecision(2), "no rigid motion explains a misfit of ",
                                           fit.misfit, " mm, as breathing or distortion leaves; ")
                             : tolerance > 0 ? "that holds the calibration's tolerance; "
@@ -135,26 +138,26 @@ Verdict assess(Optimiser& optimiser, const FitInputs& inputs, const Candidate& b
   for (std::size_t body = 0; body < inputs.bodies.size(); ++body) {
     BodyFit& fit = result.bodies.emplace_back();
     fit.motion = best.motions[body];
-    const std::size_t level =
-        schedule.telling(std::min(schedule.seen(), projected_size(inputs.bodies[body]->mass_covariance())));
+    const std::size_t level = schedule.judging_level(
+        std::min(schedule.seen(), projected_size(inputs.bodies[body]->mass_covariance())));
     // Noise may drown the finest level of a right fit.
     fit.score = std::max(score_of(finest, body), score_of(inspected(level), body));
     fit.misfit =
         supports.emplace_back(inspected(level), body, inputs.is_cut_out).misfit * schedule.footprint(level);
   }
   std::vector<Covariance> covariances = fit_covariances(inputs, finest, result.bodies, options);
-  result.bodies.resize(inputs.chosen());
+  result.bodies.resize(inputs.reported_count());
   result.score = std::ranges::min_element(result.bodies, {}, &BodyFit::score)->score;
   const double score = result.bodies.front().score;
   const bool is_mirrored =
-      inputs.xrays.size() == 1 && score > kChanceScore && score < kMirrorScore &&
-      mirror_fits_better(optimiser, inputs, inspected(schedule.telling()), options.resolution);
+      inputs.xrays.size() == 1 && score > kTryMirrorAbove && score < kTryMirrorBelow &&
+      mirror_fits_better(optimiser, inputs, inspected(schedule.judging_level()), options.resolution);
 
   const Camera& first_camera = inputs.xrays.front().camera;
-  for (std::size_t b = 0; b < inputs.chosen(); ++b) {
+  for (std::size_t b = 0; b < inputs.reported_count(); ++b) {
     const RigidBody& body = *inputs.bodies[b];
     BodyFit& fit = result.bodies[b];
-    const std::vector<std::string> pressed = at_limits(inputs, b, fit.motion);
+    const std::vector<std::string> limited = at_limits(inputs, b, fit.motion);
     apply_priors(body, start.motions[b], first_camera, options, fit.motion, covariances[b]);
     for (const Contender& each : contenders[b]) {
       if (each.lead >= kDecisiveLead) continue;
@@ -169,17 +172,17 @@ Verdict assess(Optimiser& optimiser, const FitInputs& inputs, const Candidate& b
     std::string reason =
         is_mirrored
             ? "the X-ray is more like this view's mirror image; is it flipped, or are AP and PA mixed up?"
-            : reason_not_found(inputs, fit, supports[b], pressed, is_beaten, options.anywhere);
+            : reason_not_found(inputs, fit, supports[b], limited, is_beaten, options.anywhere);
     verdict.is_found.push_back(reason.empty());
     if (reason.empty()) reason = reason_ambiguous(fit);
     fit.matched = reason.empty();
-    if (reason.empty()) reason = reason_uncertain(fit, pressed, options.calibration_tolerance);
+    if (reason.empty()) reason = reason_uncertain(fit, limited, options.calibration_tolerance);
     fit.converged = reason.empty();
     // The first body that is not matched gives the reason, or else the first that has not converged.
     const bool is_first_unmatched =
         !fit.matched && std::ranges::all_of(std::span(result.bodies).first(b), &BodyFit::matched);
     if (!reason.empty() && (result.reason.empty() || is_first_unmatched))
-      result.reason = (inputs.chosen() > 1 ? message("body ", b, ": ") : "") + reason;
+      result.reason = (inputs.reported_count() > 1 ? message("body ", b, ": ") : "") + reason;
   }
   for (std::size_t view = 0; view < inputs.xrays.size(); ++view) {
     const Camera camera = with_intrinsics(inputs.xrays[view].camera, best.intrinsics[view]);

@@ -18,7 +18,7 @@ struct Verdict {
 };
 
 /// The result of a search from `start`: its cameras and motions, how uncertain they are, and whether to trust
-/// them. `best` is as the finest level left it, and `contenders` has a list for each chosen body.
+/// them. `best` is as the finest level left it, and `contenders` has a list for each reported body.
 Verdict assess(Optimiser& optimiser, const FitInputs& inputs, const Candidate& best,
                std::span<const std::vector<Contender>> contenders, const Candidate& start,
                const RegistrationOptions& options);
