@@ -8,6 +8,7 @@
 #include "apps/drrkit/device_option.hpp"
 #include "apps/drrkit/progress_bar.hpp"
 #include "apps/drrkit/setting_flags.hpp"
+#include "apps/drrkit/terminal.hpp"
 #include "drrkit/jobs/batch.hpp"
 #include "support/unicode.hpp"
 
@@ -36,7 +37,7 @@ void stop_on_signals() {
 void print_summary(const BatchCall& call, const BatchSummary& summary, const std::filesystem::path& sheet,
                    double seconds) {
   for (const BatchSummary::Failure& failure : summary.failures)
-    std::cerr << "drrkit: error: skipped a CT: " << failure.cause << '\n';
+    print_line("error: skipped a CT: ", failure.cause);
   std::cerr << "drrkit: " << (call.is_dry ? "would write " : "wrote ") << summary.written << " of "
             << summary.total << " samples, " << std::fixed << std::setprecision(1)
             << static_cast<double>(summary.bytes) / 1e6 << " MB";
@@ -61,7 +62,7 @@ void batch(const BatchCall& call) {
   };
   options.note = [&](const Note& note) {
     bar.clear();
-    std::cerr << "drrkit: warning: " << note.text << '\n';
+    print_line("warning: ", note.text);
   };
   stop_on_signals();
   const std::filesystem::path sheet = std::filesystem::path(call.out) / "contact-sheet.png";

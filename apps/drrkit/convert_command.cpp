@@ -5,12 +5,13 @@
 #include "apps/drrkit/display_options.hpp"
 #include "apps/drrkit/file_arguments.hpp"
 #include "apps/drrkit/output_check.hpp"
-#include "apps/drrkit/scene_options.hpp"
 #include "apps/drrkit/terminal.hpp"
 #include "drrkit/io/field_file.hpp"
 #include "drrkit/io/label_file.hpp"
 #include "drrkit/io/landmark_file.hpp"
 #include "drrkit/registration/registrar.hpp"
+#include "drrkit/renderer/deformation.hpp"
+#include "drrkit/renderer/display.hpp"
 #include "jobs/common/acquisition.hpp"
 
 namespace drrkit::app {
@@ -21,7 +22,7 @@ struct ConvertArguments : FileArguments {
   std::string to = "drrkit";
   DisplayOptions display;
 
-  void check() const { protect_inputs({path, ct, field, calibration}, {out}); }
+  void protect_inputs() const { app::protect_inputs({path, ct, field, calibration}, {out}); }
   template <typename T>
   T deformed(const T& original) const {
     return field.empty() ? original : deform(original, load_field(field));
@@ -30,7 +31,7 @@ struct ConvertArguments : FileArguments {
 
 void convert_xray(const ConvertArguments& arguments) {
   const std::optional<Display> display = arguments.display.chosen();
-  arguments.check();
+  arguments.protect_inputs();
   LoadedXray loaded = read_xray(arguments.path, arguments.xray);
   print_notes(arguments.path, loaded.notes, true);
   if (!arguments.calibration.empty()) {
@@ -45,7 +46,7 @@ void convert_xray(const ConvertArguments& arguments) {
 }
 
 void convert_camera(ConvertArguments arguments) {
-  arguments.check();
+  arguments.protect_inputs();
   arguments.camera.volume = arguments.ct_grid();
   const LoadedCamera loaded = import_camera(arguments.path, arguments.camera);
   print_notes(arguments.path, loaded.notes, true);
@@ -74,7 +75,7 @@ void add_convert_command(CLI::App& program) {
   CLI::App& volume = add("volume", "Write any volume as NIfTI", "A .nii or .nii.gz file");
   add_volume_options(volume, arguments->volume);
   volume.callback([arguments] {
-    arguments->check();
+    arguments->protect_inputs();
     const LoadedVolume loaded = read_volume(arguments->path, arguments->volume);
     print_notes(arguments->path, loaded.notes, true);
     write_volume(arguments->out, arguments->deformed(loaded.volume));
@@ -84,7 +85,7 @@ void add_convert_command(CLI::App& program) {
       add("labels", "Write any labels as one NIfTI map of their ids", "A .nii or .nii.gz file");
   labels.add_option("--volume", arguments->ct, "The CT, onto whose grid they go");
   labels.callback([arguments] {
-    arguments->check();
+    arguments->protect_inputs();
     const LoadedLabels loaded = read_labels(arguments->path, {{}, arguments->ct_grid()});
     print_notes(arguments->path, loaded.notes, true);
     write_volume(arguments->out, arguments->deformed(loaded.labels).to_map());
@@ -94,7 +95,7 @@ void add_convert_command(CLI::App& program) {
         ->option_text("FIELD");
 
   add("field", "Write any displacement field as ITK's NIfTI", "A .nii or .nii.gz file").callback([arguments] {
-    arguments->check();
+    arguments->protect_inputs();
     write_field(arguments->out, load_field(arguments->path));
   });
 
@@ -120,7 +121,7 @@ void add_convert_command(CLI::App& program) {
   camera.callback([arguments] { convert_camera(*arguments); });
 
   add("landmarks", "Write landmarks as CSV, in LPS and mm", "A .csv file").callback([arguments] {
-    arguments->check();
+    arguments->protect_inputs();
     write_landmarks(arguments->out, load_landmarks(arguments->path));
   });
 }

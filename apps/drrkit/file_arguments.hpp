@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "apps/drrkit/input_files.hpp"
 #include "apps/drrkit/volume_options.hpp"
 #include "apps/drrkit/xray_options.hpp"
 

@@ -14,7 +14,7 @@ namespace drrkit::app {
 void ProgressBar::show(std::int64_t done, std::int64_t written, std::int64_t total) {
   const bool is_terminal = isatty(STDERR_FILENO) != 0;
   if (total == 0 || (!is_terminal && seconds() < next_line_)) return;
-  next_line_ = seconds() + 30;
+  next_line_ = seconds() + kLineInterval;
   constexpr std::int64_t kWidth = 24;
   const std::int64_t filled = std::min(kWidth, kWidth * done / total);
   std::string line =

@@ -19,8 +19,11 @@ class ProgressBar {
   }
 
  private:
+  /// In a log: the seconds before the first line, and between lines.
+  static constexpr double kFirstLine = 2, kLineInterval = 30;
+
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double next_line_ = 2;
+  double next_line_ = kFirstLine;
   bool is_drawn_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 #include <algorithm>
 
+#include "apps/drrkit/input_files.hpp"
 #include "apps/drrkit/terminal.hpp"
 #include "drrkit/io/landmark_file.hpp"
 #include "drrkit/io/mesh_file.hpp"
@@ -38,7 +39,7 @@ Pose motion_from_landmarks(const std::string& in_ct_file, const std::string& in_
 
 void RegistrationBodies::add_to(CLI::App& command) {
   command
-      .add_option("CT_OR_MESH", texts_,
+      .add_option("CT_OR_MESH", cts_and_meshes_,
                   "One for each rigid body. A mesh is metal, unless it is given as MESH=MATERIAL")
       ->option_text(" ")
       ->required();
@@ -70,22 +71,23 @@ Paths RegistrationBodies::files() const {
   Paths paths = labels_.files();
   paths.insert(paths.end(), {landmarks_, pixels_});
   paths.insert(paths.end(), start_files_.begin(), start_files_.end());
-  for (const std::string& text : texts_) paths.emplace_back(file_in(text));
+  for (const std::string& text : cts_and_meshes_) paths.emplace_back(file_in(text));
   return paths;
 }
 
 void RegistrationBodies::check() const {
   const auto is_mesh = [](const std::string& text) { return is_mesh_file(file_in(text)); };
-  if (!groups_.empty() && (is_mesh(texts_[0]) || !std::all_of(texts_.begin() + 1, texts_.end(), is_mesh)))
+  if (!groups_.empty() && (is_mesh(cts_and_meshes_[0]) ||
+                           !std::all_of(cts_and_meshes_.begin() + 1, cts_and_meshes_.end(), is_mesh)))
     throw CLI::ValidationError("--body splits one CT, which comes first; only meshes may follow it");
-  const std::size_t count = texts_.size() + groups_.size() - (groups_.empty() ? 0 : 1);
+  const std::size_t count = cts_and_meshes_.size() + groups_.size() - (groups_.empty() ? 0 : 1);
   if (!start_files_.empty() && start_files_.size() != count)
     throw CLI::ValidationError(
         message("there are ", start_files_.size(), " of --start for ", count, " bodies; give one for each"));
 }
 
 void RegistrationBodies::read() {
-  for (const std::string& text : texts_) {
+  for (const std::string& text : cts_and_meshes_) {
     const std::string& file = names_.emplace_back(file_in(text));
     if (!is_mesh_file(file)) {
       solids_.emplace_back(load_volume(file, volume_));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/drrkit/scene_options.hpp"
+#include "apps/drrkit/labels_option.hpp"
 #include "apps/drrkit/volume_options.hpp"
 #include "drrkit/registration/registrar.hpp"
 
@@ -33,7 +33,7 @@ class RegistrationBodies {
   void check_clipping(std::span<const Camera> cameras, const std::vector<Pose>& motions);
 
  private:
-  std::vector<std::string> texts_, groups_, start_files_;
+  std::vector<std::string> cts_and_meshes_, groups_, start_files_;
   std::string landmarks_, pixels_, mesh_unit_;
   bool is_deformable_ = false;
   LabelsOption labels_;

@@ -29,9 +29,8 @@ void print_result(const Registration& result, const std::string& frame) {
 
 }  // namespace
 
-/// Also writes each body's transform and any field, whose names start with `prefix`.
-RegistrationReport::Json RegistrationReport::describe(const Registration& result,
-                                                      const std::string& prefix) const {
+RegistrationReport::Json RegistrationReport::write_frame(const Registration& result,
+                                                         const std::string& prefix) const {
   Json report{{"matched", result.matched}, {"converged", result.converged},   {"reason", result.reason},
               {"score", result.score},     {"iterations", result.iterations}, {"seconds", result.seconds}};
   if (std::isfinite(result.metal_depth)) report["metal_depth"] = result.metal_depth;
@@ -72,7 +71,7 @@ RegistrationReport::Json RegistrationReport::describe(const Registration& result
 void RegistrationReport::add(std::span<const Xray> xrays, const Registration& result,
                              std::span<const Pose> start) {
   const int frame = frames_++;
-  const Json own = describe(result, is_sequence_ ? message("frame", frame, ".") : "");
+  const Json own = write_frame(result, is_sequence_ ? message("frame", frame, ".") : "");
   registration::add_rows(rows_, frame, bodies_.names(), result);
   if (frame == 0) {
     json_.update(own);

@@ -36,7 +36,8 @@ class RegistrationReport {
  private:
   using Json = nlohmann::ordered_json;
 
-  Json describe(const Registration& result, const std::string& prefix) const;
+  /// Writes each body's transform and any field, whose names start with `prefix`. Returns the frame's report.
+  Json write_frame(const Registration& result, const std::string& prefix) const;
   void save_json() const;
 
   const ResultFiles& files_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "apps/drrkit/input_files.hpp"
 #include "apps/drrkit/terminal.hpp"
-#include "apps/drrkit/volume_options.hpp"
 #include "drrkit/error.hpp"
 
 namespace drrkit::app {
@@ -31,7 +31,8 @@ Paths RegistrationViews::files() const {
 }
 
 std::size_t RegistrationViews::view_count() const {
-  return camera_files_.empty() ? is_sequence_ ? 1 : xrays_.size() : camera_files_.size();
+  if (!camera_files_.empty()) return camera_files_.size();
+  return is_sequence_ ? 1 : xrays_.size();
 }
 
 void RegistrationViews::check() const {
@@ -74,9 +75,13 @@ std::vector<Xray> RegistrationViews::first_frame(const Grid& grid, bool anywhere
           ": its distortion is undone in the X-rays; if they are straight already, give --undistorted");
   }
   for (std::size_t view = 0; view < mask_files_.size(); ++view) {
-    Image mask =
-        read_xray(mask_files_[view], {XrayOptions::Bone::bright, XrayOptions::Response::log, 0.0, {}, {}})
-            .image;
+    // With these options the values keep their order.
+    const XrayOptions as_stored{.bone = XrayOptions::Bone::bright,
+                                .response = XrayOptions::Response::log,
+                                .air = 0.0,
+                                .log_scale = {},
+                                .frame = {}};
+    Image mask = read_xray(mask_files_[view], as_stored).image;
     const auto [least, most] = std::ranges::minmax(mask.pixels);
     for (float& value : mask.pixels) value = value > least || (least == most && most > 0) ? 1 : 0;
     // A pixel that is partly left out is wholly so.

@@ -5,9 +5,11 @@
 #include "apps/drrkit/commands.hpp"
 #include "apps/drrkit/device_option.hpp"
 #include "apps/drrkit/display_options.hpp"
+#include "apps/drrkit/input_files.hpp"
 #include "apps/drrkit/output_check.hpp"
 #include "apps/drrkit/scene_options.hpp"
 #include "apps/drrkit/setting_flags.hpp"
+#include "apps/drrkit/terminal.hpp"
 #include "apps/drrkit/view_options.hpp"
 #include "apps/drrkit/volume_options.hpp"
 #include "drrkit/io/camera_file.hpp"
@@ -87,15 +89,14 @@ void render(const CLI::App& command, RenderCall& call) {
   const Camera camera = call.view.camera(ct.grid(), preset);
   if (!camera.sees(ct.grid())) {
     const Point3D centre = ct.grid().centre();
-    std::cerr
-        << "drrkit: warning: the camera misses the volume, so the image is blank; the volume's centre is at ("
-        << centre.x << ", " << centre.y << ", " << centre.z << ") mm, LPS\n";
+    print_line("warning: the camera misses the volume, so the image is blank; the volume's centre is at (",
+               centre.x, ", ", centre.y, ", ", centre.z, ") mm, LPS");
   }
-  if (const auto warning = clipping_warning(camera, ct)) std::cerr << "drrkit: warning: " << *warning << '\n';
+  if (const auto warning = clipping_warning(camera, ct)) print_line("warning: ", *warning);
   const Simulator simulator(call.scene.scene(ct), physics, call.device.choose(), parse_quality(call.quality),
                             nullptr,
                             call.memory.empty() ? std::nullopt : std::optional(parse_bytes(call.memory)));
-  for (const std::string& warning : simulator.warnings()) std::cerr << "drrkit: warning: " << warning << '\n';
+  for (const std::string& warning : simulator.warnings()) print_line("warning: ", warning);
   const Shot shot{.camera = camera, .displacement = call.scene.field()};
   Radiographs result = simulator.render({&shot, 1}, call.seed, call.scene.wanted());
   if (!call.camera_out.empty()) write_camera(call.camera_out, camera);

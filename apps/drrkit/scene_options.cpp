@@ -2,11 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "apps/drrkit/volume_options.hpp"
-#include "drrkit/io/field_file.hpp"
+#include "apps/drrkit/input_files.hpp"
 #include "drrkit/io/image_file.hpp"
-#include "drrkit/io/label_file.hpp"
-#include "drrkit/io/landmark_file.hpp"
 #include "drrkit/io/mesh_file.hpp"
 #include "support/atomic_file.hpp"
 #include "support/message.hpp"
@@ -30,34 +27,6 @@ std::pair<std::string, double> with_factor(const std::string& text) {
 }
 
 }  // namespace
-
-CLI::Option* LabelsOption::add_to(CLI::App& command, const std::string& group) {
-  CLI::Option* labels =
-      command.add_option("--labels", file_, "A label map, a DICOM SEG or RTSTRUCT, or a folder of masks")
-          ->option_text("LABELS")
-          ->group(group);
-  command.add_option("--label-names", names_, "A table of the labels' ids and names")
-      ->option_text("TABLE")
-      ->group(group)
-      ->needs(labels);
-  return labels;
-}
-
-std::optional<Labels> LabelsOption::read(const Grid& grid) const {
-  if (file_.empty()) return std::nullopt;
-  const LoadedLabels loaded = read_labels(file_, {names_, grid});
-  print_notes(file_, loaded.notes);
-  return loaded.labels;
-}
-
-DisplacementField load_field(const std::string& file) {
-  auto [field, notes] = read_field(file);
-  if (least_jacobian(field) <= 0)
-    notes.push_back({Note::Level::warning,
-                     "it folds, so some tissue shows twice, and a landmark there has no single place"});
-  print_notes(file, notes);
-  return field;
-}
 
 void SceneOptions::add_to(CLI::App& command) {
   const std::string group = "Scene";
@@ -153,12 +122,13 @@ Scene SceneOptions::scene(const Volume& ct) const {
 }
 
 Wanted SceneOptions::wanted() const {
-  return {!targets_.empty(),
-          !targets_.empty(),
-          !targets_.empty() && density_texts_.empty() && keep_mass_.empty(),
-          !landmark_file_.empty(),
-          marks_cut_,
-          saves_scatter};
+  const bool has_targets = !targets_.empty();
+  return {.lengths = has_targets,
+          .masks = has_targets,
+          .shares = has_targets && density_texts_.empty() && keep_mass_.empty(),
+          .landmarks = !landmark_file_.empty(),
+          .cut = marks_cut_,
+          .scatter = saves_scatter};
 }
 
 void SceneOptions::write_targets(const std::filesystem::path& image, const Simulator& simulator,

@@ -5,25 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "apps/drrkit/labels_option.hpp"
 #include "apps/drrkit/output_check.hpp"
 #include "drrkit/renderer/simulator.hpp"
 
 namespace drrkit::app {
-
-/// --labels and --label-names
-class LabelsOption {
- public:
-  CLI::Option* add_to(CLI::App& command, const std::string& group);
-  Paths files() const { return {file_, names_}; }
-  /// Reads them onto the CT's grid, if they were given, and prints their warnings.
-  std::optional<Labels> read(const Grid& grid) const;
-
- private:
-  std::string file_, names_;
-};
-
-/// Reads a displacement field, and prints its warnings.
-DisplacementField load_field(const std::string& file);
 
 /// The flags that put materials and tools into a CT, and ask for targets.
 class SceneOptions {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
 
+#include "apps/drrkit/terminal.hpp"
 #include "drrkit/geometry/carm.hpp"
 #include "drrkit/io/camera_file.hpp"
 
@@ -51,8 +51,8 @@ Camera ViewOptions::camera(const Grid& grid, const std::optional<Preset>& preset
   arm.sod = sod_.value_or(arm.sod);
   arm.panel.sdd = sdd_.value_or(arm.sod + clearance);
   if (!preset && !sdd_ && !sod_ && arm.panel.sdd != Panel{}.sdd) {
-    std::cerr << "drrkit: using --sdd " << arm.panel.sdd << " and --sod " << arm.sod << ", in place of "
-              << Panel{}.sdd << " and " << CArm{}.sod << ", to keep clear of this volume\n";
+    print_line("using --sdd ", arm.panel.sdd, " and --sod ", arm.sod, ", in place of ", Panel{}.sdd, " and ",
+               CArm{}.sod, ", to keep clear of this volume");
   }
   if (!isocentre_.empty()) arm.isocentre = {isocentre_[0], isocentre_[1], isocentre_[2]};
   if (!size_.empty()) {
@@ -72,8 +72,9 @@ Camera ViewOptions::camera(const Grid& grid, const std::optional<Preset>& preset
   const double pixel = pixel_.value_or(std::max(width_mm / arm.panel.width, height_mm / arm.panel.height));
   arm.panel.pixel_width = arm.panel.pixel_height = pixel;
   if (size_.empty() && pixel > 0) {
-    arm.panel.width = static_cast<int>(std::min(1e9, std::ceil(width_mm / pixel)));
-    arm.panel.height = static_cast<int>(std::min(1e9, std::ceil(height_mm / pixel)));
+    constexpr double kFitsAnInt = 1e9;  // the camera then refuses the size
+    arm.panel.width = static_cast<int>(std::min(kFitsAnInt, std::ceil(width_mm / pixel)));
+    arm.panel.height = static_cast<int>(std::min(kFitsAnInt, std::ceil(height_mm / pixel)));
   }
   return aim();
 }

@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "apps/drrkit/volume_options.hpp"
-
 namespace drrkit::app {
 
 void add_xray_options(CLI::App& command, XrayOptions& options) {
@@ -73,18 +71,11 @@ void add_camera_options(CLI::App& command, CameraOptions& options) {
 }
 
 CLI::Validator camera_format_names() {
-  std::vector<std::string> names = {"deepfluoro"};
-  for (int format = static_cast<int>(CameraFormat::jointtrack); format >= 0; --format) {
-    names.emplace(names.begin(), to_string(static_cast<CameraFormat>(format)));
-  }
+  std::vector<std::string> names;
+  for (int format = 0; format <= static_cast<int>(CameraFormat::jointtrack); ++format)
+    names.emplace_back(to_string(static_cast<CameraFormat>(format)));
+  names.emplace_back("deepfluoro");
   return CLI::IsMember(names);
-}
-
-Camera load_camera(const std::filesystem::path& path, const Grid& volume, CameraOptions options) {
-  options.volume = volume;
-  const LoadedCamera loaded = import_camera(path, options);
-  print_notes(path, loaded.notes);
-  return loaded.camera;
 }
 
 }  // namespace drrkit::app

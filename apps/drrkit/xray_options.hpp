@@ -2,7 +2,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 
 #include "drrkit/io/camera_file.hpp"
 #include "drrkit/io/image_file.hpp"
@@ -17,8 +16,5 @@ void add_camera_options(CLI::App& command, CameraOptions& options);
 
 /// Checks that a value names a camera format.
 CLI::Validator camera_format_names();
-
-/// Reads a camera in any format, or from a DICOM X-ray, for the CT on `volume`, and prints its warnings.
-Camera load_camera(const std::filesystem::path& path, const Grid& volume, CameraOptions options);
 
 }  // namespace drrkit::app
