@@ -14,6 +14,8 @@ from .peers import Nanodrr
 from .timing import microseconds
 from .workload import SDD, Data, Reference, Row, cameras
 
+AS_CAMERAS = "the same as cameras"
+
 
 def run(data: Data) -> Iterator[Row]:
     yield from free_rays(data.ct, data.device)
@@ -35,17 +37,17 @@ def free_rays(ct: drrkit.Volume, device: str) -> Iterator[Row]:
             forward_time(partial(projector, K=K), poses),
         ),
     ):
-        yield Row(f"64 views as free rays, {name}", own, None, "the same as cameras", pinhole, target=1 / 1.5)
+        yield Row(f"64 views as free rays, {name}", own, peer=AS_CAMERAS, peer_time=pinhole, target=1 / 1.5)
     yield Row(
         "the live ones, volume backward",
         backward_time(by_rays, ends, mu),
-        None,
-        "the same as cameras",
-        backward_time(by_camera, poses, mu),
+        peer=AS_CAMERAS,
+        peer_time=backward_time(by_camera, poses, mu),
     )
 
 
-def resampled(ct: drrkit.Volume, side: int) -> drrkit.Volume:
+def as_cube(ct: drrkit.Volume, side: int) -> drrkit.Volume:
+    """The same extent in `side` voxels along each axis."""
     voxels = torch.nn.functional.interpolate(torch.tensor(ct.voxels)[None, None], (side,) * 3, mode="area")
     spacing = [mm * count / side for mm, count in zip(ct.grid.spacing, ct.grid.size, strict=True)]
     grid = drrkit.Grid.centred((side, side, side), drrkit.Vector3D(spacing), ct.centre)
@@ -60,7 +62,7 @@ def peak_megabytes(call: Callable[[], object]) -> float:
 
 
 def batch_of_volumes(ct: drrkit.Volume, device: str, count: int = 16, side: int = 128) -> Iterator[Row]:
-    small = resampled(ct, side)
+    small = as_cube(ct, side)
     views = cameras(small, 8 * count, side, turn=180)
     poses, K = camera_tensors(views, device)
     poses, placement = poses.view(count, 8, 4, 4), poses.new_tensor(small.world_from_index)
@@ -89,15 +91,15 @@ def batch_of_volumes(ct: drrkit.Volume, device: str, count: int = 16, side: int 
         str(peer),
         microseconds(other),
         peer_error,
-        f"{peak_megabytes(own):.0f} MB against {peak_megabytes(other):.0f} MB",
-        10,
+        note=f"{peak_megabytes(own):.0f} MB against {peak_megabytes(other):.0f} MB",
+        target=10,
     )
-    for samples in side, 4 * side:
-        finer = resampled(ct, samples)
+    for planes in side, 4 * side:
+        finer = as_cube(ct, planes)
         volume, grid = attenuation(finer, device), poses.new_tensor(finer.world_from_index)
         call = partial(
             project, volume, grid, poses[0].clone().requires_grad_(), K[0], width=side, height=side, sdd=SDD
         )
         yield Row(
-            f"8 recorded views of {samples} planes", microseconds(call), note=f"{peak_megabytes(call):.1f} MB"
+            f"8 recorded views of {planes} planes", microseconds(call), note=f"{peak_megabytes(call):.1f} MB"
         )

@@ -16,6 +16,7 @@ from drrkit import Camera, Point3D, Pose, Vector3D
 
 BONES = ("femur_left", "femur_right", "hip_left", "hip_right")
 BLEND_MM = 12.0
+RIGID_WEIGHT = 1000  # within a bone, so that its own motion outweighs all others
 
 
 @dataclass
@@ -52,7 +53,7 @@ class PelvisCases:
             taps = torch.exp(-0.5 * (torch.arange(-reach, reach + 1).to(inside) * mm / BLEND_MM) ** 2)
             shape = [1, 1, *(-1 if n == axis else 1 for n in range(3))]
             blurred = conv3d(blurred, (taps / taps.sum()).view(shape), padding="same")
-        return blurred + 1000 * inside if is_rigid else blurred
+        return blurred + RIGID_WEIGHT * inside if is_rigid else blurred
 
     def _sample(self, values: torch.Tensor, points: torch.Tensor, padding: str) -> torch.Tensor:
         index = (points @ points.new_tensor(np.linalg.inv(self._ct.world_from_index)).T)[..., :3]

@@ -96,10 +96,10 @@ def cylinder(folder: Path) -> tuple[drrkit.Volume, list[RealCase]]:
 
 def head_scout(folder: Path) -> tuple[drrkit.Volume, list[RealCase]]:
     """The scout is a fan across the table: a cone beam's image of a CT that is stretched along it."""
-
     ct = drrkit.read_volume(folder / "head_scout/ct.nii.gz")
     image = pydicom.dcmread(folder / "head_scout/scout.dcm").pixel_array.astype(np.float32)
-    distance, side, pitch, top = 570, 125.2, 0.9883, 918.0
+    # In mm: the source's x and y, a pixel's size at x = 0, and the z of the first row.
+    distance, source_y, pitch, top = 570, 125.2, 0.9883, 918.0
     points = np.tensordot(
         ct.world_from_index, [*np.indices(ct.voxels.shape)[::-1], np.ones(ct.voxels.shape)], 1
     )
@@ -110,7 +110,7 @@ def head_scout(folder: Path) -> tuple[drrkit.Volume, list[RealCase]]:
     )
     focal = distance / pitch
     K = np.array([[focal, 0, 256], [0, focal, (top - ct.centre.z) / pitch], [0, 0, 1]])
-    pose = np.array([[0, 0, -1, distance], [1, 0, 0, side], [0, -1, 0, ct.centre.z], [0, 0, 0, 1]])
+    pose = np.array([[0, 0, -1, distance], [1, 0, 0, source_y], [0, -1, 0, ct.centre.z], [0, 0, 0, 1]])
     return stretched, [
         RealCase([image], [Camera(image.shape[1], image.shape[0], 2 * distance, K, pose)], ct.centre)
     ]

@@ -5,11 +5,13 @@ namespace {
 
 using Samplers = JobTest;
 
+constexpr int kPixels = 9 * 7, kCentralPixel = kPixels / 2;  // of the fixture's detector
+
 TEST_F(Samplers, TheCentralRayCrossesTheCubeOfItsCt) {
   const Draw draw = Sampler(job("camera: {primary: 0, shift: 0}\norder: {run: 1}")).draw(0, 2);
   const std::vector<float> images = draw.render().images;
-  EXPECT_NEAR(images[31], 160 * kWaterAttenuation, 3e-3);
-  EXPECT_NEAR(images[63 + 31], 0.6 * 160 * kWaterAttenuation, 3e-3);
+  EXPECT_NEAR(images[kCentralPixel], 160 * kWaterAttenuation, 3e-3);
+  EXPECT_NEAR(images[kPixels + kCentralPixel], 0.6 * 160 * kWaterAttenuation, 3e-3);
 }
 
 TEST_F(Samplers, ASampleIsTheSameInAnyDraw) {
@@ -19,7 +21,7 @@ TEST_F(Samplers, ASampleIsTheSameInAnyDraw) {
   Sampler sampler(noisy, Device::cpu(), {.caches = false});
   for (const std::ptrdiff_t sample : {12, 7, 10}) {
     EXPECT_THAT(sampler.draw(sample, 1).render().images,
-                testing::ElementsAreArray(&together[63 * (sample - 7)], 63));
+                testing::ElementsAreArray(&together[kPixels * (sample - 7)], kPixels));
   }
 }
 
