@@ -34,12 +34,7 @@ struct Penumbra {
   const float* attenuations;
   T *sharp, *blurred;
 
-  DRRKIT_SHARED Vec3<T> from_source(int view) const {
-    return rays.template placement<T>(view) * centre - rays.world_from_camera.column(view, 3);
-  }
-  DRRKIT_SHARED T depth(int view) const {
-    return dot(rays.world_from_camera.column(view, 2), from_source(view));
-  }
+  DRRKIT_SHARED T depth(int view) const { return rays.depth_of(view, centre); }
   /// The spot's size times the focal length, in pixels.
   DRRKIT_SHARED T scale(int view) const {
     const int axis = is_vertical ? 1 : 0;
@@ -135,12 +130,7 @@ struct PenumbraWidthBackward : Penumbra<T> {
     const double width = this->width(view), depth = this->depth(view);
     if (!(width > 0 && width < 2 * this->size())) return;
     const double by_depth = -by_variance[0] * width / 6 * this->scale(view) / (depth * depth);
-    const Vec3<double> ahead = this->rays.world_from_camera.column(view, 2).template as<double>() * by_depth;
-    const Vec3<double> from_source = this->from_source(view).template as<double>();
-    write_gradient(matrices.by_world_from_camera, view, 3, 4,
-                   {outer(from_source, {0, 0, by_depth}), ahead * -1.0}, matrices.accumulate);
-    write_gradient(matrices.by_world_from_index, Index{view} * matrices.objects, 3, 4,
-                   {outer(ahead, this->centre.template as<double>()), ahead}, matrices.accumulate);
+    matrices.write_depth_gradient(this->rays, view, this->centre, by_depth);
   }
 };
 

@@ -44,6 +44,20 @@ struct PinholeRays : ImageBatch {
     const Affine<U> given = world_from_index.affine(view).template as<U>();
     return has_motions ? given * fixed : given;
   }
+  /// These rays with the motions of another object, which lie `object * stride` values further on.
+  DRRKIT_SHARED PinholeRays of_object(Index object, Index stride) const {
+    PinholeRays moved = *this;
+    if (has_motions) moved.world_from_index.data += object * stride;
+    return moved;
+  }
+  /// From the source to a point that `placement` moves, in the world.
+  DRRKIT_SHARED Vec3<T> from_source(int view, const Vec3<T>& point) const {
+    return placement<T>(view) * point - world_from_camera.column(view, 3);
+  }
+  /// The mm from the source to that point, along the camera's axis.
+  DRRKIT_SHARED T depth_of(int view, const Vec3<T>& point) const {
+    return dot(world_from_camera.column(view, 2), from_source(view, point));
+  }
 };
 
 enum class Fault { none, pose, intrinsics, placement, sdd };

@@ -18,11 +18,22 @@ struct PinholeBackward {
   int objects = 1;          ///< the 4x4 matrices from one view's in `by_world_from_index` to the next one's
   bool accumulate = false;  ///< add to what the three hold
 
-  /// The same, for the motion of one of the objects.
+  /// A copy whose `by_world_from_index` is that of one object.
   DRRKIT_SHARED PinholeBackward of_object(int object) const {
-    PinholeBackward share = *this;
-    if (by_world_from_index != nullptr) share.by_world_from_index += 16 * object;
-    return share;
+    PinholeBackward copy = *this;
+    if (by_world_from_index != nullptr) copy.by_world_from_index += 16 * object;
+    return copy;
+  }
+
+  /// Takes a gradient by `views.depth_of(view, point)` to those by the pose and the motion.
+  DRRKIT_SHARED void write_depth_gradient(const PinholeRays<T>& views, int view, const Vec3<T>& point,
+                                          double by_depth) const {
+    const Vec3<double> by_point = views.world_from_camera.column(view, 2).template as<double>() * by_depth;
+    const Vec3<double> from_source = views.from_source(view, point).template as<double>();
+    write_gradient(by_world_from_camera, view, 3, 4, {outer(from_source, {0, 0, by_depth}), by_point * -1.0},
+                   accumulate);
+    write_gradient(by_world_from_index, Index{view} * objects, 3, 4,
+                   {outer(by_point, point.template as<double>()), by_point}, accumulate);
   }
 
   /// A ray's direction is linear in its pixel, so three kinds of moment hold all that is needed: by the

@@ -26,6 +26,8 @@ struct KernelModel {
 /// What a view's beam and its largest body give the model.
 template <typename T>
 struct KernelView {
+  static constexpr double kLeastGap = 20;  ///< mm
+
   const float* softnesses;  ///< of each spectrum
   int spectrum_count;
   PerView<Index> spectrum;
@@ -53,17 +55,9 @@ struct KernelView {
   }
 
   /// The mm from where scatter starts to the detector.
-  struct Gap {
-    static constexpr double kLeast = 20;
-    Vec3<T> ahead, from_source;
-    T mm;
-  };
-  DRRKIT_SHARED Gap gap(int view) const {
-    const Affine<T> motion = rays.template placement<T>(view);
-    const Vec3<T> ahead = rays.world_from_camera.column(view, 2),
-                  from_source = motion * centre - rays.world_from_camera.column(view, 3);
-    const T mm = rays.sdd_of(view) - dot(ahead, from_source) - T(KernelModel::kOrigin);
-    return {ahead, from_source, clamp(mm, T(Gap::kLeast), rays.sdd_of(view) + T(Gap::kLeast))};
+  DRRKIT_SHARED T gap(int view) const {
+    const T mm = rays.sdd_of(view) - rays.depth_of(view, centre) - T(KernelModel::kOrigin);
+    return clamp(mm, T(kLeastGap), rays.sdd_of(view) + T(kLeastGap));
   }
 };
 
@@ -114,7 +108,7 @@ struct Spread {
             pixel_height = rays.sdd_of(view) / abs(rays.intrinsics.at(view, 1, 1));
     const T across = pixel_width * pixels_per_node<T>(rays.width),
             down = pixel_height * pixels_per_node<T>(rays.height);
-    const T gap = model.gap(view).mm;
+    const T gap = model.gap(view);
     const T* own = sources + static_cast<Index>(view) * kLatticeNodes * kLatticeNodes;
     const auto spread_by = [&](T share, double ratio) {
       // No Gaussian may be so narrow that it falls between the nodes.
@@ -177,15 +171,10 @@ struct GapBackward {
 
   DRRKIT_SHARED void finish(int view, const double (&by_gap)[kTerms]) const {
     const KernelView<T>& model = spread.model;
-    const auto gap = model.gap(view);
-    constexpr auto kLeast = T(KernelView<T>::Gap::kLeast);
-    if (gap.mm == kLeast || gap.mm == model.rays.sdd_of(view) + kLeast) return;
-    const Vec3<double> ahead = gap.ahead.template as<double>() * -by_gap[0];
-    write_gradient(matrices.by_world_from_camera, view, 3, 4,
-                   {outer(gap.from_source.template as<double>(), {0, 0, -by_gap[0]}), ahead * -1.0},
-                   matrices.accumulate);
-    write_gradient(matrices.by_world_from_index, Index{view} * matrices.objects, 3, 4,
-                   {outer(ahead, model.centre.template as<double>()), ahead}, matrices.accumulate);
+    const T gap = model.gap(view);
+    constexpr auto kLeast = T(KernelView<T>::kLeastGap);
+    if (gap == kLeast || gap == model.rays.sdd_of(view) + kLeast) return;  // it was clamped
+    matrices.write_depth_gradient(model.rays, view, model.centre, -by_gap[0]);
   }
 };
 

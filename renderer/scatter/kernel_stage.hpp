@@ -60,8 +60,7 @@ class KernelScatterStage {
 
   template <typename T>
   kernels::KernelView<T> model_of(const ScatterInputs<T>& inputs) const {
-    kernels::PinholeRays<T> rays = inputs.rays;
-    if (rays.has_motions) rays.world_from_index.data += object_ * inputs.object_stride;
+    const kernels::PinholeRays<T> rays = inputs.rays.of_object(object_, inputs.object_stride);
     return {softnesses_.get(), spectrum_count_, inputs.spectrum, rays, centre_.as<T>()};
   }
 

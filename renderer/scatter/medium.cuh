@@ -77,8 +77,7 @@ struct PlaceMedium {
   Displacements<T> fields;
 
   DRRKIT_SHARED Affine<float> camera_from_part(const MediumPart& part, int view) const {
-    PinholeRays<T> moved = rays;
-    if (moved.has_motions) moved.world_from_index.data += part.object * object_stride;
+    const PinholeRays<T> moved = rays.of_object(part.object, object_stride);
     return inverse_of(rays.world_from_camera.affine(view).template as<float>()) *
            (moved.template placement<float>(view) * part.object_from_index);
   }
