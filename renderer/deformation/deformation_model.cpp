@@ -18,22 +18,18 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
  public:
   PreparedDeformation(const Queue& queue, AnatomyMaps given)
       : maps(std::move(given)),
-        grid(maps.grid),
-        joints(maps.joints),
-        anatomy(maps.anatomy),
         device(queue.device()),
         context(queue.context()),
         bytes(sizeof(float) * (maps.distances.size() + maps.inside_lungs.size())),
         distances_(queue.upload<float>(maps.distances)),
         inside_lungs_(queue.upload<float>(maps.inside_lungs)) {
-    for (const auto& [x, y, z] : joints) joints_on_host_.push_back({x, y, z});
+    for (const auto& [x, y, z] : maps.joints) joints_on_host_.push_back({x, y, z});
     joints_ = queue.upload<kernels::Vec3<double>>(joints_on_host_);
-    anatomy.skeleton.joints = joints_.get();
-    anatomy.skeleton.distances = distances_.get();
-    if (!maps.inside_lungs.empty()) anatomy.lungs.inside = inside_lungs_.get();
+    anatomy = anatomy_with(joints_.get(), distances_.get(), inside_lungs_.get());
     queue.wait();
   }
 
+  /// A backward pass sums the gradient for this many groups of parameters, one at a time.
   int groups() const {
     constexpr int kEach = kernels::ParameterGradient<double>::kCount;
     return (anatomy.parameter_count() + kEach - 1) / kEach;
@@ -74,6 +70,7 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
     const int wrong = anatomy.wrong_parameter(values);
     if (wrong < 0) return;
     const T value = values[wrong];
+    // Each line throws for one kind of parameter, and lets the later kinds pass.
     require_that(wrong != kernels::kWarp, "a warp of ", value, " mm would fold; it must be at most ",
                  values[kernels::kWarpScale] / Anatomy::kScalePerWarp, " mm, a third of warp_scale");
     require_that(wrong != kernels::kWarpScale, "warp_scale is ", value, "; it must be at least ",
@@ -93,7 +90,7 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
                      const Array& scratch, Stream stream, const Body& body) const {
     const auto run = [&]<typename T>(T) {
       const std::int64_t count = parameters.rank() == 2 ? parameters.size(0) : 1;
-      const auto [ni, nj, nk] = grid.size();
+      const auto [ni, nj, nk] = maps.grid.size();
       check_dense("the parameters", parameters, Scalar::of<T>(), device, {count, anatomy.parameter_count()});
       check_dense("the seeds", seeds, Scalar::of<std::int64_t>(), device, {count});
       check_dense(name, fields, Scalar::of<T>(), device, {count, 3, nk, nj, ni});
@@ -113,21 +110,21 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
 
   /// A bone's rotation or translation in a posture.
   Vector3D of_bone(const char* name, const std::vector<Vector3D>& given, std::size_t bone) const {
-    require_that(given.empty() || given.size() == joints.size(), "there are ", given.size(), " ", name,
-                 " for ", joints.size(), " bones; give one for each");
+    require_that(given.empty() || given.size() == maps.joints.size(), "there are ", given.size(), " ", name,
+                 " for ", maps.joints.size(), " bones; give one for each");
     return given.empty() ? Vector3D{} : given[bone];
   }
 
   /// Throws InvalidArgument for a posture past the limits.
   template <typename T>
   std::vector<T> parameters_of(const Posture& posture) const {
-    require_that(!joints.empty() || (posture.rotations.empty() && posture.translations.empty()),
+    require_that(!maps.joints.empty() || (posture.rotations.empty() && posture.translations.empty()),
                  "the model has no bones to move");
     std::vector<T> values;
     const auto add = [&](auto... numbers) { (values.push_back(static_cast<T>(numbers)), ...); };
     add(posture.warp, posture.warp_scale, posture.stretch.x, posture.stretch.y, posture.stretch.z,
         posture.breathing);
-    for (std::size_t bone = 0; bone < joints.size(); ++bone) {
+    for (std::size_t bone = 0; bone < maps.joints.size(); ++bone) {
       for (const auto& [x, y, z] : {of_bone("rotations", posture.rotations, bone),
                                     of_bone("translations", posture.translations, bone)})
         add(x, y, z);
@@ -137,22 +134,25 @@ class PreparedDeformation : public std::enable_shared_from_this<PreparedDeformat
   }
 
   kernels::Anatomy anatomy_on_host() const {
-    kernels::Anatomy own = maps.anatomy;
-    own.skeleton.joints = joints_on_host_.data();
-    own.skeleton.distances = maps.distances.data();
-    if (!maps.inside_lungs.empty()) own.lungs.inside = maps.inside_lungs.data();
-    return own;
+    return anatomy_with(joints_on_host_.data(), maps.distances.data(), maps.inside_lungs.data());
   }
 
   AnatomyMaps maps;
-  Grid grid;
-  std::vector<Point3D> joints;
-  kernels::Anatomy anatomy;
+  kernels::Anatomy anatomy{};  ///< with its maps on the device
   Device device;
   CUcontext context;
   std::size_t bytes;
 
  private:
+  kernels::Anatomy anatomy_with(const kernels::Vec3<double>* joints, const float* distances,
+                                const float* inside_lungs) const {
+    kernels::Anatomy own = maps.anatomy;
+    own.skeleton.joints = joints;
+    own.skeleton.distances = distances;
+    if (!maps.inside_lungs.empty()) own.lungs.inside = inside_lungs;
+    return own;
+  }
+
   Buffer<float> distances_, inside_lungs_;
   std::vector<kernels::Vec3<double>> joints_on_host_;
   Buffer<kernels::Vec3<double>> joints_;
@@ -232,7 +232,7 @@ std::vector<Point3D> DeformationModel::deform(std::span<const Point3D> points, c
   for (int item = 0; item < prepare.items_each(); ++item) prepare(item);
   const kernels::PostureMaps<double> maps(prepare.all, 0);
   const auto source_of = [&](const kernels::Vec3<double>& x, kernels::Mat3<double>& jacobian) {
-    constexpr double kStep = 0.01;
+    constexpr double kStep = 0.01;  // mm, for a finite difference
     const kernels::Vec3<double> source = maps.forward(x);
     const auto slope = [&](const kernels::Vec3<double>& along) {
       return (maps.forward(mad(along, kStep, x)) - source) * (1 / kStep);
@@ -240,9 +240,10 @@ std::vector<Point3D> DeformationModel::deform(std::span<const Point3D> points, c
     jacobian = {slope({1, 0, 0}), slope({0, 1, 0}), slope({0, 0, 1})};
     return source;
   };
+  constexpr double kTolerance = 1e-3;  // mm
   std::vector<Point3D> moved;
   for (const Point3D& point : points) {
-    const auto [x, y, z] = kernels::solve_for<double>({point.x, point.y, point.z}, 1e-3, source_of);
+    const auto [x, y, z] = kernels::solve_for<double>({point.x, point.y, point.z}, kTolerance, source_of);
     moved.push_back({x, y, z});
   }
   return moved;
@@ -270,11 +271,11 @@ std::vector<Pose> DeformationModel::motions_of(const Posture& posture) const {
 }
 
 const Grid& DeformationModel::grid() const {
-  return prepared_->grid;
+  return prepared_->maps.grid;
 }
 
 const std::vector<Point3D>& DeformationModel::joints() const {
-  return prepared_->joints;
+  return prepared_->maps.joints;
 }
 
 Device DeformationModel::device() const {

@@ -4,7 +4,8 @@
 #include "drrkit/geometry/camera.hpp"
 #include "renderer/display/display_stage.hpp"
 #include "renderer/physics/settings.hpp"
-#include "renderer/rays/arguments.hpp"
+#include "renderer/rays/inputs.hpp"
+#include "support/require.hpp"
 
 namespace drrkit {
 namespace {

@@ -17,7 +17,6 @@ std::span<const Element> elements() {
 }
 
 std::vector<double> attenuations(const Material& material, std::span<const double> log_energies) {
-  constexpr double kCentimetresPerMillimetre = 0.1;
   std::vector<double> sums(log_energies.size());
   for (const auto& [z, fraction] : material.composition()) {
     const double scale = fraction * material.density() * kCentimetresPerMillimetre;

@@ -9,6 +9,9 @@
 
 namespace drrkit {
 
+/// The tables are per centimetre, and drrkit works in millimetres.
+constexpr double kCentimetresPerMillimetre = 0.1;
+
 struct Element {
   std::string_view symbol, name;
   double atomic_weight;

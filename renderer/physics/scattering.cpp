@@ -1,7 +1,6 @@
 #include "renderer/physics/scattering.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "renderer/physics/elements.hpp"
@@ -49,7 +48,6 @@ tables::Curve binding_factor(const Material& material, Collision collision) {
 
 std::vector<double> scattering_coefficients(const Material& material, Collision collision,
                                             std::span<const double> log_energies) {
-  constexpr double kCentimetresPerMillimetre = 0.1;
   std::vector<double> sums(log_energies.size());
   for (const auto& [z, mass] : material.composition()) {
     curve_through(scattering_line(0),

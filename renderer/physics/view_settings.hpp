@@ -27,7 +27,7 @@ class VaryingSettings {
   explicit VaryingSettings(const Display& display);
   /// `densities` are the factors of the scene's structures, and `tool_shapes` its flexible tools at rest.
   VaryingSettings(const Physics& physics, std::vector<double> densities,
-                  std::vector<double> tool_shapes = {});
+                  std::vector<double> tool_shapes);
 
   /// Throws InvalidArgument if there is no such setting.
   const VaryingSetting& at(std::string_view name) const;
@@ -53,6 +53,10 @@ class ViewSettings {
 
   bool is_given(const std::string& name) const { return !given_.empty() && given_.contains(name); }
   kernels::Varying<T> operator[](const std::string& name) const { return element(name, 0); }
+  /// For an optional setting: `otherwise` in every view if it is off.
+  kernels::Varying<T> value_or(const std::string& name, T otherwise) const {
+    return varying_.at(name).is_off ? kernels::Varying<T>{{}, otherwise} : element(name, 0);
+  }
   kernels::Varying<T> element(const std::string& name, int index) const;
   /// [view, element, 0], with null data if it is not given.
   kernels::Matrices<T> table(const std::string& name) const;

@@ -50,7 +50,6 @@ PrimaryStage::PrimaryStage(const Queue& queue, const Physics& physics,
     : channel_count_(static_cast<int>(channels.size())),
       spectrum_count_(static_cast<int>(physics.spectra.size())),
       supersampling_(physics.detector.supersampling),
-      has_bone_contrast_(physics.bone_contrast.has_value()),
       channels_(queue.upload<kernels::Channel>(channels)) {
   std::vector<kernels::ChannelScale> scales;
   for (int c = 0; c < channel_count_; ++c) {
@@ -60,7 +59,7 @@ PrimaryStage::PrimaryStage(const Queue& queue, const Physics& physics,
     if (end_covering_ == 0) first_covering_ = c - 1;
     end_covering_ = c + 1;
   }
-  if (has_bone_contrast_ || !densities.empty()) {
+  if (physics.bone_contrast || !densities.empty()) {
     scales_ = queue.upload<kernels::ChannelScale>(scales);
     densities_ = queue.upload<float>(std::vector<float>(densities.begin(), densities.end()));
   }

@@ -54,8 +54,7 @@ class PrimaryStage {
   template <typename T>
   kernels::Primary<T> forward(const kernels::Paths<const T>& paths, kernels::PerView<kernels::Index> spectrum,
                               const float* scaled_rows) const {
-    return {paths,    channels_.get(), channel_count_, supersampling_, spectra_.get(), spectrum_count_,
-            spectrum, first_covering_, end_covering_,  scaled_rows,    most_energies_};
+    return {.paths = paths, .channels = channels_.get(), .channel_count = channel_count_, .supersampling = supersampling_, .spectra = spectra_.get(), .spectrum_count = spectrum_count_, .spectrum = spectrum, .first_covering = first_covering_, .end_covering = end_covering_, .scaled_rows = scaled_rows, .most_energies = most_energies_};
   }
 
   /// Fills `by_paths`, which is laid out as the paths are.
@@ -87,13 +86,11 @@ class PrimaryStage {
  private:
   template <typename T>
   kernels::ChannelFactors<T> factors(const ViewSettings<T>& settings) const {
-    return {scales_.get(), has_bone_contrast_ ? settings["bone_contrast"] : kernels::Varying<T>{{}, 1},
-            settings.table("densities"), densities_.get()};
+    return {scales_.get(), settings.value_or("bone_contrast", 1), {settings.table("densities"), densities_.get()}};
   }
 
   int channel_count_ = 0, spectrum_count_ = 0, supersampling_ = 1;
   int first_covering_ = 0, end_covering_ = 0, most_energies_ = 0;
-  bool has_bone_contrast_ = false;
   Buffer<kernels::ChannelScale> scales_;
   Buffer<kernels::Channel> channels_;
   Buffer<kernels::Energies> spectra_;

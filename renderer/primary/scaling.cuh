@@ -8,18 +8,29 @@ namespace drrkit::kernels {
 
 struct ChannelScale {
   bool is_bone;  ///< it is the bone within the channel before it
-  /// If not negative, the channel repeats a structure that others hold too, and counts as often as that
-  /// structure's factor is over 1.
+  /// The number of its structure's factor, or -1. Other channels hold that structure once already, so this
+  /// one counts by the factor less 1.
   int density;
   bool is_added;  ///< no others hold it, so it counts by the whole factor
+};
+
+/// The factors of Body::densities and Body::additions.
+template <typename T>
+struct DensityFactors {
+  Matrices<T> own;  ///< [view, structure, 0]; if its data is null, `common` serves
+  const float* common;
+
+  /// How many times a channel counts. The last two arguments are as in ChannelScale.
+  DRRKIT_SHARED T operator()(int view, int density, bool is_added) const {
+    return (own.data != nullptr ? own.at(view, density, 0) : common[density]) - (is_added ? 0 : 1);
+  }
 };
 
 template <typename T>
 struct ChannelFactors {
   const ChannelScale* scales;  ///< null if there are none
   Varying<T> bone_contrast;
-  Matrices<T> densities;  ///< [view, structure, 0]; if its data is null, `common_densities` serve
-  const float* common_densities;
+  DensityFactors<T> densities;
 
   /// `values` has something for each channel that is linear in its attenuation.
   DRRKIT_SHARED T scaled(const float* values, int c, int view) const {
@@ -28,14 +39,12 @@ struct ChannelFactors {
     const auto [is_bone, density, is_added] = scales[c];
     // A bone channel holds bone's attenuation less the water's that its tissue channel counts for it.
     if (is_bone) value += (bone_contrast(view) - 1) * (value + values[c - 1]);
-    if (density >= 0)
-      value *= (densities.data != nullptr ? densities.at(view, density, 0) : common_densities[density]) -
-               (is_added ? 0 : 1);
+    if (density >= 0) value *= densities(view, density, is_added);
     return value;
   }
 };
 
-/// For each of the most energies that a spectrum has, for each view.
+/// For each of `primary.most_energies` rows of each view.
 template <typename T>
 struct ScaleAttenuation {
   DRRKIT_TASK();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "renderer/displacement/displacement.cuh"
+#include "renderer/primary/scaling.cuh"
 #include "renderer/rays/pinhole.cuh"
 
 namespace drrkit::kernels {
@@ -150,8 +151,7 @@ struct FillMedium {
   Media media;
   VolumeBatch<const T> live;
   Varying<T> bone_contrast;
-  Matrices<T> densities;  ///< these two are as in ChannelFactors
-  const float* common_densities;
+  DensityFactors<T> densities;
   Displacements<T> fields;
 
   /// From up to 4 samples along each side of the cell.
@@ -180,10 +180,7 @@ struct FillMedium {
     if (part.live_channel >= 0)
       return mean_in_cell<T>(live.seen_by(view, part.live_channel), from_cell, cell);
     T factor = part.is_bone ? bone_contrast(view) : 1;
-    if (part.density >= 0)
-      factor *=
-          (densities.data != nullptr ? densities.at(view, part.density, 0) : common_densities[part.density]) -
-          (part.is_added ? 0 : 1);
+    if (part.density >= 0) factor *= densities(view, part.density, part.is_added);
     Affine<float> moved = from_cell;
     float compression = 0;
     if (fields.is_on() && part.deforms) {

@@ -5,7 +5,7 @@
 
 #include "renderer/projector/prepared.hpp"
 #include "renderer/projector/transfer.hpp"
-#include "renderer/rays/arguments.hpp"
+#include "renderer/rays/inputs.hpp"
 #include "renderer/scatter/photon_tables.hpp"
 
 namespace drrkit {
@@ -57,8 +57,7 @@ MonteCarloStage::MonteCarloStage(const Queue& queue, const Physics& physics,
       spectrum_count_(static_cast<int>(physics.spectra.size())),
       rows_(
           static_cast<int>(std::ceil(physics.histories.value_or(Physics::kUsualHistories) / kPhotonsInARow))),
-      response_stride_(physics.absorbers.empty() ? 0 : kernels::CrossSections::kBins),
-      has_bone_contrast_(physics.bone_contrast.has_value()) {
+      response_stride_(physics.absorbers.empty() ? 0 : kernels::CrossSections::kBins) {
   const Matter& largest = matter[largest_part_];
   const double mm = cell_size(largest);
   largest_cells_ = placement_of<float>(cells_over(largest.grid, mm, true));
@@ -101,8 +100,8 @@ void MonteCarloStage::forward(const Queue& queue, const ScatterInputs<T>& inputs
   const kernels::OpenBeam<T>& field = inputs.detector.field;
   const kernels::ImageBatch& size = field.rays;
   const kernels::Dose<T>& dose = inputs.detector.dose;
-  const kernels::Varying<T> bone_contrast =
-      has_bone_contrast_ ? inputs.settings["bone_contrast"] : kernels::Varying<T>{{}, 1};
+  const kernels::Varying<T> bone_contrast = inputs.settings.value_or("bone_contrast", 1);
+  const kernels::DensityFactors<T> densities{inputs.settings.table("densities"), densities_};
   const auto per_history = static_cast<float>(1 / (static_cast<double>(rows_) * kPhotonsInARow));
   kernels::Media media = buffers.media;
   for (; media.first_view < size.count; media.first_view += kViewsAtOnce) {
@@ -111,7 +110,7 @@ void MonteCarloStage::forward(const Queue& queue, const ScatterInputs<T>& inputs
                                             largest_cells_, inputs.fields},
                     views);
     queue.for_items(kernels::FillMedium<T>{media, inputs.fractions, bone_contrast,
-                                           inputs.settings.table("densities"), densities_, inputs.fields},
+                                           densities, inputs.fields},
                     kernels::Index{views} * kernels::Media::kMostCells);
     queue.for_items(kernels::FindMajorants{media, envelope_, buffers.majorants},
                     kernels::Index{views} * kernels::kMostBlocks);

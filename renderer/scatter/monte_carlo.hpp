@@ -50,7 +50,6 @@ class MonteCarloStage {
   int spectrum_count_;
   int rows_;  ///< of TransportPhotons' items, for each view
   int response_stride_;
-  bool has_bone_contrast_;
 };
 
 }  // namespace drrkit
