@@ -68,7 +68,8 @@ void for_places(const Body& body, const std::vector<std::string>& patterns, cons
   require_that(!is_empty, "the structure '", patterns[0], "' has no voxel in the volume");
 }
 
-/// The nodes whose own cells are bone on average. Single bright voxels, as noise gives them, pin nothing.
+/// Seeds for transform_to_distances: the nodes whose cells are bone on average, so that a single noisy voxel
+/// holds no tissue at rest.
 std::vector<float> seeds_at_rest(const Volume& volume, const Grid& grid) {
   const Eigen::Affine3d to_grid(grid.index_from_world() * volume.grid().world_from_index());
   const double air = air_value(volume.unit()), least = air + kLeastBone * (water_value(volume.unit()) - air);

@@ -7,8 +7,8 @@ namespace drrkit::kernels {
 
 /// In the world's mm. There are none if `inside` is null.
 struct Lungs {
-  const float*
-      inside;  ///< one slice of the grid: 1 under the lungs and the heart, and 0 at the ribs and spine
+  /// One slice of the grid: 1 under the lungs and the heart, and 0 at the ribs and spine.
+  const float* inside;
   float apex, height;  ///< the dome of the diaphragm is that far below the apex
   float back, depth;   ///< their front is that far before their back
 };
@@ -31,7 +31,8 @@ struct Breathing {
             static_cast<T>(lungs.height);
     return clamp(smaller(below, T(2.5) - below), T(0), T(1));
   }
-  /// Each of the two motions is along one axis, by the travel times a share. These give it, and its gradient.
+  /// The share of the travel by which `x` moves, and its gradient: along axis 1 with the chest's front, or
+  /// along axis 2 with the diaphragm.
   DRRKIT_SHARED T share(int axis, const Vec3<T>& x, Vec3<T>& gradient) const {
     T slope = 0;
     const T along = along_body(x.z, slope), ahead = (lungs.back - x.y) / lungs.depth;

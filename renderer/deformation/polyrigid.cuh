@@ -1,6 +1,6 @@
 // Bones that move rigidly, and soft tissue that follows. The motion is undone in small steps, and each blends
-// the bones' own steps by the distances to where the bones then are. So a bone takes only its own, however
-// far it goes, and the tissue between bones flows, and neither tears nor folds.
+// the bones' own steps by the distances to where the bones then are. So a bone stays rigid however far it
+// goes, and the tissue between bones flows, and neither tears nor folds.
 #pragma once
 
 #include "renderer/deformation/parameters.cuh"

@@ -19,7 +19,9 @@ struct Anatomy {
     return lungs.inside == nullptr ? 0 : smaller(lungs.height, lungs.depth) / 2;
   }
 
-  static constexpr double kScalePerWarp = 3, kStepsPerScale = 3, kMostStretch = 2;
+  /// A warp's scale is at least these multiples of its size and of the grid's step.
+  static constexpr double kScalePerWarp = 3, kStepsPerScale = 3;
+  static constexpr double kMostStretch = 2;
 
   /// The first that is past its limits, or -1.
   template <typename T>

@@ -7,9 +7,9 @@ namespace drrkit::kernels {
 
 /// What a forward pass kept.
 ///
-/// Noise keeps its pattern as the dose N changes. As a transmission, the quantum noise then goes with 1 /
-/// sqrt(N), and the electronic noise with 1 / N. The first is what was read less the second, and less the
-/// blurred mean.
+/// Noise keeps its pattern as the dose N changes. As a transmission, the quantum noise then goes with N^-0.5,
+/// and the electronic noise with 1 / N. The quantum noise is not stored: it is the reading, less the
+/// electronic noise and the blurred mean.
 template <typename T>
 struct DetectorRecord {
   DetectorModel<T> detector;
@@ -26,7 +26,7 @@ struct DetectorRecord {
     const T passed = transmissions[at], photons = detector.photons(view);
     if (detector.signal == Signal::line_integral && passed <= detector.darkest(view)) return 1;
     const T electronic =
-        detector.electronic_noise(view) * detector.noise(column, row, view, 1).normal() / photons;
+        detector.electronic_noise(view) * detector.noise(column, row, view, kElectronicNoise).normal() / photons;
     return (detector.signal == Signal::counts ? passed * photons : 0) -
            detector.read_out_slope(transmissions, at, view) * (passed + electronic) / 2;
   }

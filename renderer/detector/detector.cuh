@@ -79,7 +79,7 @@ struct ReadOut {
                                 T reading) const {
     const Index at = detector.field.rays.offset(column, row, view);
     if (detector.electronic_noise(view) > 0)
-      reading += detector.electronic_noise(view) * detector.noise(column, row, view, 1).normal();
+      reading += detector.electronic_noise(view) * detector.noise(column, row, view, kElectronicNoise).normal();
     const T passed = detector.is_noisy ? reading / detector.photons(view) : reading;
     if (transmissions != nullptr) transmissions[at] = passed;
     images[at] = detector.signal == Signal::line_integral ? 0 - log(larger(passed, detector.darkest(view)))
@@ -111,7 +111,7 @@ struct Detect {
     // Fewer and larger quanta have the variance of a spectrum whose photons count unequally.
     if (detector.is_noisy)
       reading = fano_factor *
-                detector.noise(column, row, view, 0).poisson(reading * detector.photons(view) / fano_factor);
+                detector.noise(column, row, view, kQuantumNoise).poisson(reading * detector.photons(view) / fano_factor);
     if (to_blur != nullptr) {
       to_blur[at] = reading;
     } else {
@@ -119,6 +119,9 @@ struct Detect {
     }
   }
 };
+
+/// A blur is cut off one pixel beyond this many standard deviations.
+constexpr int kBlurSigmas = 4;
 
 /// For each view: the discrete Gaussian of its own blur, from the ratios of Bessel functions. NaN if it is
 /// too wide.
@@ -130,13 +133,14 @@ struct WeighBlur {
   float* weights;  ///< [view, radius + 1]
 
   DRRKIT_SHARED void operator()(Index view) const {
-    constexpr int kRunUp = 20;
+    // Miller's recurrence runs downwards, and this many steps forget its arbitrary start.
+    constexpr int kExtraSteps = 20;
     const double sigma = blur(static_cast<int>(view));
-    const bool fits = sigma >= 0 && 4 * sigma <= radius;
-    const int own = fits ? smaller(radius, static_cast<int>(ceil(4 * sigma)) + 1) : 0;
+    const bool fits = sigma >= 0 && kBlurSigmas * sigma <= radius;
+    const int own = fits ? smaller(radius, static_cast<int>(ceil(kBlurSigmas * sigma)) + 1) : 0;
     float* row = weights + view * (radius + 1);
     double ratio = 0, tail = 0;
-    for (int n = own + kRunUp; n > 0; --n) {
+    for (int n = own + kExtraSteps; n > 0; --n) {
       ratio = sigma * sigma / (2 * n + sigma * sigma * ratio);
       if (n > own) continue;
       row[n] = static_cast<float>(ratio);

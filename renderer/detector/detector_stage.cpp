@@ -11,12 +11,14 @@ static_assert(static_cast<int>(Signal::counts) == static_cast<int>(kernels::Sign
 /// The discrete Gaussian, whose variance is right also where it is narrower than a pixel. From the middle
 /// out.
 std::vector<float> gaussian_weights(double sigma) {
-  const int radius = static_cast<int>(std::ceil(4 * sigma)) + 1;
+  const int radius = static_cast<int>(std::ceil(kernels::kBlurSigmas * sigma)) + 1;
   const double variance = sigma * sigma;
+  // A wide one is as good as a sampled Gaussian, and its Bessel function would soon overflow.
+  constexpr double kWide = 10;
   std::vector<double> weights;
   double total = 0;
   for (int n = 0; n <= radius; ++n) {
-    weights.push_back(sigma > 10 ? std::exp(-n * n / (2 * variance)) : std::cyl_bessel_i(n, variance));
+    weights.push_back(sigma > kWide ? std::exp(-n * n / (2 * variance)) : std::cyl_bessel_i(n, variance));
     total += (n == 0 ? 1 : 2) * weights.back();
   }
   std::vector<float> scaled(weights.size());

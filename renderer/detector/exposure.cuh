@@ -14,7 +14,8 @@ struct ExposureControl {
   T* photons;
   T fewest_photons, most_photons;
 
-  /// The median is the mean of these, which shares its gradient among several pixels.
+  /// The middle hundredth of the ranks. Their mean stands for the median, which spreads its gradient over
+  /// several pixels.
   DRRKIT_SHARED Ranks middle() const {
     const int margin = (grid.count() - 1) * 99 / 200;
     return {margin, grid.count() - margin};

@@ -82,7 +82,7 @@ struct OpenBeam {
   bool is_collimated, falls_off;
   bool is_shaped;  ///< `shape` stands in for those blades
   FieldShape<T> shape;
-  Varying<T> falloff;  ///< 0 in the views that have none, where others have
+  Varying<T> falloff;  ///< if it `falls_off`: 1 in the views that do, and 0 in the others
   Shutter<T> shutter;
 
   /// Whether a place in the image is in the beam, and is shown.

@@ -5,10 +5,13 @@
 
 namespace drrkit::kernels {
 
+/// What a view draws numbers for. Renders repeat by these values, so they must not change.
+constexpr unsigned kQuantumNoise = 0, kElectronicNoise = 1, kPhotonHistories = 2;
+
 /// The four words that Philox4x32-10 gives for one counter.
 class Noise {
  public:
-  /// `purpose` keeps a pixel's draws for different ends apart.
+  /// Draws with different values of `purpose`, such as kQuantumNoise, are independent.
   DRRKIT_SHARED Noise(unsigned long long seed, unsigned long long sample, unsigned pixel, unsigned purpose)
       : words_{pixel, purpose, static_cast<unsigned>(sample), static_cast<unsigned>(sample >> 32)} {
     auto low_key = static_cast<unsigned>(seed), high_key = static_cast<unsigned>(seed >> 32);

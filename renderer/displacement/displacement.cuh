@@ -13,20 +13,20 @@ struct NodeCell {
   int first = 0;      ///< the offset of its lowest corner
   Vec3<int> strides;  ///< to the others
   Vec3<R> fractions;
-  Vec3<R> moves;  ///< 1 along the axes on which the place was within them, and else 0
+  Vec3<R> unclamped;  ///< 1 along the axes on which the place was within the nodes, and else 0
 
   DRRKIT_INLINE NodeCell(const Vec3<int>& size, const Vec3<R>& at) {
-    const auto along = [&](int count, int stride, R place, int& step, R& fraction, R& is_free) {
+    const auto along = [&](int count, int stride, R place, int& step, R& fraction, R& is_unclamped) {
       const R kept = clamp(place, R(0), static_cast<R>(count - 1));
       const int index = smaller(static_cast<int>(kept), larger(count - 2, 0));
       first += index * stride;
       step = count > 1 ? stride : 0;
       fraction = kept - static_cast<R>(index);
-      is_free = kept == place ? 1 : 0;
+      is_unclamped = kept == place ? 1 : 0;
     };
-    along(size.x, 1, at.x, strides.x, fractions.x, moves.x);
-    along(size.y, size.x, at.y, strides.y, fractions.y, moves.y);
-    along(size.z, size.x * size.y, at.z, strides.z, fractions.z, moves.z);
+    along(size.x, 1, at.x, strides.x, fractions.x, unclamped.x);
+    along(size.y, size.x, at.y, strides.y, fractions.y, unclamped.y);
+    along(size.z, size.x * size.y, at.z, strides.z, fractions.z, unclamped.z);
   }
 
   /// Bits 0, 1 and 2 of a corner's number are its steps along i, j and k.
@@ -49,8 +49,8 @@ struct NodeCell {
       rows[n] = mad(fractions.x, rises[n], low);
     }
     const Sample<R> across = interpolate(rows[0], rows[1], rows[2], rows[3], fractions.y, fractions.z);
-    slopes = {moves.x * interpolate(rises[0], rises[1], rises[2], rises[3], fractions.y, fractions.z).value,
-              moves.y * across.by_u, moves.z * across.by_v};
+    slopes = {unclamped.x * interpolate(rises[0], rises[1], rises[2], rises[3], fractions.y, fractions.z).value,
+              unclamped.y * across.by_u, unclamped.z * across.by_v};
     return across.value;
   }
 };
@@ -84,7 +84,8 @@ struct Displacement {
   Affine<R> field_from_world;
 
   DRRKIT_SHARED int node_count() const { return size.x * size.y * size.z; }
-  /// Elsewhere the field is zero. `at` does not know that, and goes on with the outermost values.
+  /// Whether a place is within half a step of the nodes. Beyond that the field is zero, but `at` goes on
+  /// with the outermost values.
   DRRKIT_SHARED bool covers(const Vec3<R>& place) const {
     const Vec3<R> off = absolute(place - (size.as<R>() - Vec3<R>{1, 1, 1}) * R(0.5)) * 2;
     return off.x <= static_cast<R>(size.x) && off.y <= static_cast<R>(size.y) &&
@@ -126,7 +127,7 @@ struct Displacement {
 
   /// The `x` with `x + u(x) = point`. NaN if it finds none.
   DRRKIT_SHARED Vec3<R> inverse(const Vec3<R>& point) const {
-    constexpr R kTolerance = 1e-7, kEnough = 1e-3;  // mm
+    constexpr R kTolerance = 1e-7, kMostMiss = 1e-3;  // mm: where the search stops, and what it may leave
     if (!covers(field_from_world * point)) return point;
     const Vec3<R> x = solve_for(point, kTolerance, [&](const Vec3<R>& trial, Mat3<R>& slope) {
       const Vec3<R> source = trial + at(field_from_world * trial, slope);
@@ -134,7 +135,7 @@ struct Displacement {
       return source;
     });
     const Vec3<R> miss = x + in_world(x) - point;
-    return dot(miss, miss) < kEnough * kEnough ? x : x * not_a_number();
+    return dot(miss, miss) < kMostMiss * kMostMiss ? x : x * not_a_number();
   }
 };
 
@@ -142,7 +143,8 @@ struct Displacement {
 template <typename T>
 struct Displacements {
   static constexpr int kMeasures = 4;
-  static constexpr T kSquareUnit = 0x1p-16, kMostSquare = 0x1p14;  ///< in mm²
+  /// In mm²: the fixed-point unit of a squared second difference, and a cap that keeps one within 32 bits.
+  static constexpr T kSquareUnit = 0x1p-16, kMostSquare = 0x1p14;
 
   const T* values = nullptr;
   Vec3<int> size{};
@@ -182,22 +184,22 @@ struct Displacements {
   }
 };
 
-/// For each of `shares` of each field. `measures` is zero at first.
+/// For each of the `threads` that share a field, for each field. `measures` is zero at first.
 template <typename T>
 struct MeasureDisplacements {
   DRRKIT_TASK();
   Displacements<T> fields;
-  Index shares;
+  Index threads;
 
   DRRKIT_SHARED void operator()(Index item) const {
     const int nodes = static_cast<int>(fields.node_count());
     const Vec3<int> size = fields.size, strides{1, size.x, size.x * size.y};
-    FixedPointSum* measures = fields.measures + item / shares * fields.kMeasures;
+    FixedPointSum* measures = fields.measures + item / threads * fields.kMeasures;
     unsigned long long squares = 0;
     for (int c = 0; c < 3; ++c) {
-      const T* values = fields.values + (item / shares * 3 + c) * nodes;
-      T most = 0, zero = 0;
-      for (auto node = static_cast<int>(item % shares); node < nodes; node += static_cast<int>(shares)) {
+      const T* values = fields.values + (item / threads * 3 + c) * nodes;
+      T most = 0, nan_if_not_finite = 0;
+      for (auto node = static_cast<int>(item % threads); node < nodes; node += static_cast<int>(threads)) {
         const Vec3<int> at{node % size.x, node / size.x % size.y, node / strides.z};
         T square = 0;
         DRRKIT_UNROLL(3)
@@ -209,9 +211,9 @@ struct MeasureDisplacements {
         squares += static_cast<unsigned>((square < fields.kMostSquare ? square : fields.kMostSquare) /
                                          fields.kSquareUnit);
         most = larger(most, abs(values[node]));
-        zero += values[node] * 0;
+        nan_if_not_finite += values[node] * 0;
       }
-      FixedPointScale{measures + c, 1}.measure(most + zero);
+      FixedPointScale{measures + c, 1}.measure(most + nan_if_not_finite);
     }
     measures[3].add(squares);
   }

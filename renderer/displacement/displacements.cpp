@@ -28,10 +28,11 @@ kernels::Displacements<T> check_displacements(const Inputs& inputs, const Deform
 template <typename T>
 void measure_displacements(const Queue& queue, const kernels::Displacements<T>& fields, int views) {
   if (!fields.is_on() || views == 0) return;
+  // A few fields need more threads each to fill a GPU.
   const int nodes_each = fields.count < 8 ? 8 : 64;
-  const kernels::Index shares = queue.on_gpu() ? (fields.node_count() + nodes_each - 1) / nodes_each : 1;
+  const kernels::Index threads = queue.on_gpu() ? (fields.node_count() + nodes_each - 1) / nodes_each : 1;
   queue.zero(fields.measures, sizeof(kernels::FixedPointSum) * fields.kMeasures * fields.count);
-  queue.for_items(kernels::MeasureDisplacements<T>{fields, shares}, shares * fields.count);
+  queue.for_items(kernels::MeasureDisplacements<T>{fields, threads}, threads * fields.count);
   for (int view = 0; view < views && !queue.on_gpu(); ++view) {
     require_that(kernels::is_finite(fields.reach(view, kernels::Mat3<double>{}).x), "view ", view,
                  ": the displacement is not finite, or world_from_field is singular, not finite, or does not "

@@ -26,7 +26,7 @@ struct UploadedField {
   Deformation deformation;
 };
 
-/// The gradient by the fields, which is added up one share at a time.
+/// The gradient by the fields, to which each part of a scene adds in turn.
 template <typename T>
 class DisplacementGradient {
  public:

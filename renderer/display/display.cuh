@@ -171,7 +171,7 @@ struct BoostBackward {
   }
 };
 
-/// Writes a level's gradient over the weights of its reduction, which the finer level then only expands.
+/// Writes a level's gradient divided by Reduce's sum of weights, so that the finer level need only expand it.
 template <typename T>
 struct ReduceBackward {
   DRRKIT_TASK();

@@ -13,7 +13,7 @@ double ramp(double pixels, double from, double to) {
 
 }  // namespace
 
-// Chosen by eye, beside real chest films and fluoroscopy frames.
+// Tuned to look like real chest films and fluoroscopy frames.
 Style Style::of(DisplayStyle style) {
   if (style == DisplayStyle::fluoroscopy)
     return {.detail = 2.4,

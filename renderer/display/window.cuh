@@ -75,15 +75,15 @@ struct FindWindow {
   DRRKIT_SHARED void operator()(Index item) const {
     const auto view = static_cast<int>(item);
     const SortedRows<T>& samples = search.samples;
-    Ranks body{0, samples.count_below(view, kLeftOut)};
-    if (body.size() == 0) {
+    Ranks anatomy{0, samples.count_below(view, kLeftOut)};
+    if (anatomy.size() == 0) {
       search.windows[view] = {{0, 0}, {0, 0}, 0, 1};
       return;
     }
-    const auto quantile = [&](float share) { return samples.at(view, body.at(share)); };
-    const T least = quantile(0.005F);
+    const auto quantile = [&](float share) { return samples.at(view, anatomy.at(share)); };
+    const T least = quantile(0.005F);  // not the very least, which may be an outlier
     const auto leave_out_air = [&](T typical) {
-      body.first = smaller(body.end - 1, samples.count_below(view, least + kAirShare * (typical - least)));
+      anatomy.first = smaller(anatomy.end - 1, samples.count_below(view, least + kAirShare * (typical - least)));
     };
     // The median may be air's, so the first guess goes by the mean.
     constexpr int kSteps = 64;
@@ -92,12 +92,12 @@ struct FindWindow {
       mean += quantile((static_cast<float>(step) + 0.5F) / kSteps) / kSteps;
     leave_out_air(mean);
     leave_out_air(quantile(0.5F));
-    body.end = larger(
-        body.at(kMostOfIt) + 1,
-        smaller(body.end, samples.count_below(view, least + kMetalRatio * (quantile(kMostOfIt) - least))));
+    anatomy.end = larger(
+        anatomy.at(kMostOfIt) + 1,
+        smaller(anatomy.end, samples.count_below(view, least + kMetalRatio * (quantile(kMostOfIt) - least))));
     leave_out_air(quantile(0.5F));
 
-    const Ranks thinnest = body.between(0.02F, 0.08F), densest = body.between(0.92F, 0.98F);
+    const Ranks thinnest = anatomy.between(0.02F, 0.08F), densest = anatomy.between(0.92F, 0.98F);
     search.windows[view] = {thinnest, densest, thinnest.mean(samples, view), densest.mean(samples, view)};
   }
 };
@@ -126,7 +126,7 @@ struct WindowBackward {
     const Window<T> window = search.windows[view];
     const double by_centre = sums[0], by_squared_width = sums[1] / window.width(),
                  span = window.high - window.low;
-    const auto share = [&](const Ranks& ranks, double by_mean) {
+    const auto spread = [&](const Ranks& ranks, double by_mean) {
       for (int rank = ranks.first; rank < ranks.end; ++rank) {
         const int sample = search.samples.source(view, rank);
         by_images.at(search.grid.column(sample), search.grid.row(sample), view) +=
@@ -134,8 +134,8 @@ struct WindowBackward {
       }
     };
     constexpr double kShare = Window<T>::kLeastShare;
-    share(window.thinnest, by_centre / 2 - by_squared_width * span);
-    share(window.densest, by_centre / 2 + by_squared_width * (span + kShare * kShare * window.high));
+    spread(window.thinnest, by_centre / 2 - by_squared_width * span);
+    spread(window.densest, by_centre / 2 + by_squared_width * (span + kShare * kShare * window.high));
   }
 };
 

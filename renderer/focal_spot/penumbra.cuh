@@ -1,5 +1,5 @@
-// The blur of a square focal spot. An object at depth z casts a penumbra of the spot's size times (sdd - z) /
-// z, so each object's paths are blurred by the width at its centre, along the rows and then the columns.
+// The blur of a square focal spot. At depth z, an object's penumbra is (sdd - z) / z times the spot's size.
+// Each object's paths are blurred by the width at its centre, along the rows and then the columns.
 #pragma once
 
 #include "renderer/rays/pinhole_backward.cuh"

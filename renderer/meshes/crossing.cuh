@@ -20,7 +20,7 @@ struct Crossing {
   T sign;  ///< 1 where the ray leaves, and -1 where it enters
   Vec3<T> normal;
 
-  /// The derivative of `factor * place`, in the mesh's frame.
+  /// The derivative of `factor * t`, in the mesh's frame.
   DRRKIT_SHARED RayDerivative<T> derivative(const Cone<T>& view, T factor) const {
     const T facing = dot(normal, view.index_from_pixel * view.pixel(column, row));
     if (!(t > 0 && t < 1) || facing == 0) return {};
@@ -34,6 +34,7 @@ template <typename T>
 struct Edge {
   T area;
   bool is_left;
+  bool is_point;  ///< a and b coincide, so it has no sides
 
   /// The side is exact. A ray right on the edge counts as moved by (e, e^2) for a tiny e, the same for all
   /// triangles, so none slips between two and none crosses both.
@@ -46,7 +47,6 @@ struct Edge {
     is_left = side > 0;
     is_point = side == 0;
   }
-  bool is_point;
 };
 
 /// A view of a mesh, whose own coordinates stand in for the index space.
@@ -70,7 +70,7 @@ class MeshView {
   template <typename Visit>
   DRRKIT_SHARED void for_crossings(const Facet& facet, const Visit& visit) const {
     if (!view.is_valid()) return;
-    Vec3<T> h[3];
+    Vec3<T> h[3];  // the corners as homogeneous pixels
     for (int i = 0; i < 3; ++i) h[i] = pixel_from_mesh_ * (facet.corners[i].as<T>() - view.source);
     if (larger(h[0].z, larger(h[1].z, h[2].z)) <= 0) return;
     const Range columns = shadow(h, 0, view.middle_column), rows = shadow(h, 1, view.middle_row);

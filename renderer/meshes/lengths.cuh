@@ -16,7 +16,7 @@ struct MeshRays {
   int facet_count;
   Vec3<float> centre;  ///< of a ball that holds it
   float radius;
-  /// [view, row, column]: 1 less the place of each ray's first crossing. Null unless it displaces.
+  /// [view, row, column]: 1 - t of each ray's first Crossing. Null unless it displaces.
   FixedPointSum* entries;
   ToolShape<T> shape;
 
@@ -52,8 +52,8 @@ struct SumMeshLengths {
   }
 };
 
-/// For each (column, row, view * channels + channel): writes a tool's paths, or takes tallies from a
-/// volume's.
+/// For each (column, row, view * channels + channel): writes the sums as a tool's paths or, if it
+/// `subtracts`, takes them from a volume's.
 template <typename T>
 struct ResolveSums {
   DRRKIT_TASK();

@@ -77,10 +77,10 @@ std::string_view nearest_name(std::string_view name) {
 
 /// Case tells a formula from a name: "TiN" is no tin, and "CO" no cobalt, but "SKIN" is skin.
 bool reads_as_formula(std::string_view text) {
-  const auto lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto upper = [](char c) { return c >= 'A' && c <= 'Z'; };
-  const bool shouted = text.size() > 2 && std::none_of(text.begin(), text.end(), lower);
-  return !shouted && std::count_if(text.begin(), text.end(), upper) > 1;
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const bool is_all_capitals = text.size() > 2 && std::none_of(text.begin(), text.end(), is_lower);
+  return !is_all_capitals && std::count_if(text.begin(), text.end(), is_upper) > 1;
 }
 
 }  // namespace

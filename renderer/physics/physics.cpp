@@ -16,7 +16,8 @@ void check_physics(const Physics& physics) {
     check_ranges(kDetectorSettings, detector_of(physics, n));
   check_blades(physics.detector.collimation);
   require_that(!physics.photons || !physics.exposure, "exposure sets the dose, and so excludes photons");
-  const bool is_monte_carlo = to_string(physics.scatter_model) != "kernel";
+  to_string(physics.scatter_model);  // throws for a value that is no enumerator
+  const bool is_monte_carlo = physics.scatter_model == ScatterModel::monte_carlo;
   require_that(physics.scatter || !is_monte_carlo, "the scatter model needs scatter to be on");
   require_that(is_monte_carlo || (!physics.histories && !physics.grid_ratio),
                physics.histories ? "histories" : "a grid's ratio", " is for the scatter model monte-carlo",

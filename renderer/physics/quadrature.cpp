@@ -92,12 +92,17 @@ struct Band {
   }
 };
 
-/// How far a transmission may be off on a trial path: a margin leaves room for the paths between.
+/// How far a transmission may be off on a trial path.
 double allowance(double transmission) {
+  // Of the line integral: half of what reduce_spectrum promises, which leaves room for the paths between.
+  constexpr double kRelativeError = 1e-3, kLeastError = 1e-9;
+  // Up to the line integral kBright the transmission itself keeps within this share.
+  constexpr double kTransmissionError = 2e-3, kBright = 10;
+  constexpr double kOpaque = 40;  // beyond this line integral any error will do
   const double line_integral = -std::log(transmission);
-  if (line_integral > 40) return HUGE_VAL;
-  const double relative = 1e-3 * line_integral + 1e-9;
-  return transmission * (line_integral < 10 ? std::min(relative, 2e-3) : relative);
+  if (line_integral > kOpaque) return HUGE_VAL;
+  const double relative = kRelativeError * line_integral + kLeastError;
+  return transmission * (line_integral < kBright ? std::min(relative, kTransmissionError) : relative);
 }
 
 Beam reduced(const Beam& beam, std::span<const Material> materials) {
@@ -124,7 +129,7 @@ Beam reduced(const Beam& beam, std::span<const Material> materials) {
   Band* next = worst_by([](const Band& band) { return band.full.weights.sum(); });
   for (int count = 1;; ++count) {
     next->add_node(materials, paths);
-    // The bands' errors may not cancel, for they would not on other mixes.
+    // The sizes of the bands' errors are added: errors that cancel here would not on other mixes.
     ArrayXd error = ArrayXd::Zero(exact.size());
     double summed = 0;
     for (const Band& band : bands) {
@@ -133,6 +138,7 @@ Beam reduced(const Beam& beam, std::span<const Material> materials) {
     }
     Eigen::Index path = 0;
     const double excess = (error / allowed).maxCoeff(&path) / summed;
+    // With the last node, the whole of the promised error may be used.
     if (excess <= (count < kMaxEnergyNodes ? 1 : 2)) break;
     require_that(count < kMaxEnergyNodes,
                  "the materials have too many absorption edges in this spectrum to be summed over ",

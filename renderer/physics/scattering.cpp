@@ -12,7 +12,9 @@ namespace {
 constexpr double kElectronKev = 510.999;
 constexpr double kKevAngstroms = 12.39842;  ///< a photon's energy times its wavelength
 
-/// The four lines that scattering.txt has for each element.
+/// scattering.txt begins with these two lines.
+constexpr std::size_t kEnergiesLine = 0, kMomentaLine = 1;
+/// The four lines that it then has for each element.
 enum class ScatteringLine { compton, rayleigh, incoherent_function, form_factor };
 
 std::vector<double> scattering_line(std::size_t number) {
@@ -29,10 +31,10 @@ tables::Curve curve_through(const std::vector<double>& places, const std::vector
   return tables::Curve(points);
 }
 
-/// By momentum transfer, what the material's atoms scatter beside free electrons: the sum of their incoherent
-/// scattering functions, or of their squared form factors.
+/// By momentum transfer, what the material's atoms scatter relative to free electrons: the sum of their
+/// incoherent scattering functions, or of their squared form factors.
 tables::Curve binding_factor(const Material& material, Collision collision) {
-  const std::vector<double> momenta = scattering_line(1);
+  const std::vector<double> momenta = scattering_line(kMomentaLine);
   const bool is_compton = collision == Collision::compton;
   std::vector<double> sums(momenta.size());
   for (const auto& [z, mass] : material.composition()) {
@@ -50,7 +52,7 @@ std::vector<double> scattering_coefficients(const Material& material, Collision 
                                             std::span<const double> log_energies) {
   std::vector<double> sums(log_energies.size());
   for (const auto& [z, mass] : material.composition()) {
-    curve_through(scattering_line(0),
+    curve_through(scattering_line(kEnergiesLine),
                   scattering_line(z, collision == Collision::compton ? ScatteringLine::compton
                                                                      : ScatteringLine::rayleigh))
         .accumulate(log_energies, mass * material.density() * kCentimetresPerMillimetre, sums);

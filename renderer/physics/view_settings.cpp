@@ -41,8 +41,8 @@ VaryingSettings::VaryingSettings(const Physics& physics, std::vector<double> den
   add(kPhysicsSettings, physics);
   add(kDetectorSettings, physics.detector);
   add(kDisplaySettings, physics.display.value_or(Display{}), !physics.display);
-  const bool has_none = densities.empty();
-  settings_.push_back({"densities", kDensityRules, std::move(densities), has_none});
+  const bool has_no_densities = densities.empty();
+  settings_.push_back({"densities", kDensityRules, std::move(densities), has_no_densities});
   const bool has_no_shapes = tool_shapes.empty();
   settings_.push_back({"tool_shapes", {}, std::move(tool_shapes), has_no_shapes});
   for (VaryingSetting& setting : settings_) {

@@ -47,7 +47,7 @@ class VaryingSettings {
 template <typename T>
 class ViewSettings {
  public:
-  /// Checks the arrays, and on the CPU their values. Both must outlive it.
+  /// Checks the arrays, and on the CPU their values. `varying` and `given` must outlive it.
   ViewSettings(const VaryingSettings& varying, const std::map<std::string, Array>& given, Device device,
                int views);
 

@@ -6,12 +6,12 @@
 
 namespace drrkit::kernels {
 
-/// A row of its energies holds the signal, that signal's square and the photons absorbed, each for a weight
-/// of 1; and then each material's attenuation.
+/// The columns of a row of GivenPaths' energies. The first three are for a weight of 1, and each material's
+/// attenuation follows them.
+enum EnergyColumn { kSignalColumn, kSquaredSignalColumn, kAbsorbedColumn, kFirstMaterialColumn };
+
 template <typename T>
 struct GivenPaths : ImageBatch {
-  static constexpr int kHead = 3;
-
   const T* paths;  ///< [view, material, row, column]
   int materials;
   const Energies* spectra;
@@ -33,10 +33,10 @@ struct GivenPaths : ImageBatch {
     return (static_cast<Index>(view) * materials + material) * pixels() + pixel;
   }
   DRRKIT_SHARED Term term(const Energies& all, int energy, int view, Index pixel) const {
-    Term result{all.rows + static_cast<Index>(energy) * (kHead + materials), energy,
+    Term result{all.rows + static_cast<Index>(energy) * (kFirstMaterialColumn + materials), energy,
                 weights != nullptr ? weights[static_cast<Index>(view) * all.count + energy] : 1, 0};
     for (int m = 0; m < materials; ++m)
-      result.exponent = mad<T>(result.row[kHead + m], paths[path_offset(view, m, pixel)], result.exponent);
+      result.exponent = mad<T>(result.row[kFirstMaterialColumn + m], paths[path_offset(view, m, pixel)], result.exponent);
     return result;
   }
   template <typename Visit>
@@ -46,7 +46,7 @@ struct GivenPaths : ImageBatch {
   }
   DRRKIT_SHARED T open_signal(int view) const {
     T sum = 0;
-    for_terms(view, 0, [&](const Term& each) { sum = mad<T>(each.weight, each.row[0], sum); });
+    for_terms(view, 0, [&](const Term& each) { sum = mad<T>(each.weight, each.row[kSignalColumn], sum); });
     return sum;
   }
 
@@ -54,13 +54,13 @@ struct GivenPaths : ImageBatch {
   DRRKIT_SHARED T path_slope(int material, int view, Index pixel, T line_integral) const {
     T sum = 0;
     for_terms(view, pixel, [&](const Term& each) {
-      if (each.weight * each.row[0] != 0)
-        sum += each.weight * each.row[0] * exp(line_integral - each.exponent) * each.row[kHead + material];
+      if (each.weight * each.row[kSignalColumn] != 0)
+        sum += each.weight * each.row[kSignalColumn] * exp(line_integral - each.exponent) * each.row[kFirstMaterialColumn + material];
     });
     return sum;
   }
   static DRRKIT_SHARED T weight_slope(const Term& each, T line_integral) {
-    return each.row[0] * -expm1(line_integral - each.exponent);
+    return each.row[kSignalColumn] * -expm1(line_integral - each.exponent);
   }
 };
 
@@ -76,16 +76,16 @@ struct AttenuateGiven {
     // Behind thick metal every term would underflow, so they are summed relative to the largest.
     auto shift = static_cast<T>(1e30);
     given.for_terms(view, pixel, [&](const typename GivenPaths<T>::Term& each) {
-      if (each.weight * each.row[0] != 0) shift = smaller(shift, each.exponent);
+      if (each.weight * each.row[kSignalColumn] != 0) shift = smaller(shift, each.exponent);
     });
     T open = 0, absorbed = 0, passed = 0, variance = 0;
     given.for_terms(view, pixel, [&](const typename GivenPaths<T>::Term& each) {
-      if (each.weight * each.row[0] == 0) return;
+      if (each.weight * each.row[kSignalColumn] == 0) return;
       const T survivors = each.weight * exp(shift - each.exponent);
-      open = mad<T>(each.weight, each.row[0], open);
-      absorbed = mad<T>(each.weight, each.row[2], absorbed);
-      passed = mad<T>(survivors, each.row[0], passed);
-      variance = mad<T>(survivors, each.row[1], variance);
+      open = mad<T>(each.weight, each.row[kSignalColumn], open);
+      absorbed = mad<T>(each.weight, each.row[kAbsorbedColumn], absorbed);
+      passed = mad<T>(survivors, each.row[kSignalColumn], passed);
+      variance = mad<T>(survivors, each.row[kSquaredSignalColumn], variance);
     });
     attenuations[given.offset(column, row, view)] = {shift - log(passed / open),
                                                      variance / passed * absorbed / open};

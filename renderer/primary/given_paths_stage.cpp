@@ -30,7 +30,7 @@ GivenPathsStage::GivenPathsStage(const Queue& queue, const Physics& physics,
   const float* first = rows_.get();
   for (const std::vector<EnergyNode>& spectrum : nodes) {
     spectra.push_back({first, static_cast<int>(spectrum.size())});
-    first += spectrum.size() * (kernels::GivenPaths<float>::kHead + materials.size());
+    first += spectrum.size() * (kernels::kFirstMaterialColumn + materials.size());
   }
   spectra.push_back({first, energy_count_});
   spectra_ = queue.upload<kernels::Energies>(spectra);

@@ -47,7 +47,8 @@ struct Paths : ImageBatch {
   }
 };
 
-/// A spectrum's energies. Each is a row: its weight, its variance, and each channel's attenuation.
+/// A spectrum's energies, a row each. For Primary that is its weight, its variance, and each channel's
+/// attenuation; GivenPaths has columns of its own.
 struct Energies {
   const float* rows;
   int count;
@@ -59,7 +60,8 @@ struct Attenuation {
   T fano_factor;  ///< the variance of the pixel's count, over its mean
 };
 
-/// A tool that covers `coverage` of a pixel, where its mean path over all of it has that exponent.
+/// The attenuation by a tool that covers only `coverage` of a pixel. `mean_exponent` is its attenuation times
+/// its mean path over the whole pixel.
 template <typename T>
 struct PartialCover {
   T exponent, by_exponent = 1, by_coverage = 0;  ///< of the whole pixel, and its slopes
@@ -151,6 +153,7 @@ struct Primary {
                    [&](const float*, T exponent) { min_exponent = exponent; });
       return {min_exponent, all.rows[1]};
     }
+    constexpr int kNearUnderflow = 40;  // exp(-40) is 4e-18
     // Behind thick metal every term underflows. Then they are summed again, relative to the largest.
     for (T shift = 0;; shift = min_exponent) {
       T open = 0, passed = 0, variance = 0;
@@ -161,7 +164,7 @@ struct Primary {
         passed = mad<T>(energy[0], survival, passed);
         variance = mad<T>(energy[1], survival, variance);
       });
-      if (shift != 0 || !(min_exponent > 40)) return {shift - log(passed / open), variance / passed};
+      if (shift != 0 || !(min_exponent > kNearUnderflow)) return {shift - log(passed / open), variance / passed};
     }
   }
 

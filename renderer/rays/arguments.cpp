@@ -90,6 +90,7 @@ kernels::FreeRays<T> RayArguments::rays() const {
                             points(rays_.ends),
                             matrices_of<T>(given(rays_.world_from_index)),
                             rays_.world_from_index ? kernels::Affine<T>{} : placement_of<T>(*grid_)};
+  // A thin image is laid out anew: see FreeRays.
   if (rays.width < kernels::kTileWidth || rays.height < kernels::kTileHeight) {
     rays.width = kernels::kTileWidth;
     rays.height = static_cast<int>((rays.pixels() + rays.width - 1) / rays.width);

@@ -9,9 +9,6 @@
 namespace drrkit {
 namespace {
 
-/// Far enough below 2^31 that a view's number times a scene's channels is an int too.
-constexpr std::int64_t kMaxViews = 1 << 24;
-
 void check_address(const char* name, const Array& array) {
   if (array.count() == 0) return;
   if (array.data() == nullptr ||

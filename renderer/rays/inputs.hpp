@@ -1,6 +1,7 @@
 // The checks at the boundary of any call that takes arrays, and the kernels' view of those arrays.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <initializer_list>
 #include <optional>
@@ -12,6 +13,9 @@
 #include "renderer/device/half.cuh"
 
 namespace drrkit {
+
+/// Far enough below 2^31 that a view's number times a scene's channels is an int too.
+constexpr std::int64_t kMaxViews = 1 << 24;
 
 using Shape = std::initializer_list<std::int64_t>;
 
@@ -25,7 +29,7 @@ void* check_scratch(const char* name, const Array& array, Device device, std::si
 
 /// Of images [B, C, H, W]; 1 for another rank, which a later check then names.
 inline int channels_of(const Array& images) {
-  return images.rank() == 4 ? static_cast<int>(std::min<std::int64_t>(images.size(1), 1 << 24)) : 1;
+  return images.rank() == 4 ? static_cast<int>(std::min(images.size(1), kMaxViews)) : 1;
 }
 
 inline const Array* given(const std::optional<Array>& array) {
@@ -125,7 +129,8 @@ class Inputs {
   void check_matrices(const char* name, const Array* array, int size) const;
 
  protected:
-  /// Checks that all share the leader's device and floating type. Its first axis counts the images.
+  /// Checks that all share the device and floating type of `leader`, whose first axis counts the images. `own`
+  /// are the arrays that make the rays, and `others` the rest of the call's.
   Inputs(const Array& leader, std::initializer_list<Input> others, std::initializer_list<Input> own);
 
   /// After the shapes are checked. `grid` places the volume if `world_from_index` does not.
@@ -137,7 +142,7 @@ class Inputs {
 
   const Array& leader_;
   kernels::ImageBatch size_{};
-  std::array<Input, 12> inputs_{};
+  std::array<Input, 12> inputs_{};  ///< room for `others` and `own`; a scene's call has ten
 };
 
 }  // namespace drrkit

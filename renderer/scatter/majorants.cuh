@@ -6,14 +6,14 @@
 
 namespace drrkit::kernels {
 
-/// In cells: about a mean free path in a patient.
-constexpr int kBlockSide = 6;
+/// A block's side, in cells: about a mean free path in a patient.
+constexpr int kMajorantSide = 6;
 /// For a medium of any shape.
 constexpr int kMostBlocks = Media::kMostCells / 5;
 
 DRRKIT_SHARED Vec3<int> block_count(const Vec3<int>& cells) {
-  return {(cells.x + kBlockSide - 1) / kBlockSide, (cells.y + kBlockSide - 1) / kBlockSide,
-          (cells.z + kBlockSide - 1) / kBlockSide};
+  return {(cells.x + kMajorantSide - 1) / kMajorantSide, (cells.y + kMajorantSide - 1) / kMajorantSide,
+          (cells.z + kMajorantSide - 1) / kMajorantSide};
 }
 
 /// For each of kMostBlocks in each view.
@@ -27,14 +27,14 @@ struct FindMajorants {
     const auto local = static_cast<int>(item / kMostBlocks), number = static_cast<int>(item % kMostBlocks);
     const Vec3<int> size = media.views[local].size, count = block_count(size);
     if (number >= count.x * count.y * count.z) return;
-    const Vec3<int> first{number % count.x * kBlockSide, number / count.x % count.y * kBlockSide,
-                          number / count.x / count.y * kBlockSide};
+    const Vec3<int> first{number % count.x * kMajorantSide, number / count.x % count.y * kMajorantSide,
+                          number / count.x / count.y * kMajorantSide};
     const MediumCell* cells = media.cells + Index{local} * Media::kMostCells;
     MediumCell most{};
-    for (int k = first.z; k < smaller(first.z + kBlockSide, size.z); ++k) {
-      for (int j = first.y; j < smaller(first.y + kBlockSide, size.y); ++j) {
+    for (int k = first.z; k < smaller(first.z + kMajorantSide, size.z); ++k) {
+      for (int j = first.y; j < smaller(first.y + kMajorantSide, size.y); ++j) {
         DRRKIT_UNROLL(6)
-        for (int i = first.x; i < first.x + kBlockSide; ++i)
+        for (int i = first.x; i < first.x + kMajorantSide; ++i)
           include(most, cells[(k * size.y + j) * size.x + smaller(i, size.x - 1)]);
       }
     }

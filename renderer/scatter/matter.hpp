@@ -13,7 +13,7 @@ namespace drrkit {
 
 /// One material of one of the scene's objects. With neither a volume nor a mesh, it is the live body's.
 struct Matter {
-  /// Water and bone, or with a material where that is. `density` is as in ChannelScale.
+  /// A body's water and bone or, with a `material`, that material where the volume is 1. `density` is as in ChannelScale.
   static std::vector<Matter> of_volume(int object, const Volume& volume,
                                        const std::optional<Material>& material, int density);
   static Matter of_mesh(int object, const Mesh& mesh, const Material& material, bool displaces);
@@ -41,8 +41,7 @@ struct Matter {
 /// The one that has the largest box.
 const Matter& largest_of(const std::vector<Matter>& matter);
 
-/// A volume's or a mesh's mean density in each of `cells`, whose axes are those of the matter's grid. [k, j,
-/// i].
+/// A volume's or a mesh's mean density, [k, j, i], in each of `cells`, whose axes are those of its grid.
 std::vector<float> mean_densities(const Matter& matter, const Grid& cells);
 
 /// In the object's coordinates. A mesh and a live body fill their boxes.

@@ -18,7 +18,8 @@ constexpr double kCellsOfTheLargest = 180000;
 constexpr int kPhotonsInARow =
     kernels::TransportPhotons<float>::kPhotons * kernels::TransportPhotons<float>::kRowLength;
 
-/// Cells of about `mm` over a grid's box. Unless they are to fill just that, they are of just that size.
+/// Cells over a grid's box. If it `fills` the box exactly, their side is only about `mm`; otherwise it is
+/// `mm`, and they may reach beyond the box.
 Grid cells_over(const Grid& grid, double mm, bool fills) {
   const Eigen::Array3d voxels = Eigen::Array3i(grid.size().data()).cast<double>(),
                        wanted = mm / grid.spacing().eigen().array();
@@ -68,11 +69,7 @@ MonteCarloStage::MonteCarloStage(const Queue& queue, const Physics& physics,
     const bool is_live = each.live_channel >= 0;
     const Grid grid = is_live ? each.grid : cells_over(each.grid, mm, each.grid == largest.grid);
     parts.push_back(
-        {placement_of<float>(grid),
-         dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid), each.object,
-         static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()), each.live_channel,
-         each.density, each.is_bone, each.displaces, each.volume.has_value(), each.is_added,
-         each.by_compression, static_cast<float>(each.material.attenuation(kReferenceKev))});
+        {.object_from_index = placement_of<float>(grid), .densities = dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid), .object = each.object, .material = static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()), .live_channel = each.live_channel, .density = each.density, .is_bone = each.is_bone, .displaces = each.displaces, .deforms = each.volume.has_value(), .is_added = each.is_added, .by_compression = each.by_compression, .attenuation = static_cast<float>(each.material.attenuation(kReferenceKev))});
   }
   parts_ = keep(queue, parts);
   envelope_ = static_cast<int>(materials.size());

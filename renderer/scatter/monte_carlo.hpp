@@ -35,6 +35,7 @@ class MonteCarloStage {
   /// These fill a GPU, and their media fit its cache.
   static constexpr int kViewsAtOnce = 8;
 
+  /// Uploads values that live as long as the stage does.
   template <typename Value>
   const Value* keep(const Queue& queue, const std::vector<Value>& values);
 

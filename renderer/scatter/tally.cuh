@@ -18,7 +18,7 @@ struct TallyGrid {
   DRRKIT_SHARED TallyGrid(const MediumView& medium, const ImageBatch& size)
       : middle(medium.camera_from_pixel.z) {
     constexpr float kMargin = 1.125F;
-    constexpr float kNarrowest = 120;  // mm; fewer photons would reach less than that
+    constexpr float kNarrowest = 120;  // mm; a smaller tally would catch too few photons
     const Vec3<float> reach = absolute(medium.camera_from_pixel.x) * static_cast<float>(size.width) +
                               absolute(medium.camera_from_pixel.y) * static_cast<float>(size.height);
     cell_mm = larger(kNarrowest, kMargin * larger(reach.x, reach.y)) / kSide;
@@ -82,12 +82,11 @@ struct DetectorResponse {
   float lead;   ///< its attenuation per mm, for the grid
 };
 
-/// For each (x, y, view from the first), which follows kPhotons.
+/// For each (x < kRowLength, y, view from the first). Each item follows kPhotons.
 template <typename T>
 struct TransportPhotons {
   DRRKIT_TASK();
   static constexpr int kPhotons = 32, kRowLength = 64;
-  static constexpr unsigned kPurpose = 2;  ///< as for Noise
 
   Media media;
   const MediumCell* majorants;
@@ -161,7 +160,7 @@ struct TransportPhotons {
                       box,
                       TallyGrid(medium, field.rays)};
     RandomStream random(Noise(seed, static_cast<unsigned long long>(samples.at(view, view)),
-                              static_cast<unsigned>(y) * kRowLength + x, kPurpose));
+                              static_cast<unsigned>(y) * kRowLength + x, kPhotonHistories));
     follow_photons(
         kPhotons,
         {medium, media.cells + Index{local} * Media::kMostCells, majorants + Index{local} * kMostBlocks},

@@ -40,8 +40,8 @@ struct CrossSections {
   static constexpr float kLowestKev = 5;
 
   const Coefficients* coefficients;  ///< [material, bin]
-  const float*
-      turns;  ///< [material, Compton or Rayleigh, angle bin, kAngleSteps + 1], as scattering_angles has them
+  /// [material, Compton or Rayleigh, angle bin, kAngleSteps + 1], as scattering_angles has them.
+  const float* turns;
   float per_highest_kev;
 
   DRRKIT_SHARED int bin_of(float kev, int bins = kBins) const {
@@ -100,7 +100,7 @@ struct Flight {
   State state;
 
   DRRKIT_SHARED void start(const Photon& photon, const MediumView& medium, const CrossSections& sections) {
-    constexpr float kScale = 1.0F / kBlockSide;
+    constexpr float kScale = 1.0F / kMajorantSide;
     const Vec3<float> from = medium.cell_from_camera * photon.at * kScale,
                       ahead = medium.cell_from_camera.linear * photon.ahead * kScale;
     const Vec3<int> count = block_count(medium.size);

@@ -10,9 +10,9 @@
 
 namespace drrkit {
 
-/// Line integrals of `mu`, per mm, which is placed by `views.world_from_index`. It is [k, j, i], [C, k, j,
-/// i], or [N, C, k, j, i], of which each volume has B / N views that follow one another. Beside float32 views
-/// it may be float16 or bfloat16.
+/// Line integrals of `mu`, per mm, which is placed by `views.world_from_index`. Its shape is [k, j, i],
+/// [C, k, j, i], or [N, C, k, j, i], of which each volume has B / N views that follow one another. Beside
+/// float32 views it may be float16 or bfloat16.
 ///
 /// Without a quality, a ray takes one sample from each voxel plane, which on a sharp volume may be several
 /// percent off. With any, it integrates each cell exactly: a volume that changes cannot be calibrated for
@@ -22,7 +22,7 @@ namespace drrkit {
 DRRKIT_API void project(const Array& mu, const Views& views, const Outputs& outputs, Stream stream = nullptr,
                         std::optional<Quality> quality = std::nullopt,
                         const std::optional<Array>& scratch = std::nullopt);
-/// Those of `mu`, or 0 where a call would gain nothing.
+/// As many bytes as `mu` has, or 0 where a call would gain nothing from a scratch.
 DRRKIT_API std::size_t project_scratch_bytes(const Array& mu, const Views& views,
                                              std::optional<Quality> quality = std::nullopt);
 

@@ -163,7 +163,8 @@ class DRRKIT_API Simulator {
 
   /// Forward mode, for a recorded pass: from the tangents of its inputs to those of its `images` or `paths`,
   /// which are dense. `workspace` is that of a backward pass. Throws InvalidArgument for tools that cover
-  /// pixels by area, and for images through kernel scatter, a display, or exposure control of counts.
+  /// pixels by area, and for images through a focal spot, kernel scatter, a display, or exposure control of
+  /// counts.
   void tangent(const Views& views, const Exposures& exposures, const Array& record,
                const SceneGradients& tangents, const OutputGradients& outputs, const Array& workspace,
                Stream stream = nullptr) const;
