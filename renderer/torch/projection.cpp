@@ -5,9 +5,9 @@ namespace {
 
 struct Projection : ::torch::autograd::Function<Projection> {
   static Tensor forward(AutogradContext* context, const Tensor& input, const Tensor& placement,
-                        const Tensor& first, const Tensor& second, const c10::intrusive_ptr<Source>& source,
+                        const Tensor& first, const Tensor& second, const c10::intrusive_ptr<Setup>& setup,
                         const std::vector<std::int64_t>& shape, bool moves) {
-    const Geometry geometry{source, from_input(placement), from_input(first), from_input(second)};
+    const Geometry geometry{setup, from_input(placement), from_input(first), from_input(second)};
     const bool is_transposed = !shape.empty();
     // A back projection's record is its images. No derivative reads a volume's values again, so it is not
     // saved.
@@ -15,7 +15,7 @@ struct Projection : ::torch::autograd::Function<Projection> {
                                                             moves ? savable(input) : Tensor())
                                                 : geometry.project(from_input(input), moves);
     context->save_for_backward({savable(placement), savable(first), savable(second), record});
-    context->saved_data["source"] = c10::IValue::make_capsule(source);
+    context->saved_data["setup"] = c10::IValue::make_capsule(setup);
     context->saved_data["input"] = input.requires_grad() ? input : Tensor();
     context->saved_data["is_transposed"] = is_transposed;
     return output;
@@ -24,7 +24,7 @@ struct Projection : ::torch::autograd::Function<Projection> {
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
     const variable_list saved = context->get_saved_variables();
     const Geometry geometry{
-        c10::static_intrusive_pointer_cast<Source>(context->saved_data["source"].toCapsule()),
+        c10::static_intrusive_pointer_cast<Setup>(context->saved_data["setup"].toCapsule()),
         from_input(saved[0]), from_input(saved[1]), from_input(saved[2])};
     const Tensor input = context->saved_data["input"].toTensor(), gradient = incoming[0].resolve_neg();
     const bool is_transposed = context->saved_data["is_transposed"].toBool();
@@ -40,7 +40,7 @@ struct Projection : ::torch::autograd::Function<Projection> {
                    context->needs_input_grad(0)
                        ? in_graph(geometry, gradient, is_transposed ? at::IntArrayRef() : input.sizes())
                        : Tensor());
-    results.resize(7);
+    results.resize(7);  // one for each argument of forward
     return results;
   }
 };
@@ -48,8 +48,8 @@ struct Projection : ::torch::autograd::Function<Projection> {
 }  // namespace
 
 Tensor in_graph(const Geometry& geometry, const Tensor& input, at::IntArrayRef shape) {
-  const auto& [source, placement, first, second] = geometry;
-  return Projection::apply(as_input(input), as_input(placement), as_input(first), as_input(second), source,
+  const auto& [setup, placement, first, second] = geometry;
+  return Projection::apply(as_input(input), as_input(placement), as_input(first), as_input(second), setup,
                            shape.vec(),
                            needs_gradient(placement) || needs_gradient(first) || needs_gradient(second));
 }

@@ -7,8 +7,8 @@
 namespace drrkit::torch {
 
 /// What a projection holds besides its tensors.
-struct Source : ::torch::CustomClassHolder {
-  Source(std::optional<drrkit::Projector> volume, const std::optional<ImageOptions>& size,
+struct Setup : ::torch::CustomClassHolder {
+  Setup(std::optional<drrkit::Projector> volume, const std::optional<ImageOptions>& size,
          std::optional<Quality> live = std::nullopt)
       : prepared(std::move(volume)), detector(size), live_quality(live) {
     if (size) Camera::check_detector(size->width, size->height, size->sdd);
@@ -21,7 +21,7 @@ struct Source : ::torch::CustomClassHolder {
 
 /// With a detector, `first` and `second` are world_from_camera and K. Without one they are starts and ends.
 struct Geometry {
-  c10::intrusive_ptr<Source> source;
+  c10::intrusive_ptr<Setup> setup;
   Tensor placement, first, second;
 
   /// The images, and their ray derivatives if it `records`.
@@ -30,13 +30,13 @@ struct Geometry {
     const Tensor images = new_planes(channels),
                  record = records ? new_planes(channels * kRayDerivativePlanes) : Tensor();
     const Outputs outputs{array_of(images), maybe(record)};
-    if (source->prepared) {
-      source->detector ? source->prepared->render(views(), outputs, stream())
-                       : source->prepared->project_rays(rays(), outputs, stream());
-    } else if (source->detector) {
-      drrkit::project(array_of(mu), views(), outputs, stream(), source->live_quality);
+    if (setup->prepared) {
+      setup->detector ? setup->prepared->render(views(), outputs, stream())
+                       : setup->prepared->project_rays(rays(), outputs, stream());
+    } else if (setup->detector) {
+      drrkit::project(array_of(mu), views(), outputs, stream(), setup->live_quality);
     } else {
-      drrkit::project_rays(array_of(mu), rays(), outputs, stream(), source->live_quality);
+      drrkit::project_rays(array_of(mu), rays(), outputs, stream(), setup->live_quality);
     }
     return {images, record};
   }
@@ -44,10 +44,10 @@ struct Geometry {
   Tensor backproject(const Tensor& images, at::IntArrayRef shape) const {
     Tensor mu = first.new_empty(shape);
     const Tensor room = scratch(images, mu.numel());
-    source->detector ? backward_volume(views(), array_of(images), array_of(mu), array_of(room), stream(),
-                                       source->live_quality)
+    setup->detector ? backward_volume(views(), array_of(images), array_of(mu), array_of(room), stream(),
+                                       setup->live_quality)
                      : backproject_rays(rays(), array_of(images), array_of(mu), array_of(room), stream(),
-                                        source->live_quality);
+                                        setup->live_quality);
     return mu;
   }
 
@@ -59,14 +59,14 @@ struct Geometry {
       return context.needs_input_grad(input) ? first.new_empty(shape) : Tensor();
     };
     variable_list by{room(1, {count, 4, 4}), room(2, first.sizes()),
-                     source->detector ? room(3, {count, 3, 3}) : room(3, first.sizes())};
+                     setup->detector ? room(3, {count, 3, 3}) : room(3, first.sizes())};
     const Tensor space = scratch(by_images, 0);
     const GeometryGradients wanted{maybe(by[1]), maybe(by[2]), maybe(by[0])};
-    if (!source->detector) {
+    if (!setup->detector) {
       backward_rays(rays(), array_of(record), array_of(by_images), {maybe(by[1]), maybe(by[2]), maybe(by[0])},
-                    array_of(space), stream(), source->prepared ? &source->prepared->grid() : nullptr);
-    } else if (source->prepared) {
-      source->prepared->backward_geometry(views(), array_of(record), array_of(by_images), wanted,
+                    array_of(space), stream(), setup->prepared ? &setup->prepared->grid() : nullptr);
+    } else if (setup->prepared) {
+      setup->prepared->backward_geometry(views(), array_of(record), array_of(by_images), wanted,
                                           array_of(space), stream());
     } else {
       backward_geometry(views(), array_of(record), array_of(by_images), wanted, array_of(space), stream());
@@ -75,7 +75,7 @@ struct Geometry {
   }
 
   Tensor new_planes(std::int64_t planes) const {
-    const std::optional<ImageOptions>& size = source->detector;
+    const std::optional<ImageOptions>& size = setup->detector;
     require_that(first.defined(), "an input is an undefined tensor");
     return size ? first.new_empty({first.dim() == 3 ? first.size(0) : 0, planes, size->height, size->width})
                 : first.new_empty({first.size(0), planes, first.size(1), first.size(2)});
@@ -83,11 +83,11 @@ struct Geometry {
   Tensor scratch(const Tensor& images, std::size_t voxels) const {
     const auto count = static_cast<int>(images.size(0) * images.size(1)),
                height = static_cast<int>(images.size(2)), width = static_cast<int>(images.size(3));
-    return new_bytes(first, source->detector ? backward_scratch_bytes(count, width, height)
+    return new_bytes(first, setup->detector ? backward_scratch_bytes(count, width, height)
                                              : ray_scratch_bytes(count, width * height, voxels));
   }
   Views views() const {
-    const ImageOptions size = source->detector.value_or(ImageOptions{});
+    const ImageOptions size = setup->detector.value_or(ImageOptions{});
     return {array_of(first), array_of(second), size.width, size.height, size.sdd, maybe(placement)};
   }
   Rays rays() const { return {array_of(first), array_of(second), maybe(placement)}; }

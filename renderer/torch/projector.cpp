@@ -6,14 +6,14 @@
 namespace drrkit::torch {
 namespace {
 
-Geometry camera_geometry(c10::intrusive_ptr<Source> source, const VolumeBatch& batch, const Tensor& placement,
+Geometry camera_geometry(c10::intrusive_ptr<Setup> setup, const VolumeBatch& batch, const Tensor& placement,
                          const Tensor& poses, const Tensor& intrinsics) {
-  return {std::move(source), batch.flat_placement(placement), batch.flat("world_from_camera", poses, 2),
+  return {std::move(setup), batch.flat_placement(placement), batch.flat("world_from_camera", poses, 2),
           batch.flat("K", intrinsics, 2)};
 }
 
 /// Takes rays of any shape to the images of rays that the library takes, and back.
-Tensor along_rays(c10::intrusive_ptr<Source> source, const Tensor& mu, const Tensor& placement,
+Tensor along_rays(c10::intrusive_ptr<Setup> setup, const Tensor& mu, const Tensor& placement,
                   const Tensor& starts, const Tensor& ends) {
   require_that(starts.defined() && ends.defined() && starts.dim() > 0 && ends.dim() > 0 &&
                    starts.size(-1) == 3 && ends.size(-1) == 3 &&
@@ -36,7 +36,7 @@ Tensor along_rays(c10::intrusive_ptr<Source> source, const Tensor& mu, const Ten
         {(outer > 0 ? shape[0] : 1) * repeats, inner.end()[-2], inner.back(), 3});
   };
   const Tensor images =
-      in_graph({std::move(source), has_placements ? placement.repeat_interleave(repeats, 0) : placement,
+      in_graph({std::move(setup), has_placements ? placement.repeat_interleave(repeats, 0) : placement,
                 as_images(starts), as_images(ends)},
                mu);
   if (!mu.defined() || mu.dim() == 3) return images.reshape(shape);
@@ -50,9 +50,9 @@ Tensor along_rays(c10::intrusive_ptr<Source> source, const Tensor& mu, const Ten
 Tensor project(const Tensor& mu, const Tensor& world_from_index, const Tensor& world_from_camera,
                const Tensor& intrinsics, const ImageOptions& options, std::optional<Quality> quality) {
   const VolumeBatch batch(mu, world_from_camera);
-  const auto source = c10::make_intrusive<Source>(std::nullopt, options, quality);
+  const auto setup = c10::make_intrusive<Setup>(std::nullopt, options, quality);
   return batch.unflat(
-      in_graph(camera_geometry(source, batch, world_from_index, world_from_camera, intrinsics), mu));
+      in_graph(camera_geometry(setup, batch, world_from_index, world_from_camera, intrinsics), mu));
 }
 
 Tensor backproject(const Tensor& images, const Tensor& world_from_index, const Tensor& world_from_camera,
@@ -65,8 +65,8 @@ Tensor backproject(const Tensor& images, const Tensor& world_from_index, const T
                "shape must be three positive sizes, (k, j, i), but is ", shape);
   const VolumeBatch batch(images, world_from_camera);
   const ImageOptions options{static_cast<int>(images.size(-1)), static_cast<int>(images.size(-2)), sdd};
-  const auto source = c10::make_intrusive<Source>(std::nullopt, options, quality);
-  const Tensor mu = in_graph(camera_geometry(source, batch, world_from_index, world_from_camera, intrinsics),
+  const auto setup = c10::make_intrusive<Setup>(std::nullopt, options, quality);
+  const Tensor mu = in_graph(camera_geometry(setup, batch, world_from_index, world_from_camera, intrinsics),
                              widened(batch.flat("images", images, 3)),
                              {batch.volumes(), images.size(-3), shape[0], shape[1], shape[2]});
   return images.dim() == 5 ? mu : mu.squeeze(0);
@@ -74,7 +74,7 @@ Tensor backproject(const Tensor& images, const Tensor& world_from_index, const T
 
 Tensor project_rays(const Tensor& mu, const Tensor& world_from_index, const Tensor& starts,
                     const Tensor& ends, std::optional<Quality> quality) {
-  return along_rays(c10::make_intrusive<Source>(std::nullopt, std::nullopt, quality), widened(mu),
+  return along_rays(c10::make_intrusive<Setup>(std::nullopt, std::nullopt, quality), widened(mu),
                     world_from_index, starts, ends);
 }
 
@@ -118,19 +118,19 @@ ProjectorImpl::ProjectorImpl(const Volume& volume, const ImageOptions& options, 
 Tensor ProjectorImpl::forward(const Tensor& world_from_camera, const Tensor& intrinsics,
                               const Tensor& world_from_index) const {
   const VolumeBatch batch({}, world_from_camera);
-  const auto source = c10::make_intrusive<Source>(prepared_, options_);
+  const auto setup = c10::make_intrusive<Setup>(prepared_, options_);
   return batch.unflat(
-      in_graph(camera_geometry(source, batch, world_from_index, world_from_camera, intrinsics), {}));
+      in_graph(camera_geometry(setup, batch, world_from_index, world_from_camera, intrinsics), {}));
 }
 
 Tensor ProjectorImpl::project_rays(const Tensor& starts, const Tensor& ends,
                                    const Tensor& world_from_index) const {
-  return along_rays(c10::make_intrusive<Source>(prepared_, std::nullopt), {}, world_from_index, starts, ends);
+  return along_rays(c10::make_intrusive<Setup>(prepared_, std::nullopt), {}, world_from_index, starts, ends);
 }
 
 std::pair<Tensor, Tensor> ProjectorImpl::jacobian(const Tensor& world_from_camera,
                                                   const Tensor& intrinsics) const {
-  const Geometry geometry{c10::make_intrusive<Source>(std::nullopt, options_),
+  const Geometry geometry{c10::make_intrusive<Setup>(std::nullopt, options_),
                           {},
                           from_input(world_from_camera),
                           from_input(intrinsics)};

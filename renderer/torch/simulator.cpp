@@ -21,8 +21,8 @@ enum Input {
   kSettings
 };
 
-/// Radiographs' fields that have gradients.
-constexpr int kDifferentiable = 4;
+/// The node's outputs, in the order of Radiographs. Those before kMasks have gradients.
+enum Output { kImages, kLengths, kShares, kLandmarks, kMasks, kInView, kCut, kDose, kScatter, kScatterParts };
 
 /// What a pass holds besides its tensors.
 struct Simulation : ::torch::CustomClassHolder {
@@ -55,7 +55,7 @@ struct Simulation : ::torch::CustomClassHolder {
                                                              size.height, pass, array_of(poses).type()));
   }
 
-  /// As Radiographs, or with the paths first.
+  /// In the order of Output. If it `traces_only`, the paths stand in place of the images.
   variable_list new_outputs(const Tensor& poses) const {
     const std::int64_t count = poses.size(0), targets = std::ssize(simulator.target_names()),
                        landmarks = std::ssize(simulator.landmark_names());
@@ -76,13 +76,13 @@ struct Simulation : ::torch::CustomClassHolder {
             planes(wanted.cut, 1, at::kBool),
             room(controls_exposure, {count}),
             planes(wanted.scatter, 1),
-            planes(wanted.scatter && has_scatter_parts, 3)};
+            planes(wanted.scatter && is_monte_carlo, 3)};
   }
 
   drrkit::Simulator simulator;
   ImageOptions size;
   Wanted wanted{};
-  bool traces_only = false, has_cameras = true, controls_exposure = false, has_scatter_parts = false;
+  bool traces_only = false, has_cameras = true, controls_exposure = false, is_monte_carlo = false;
   std::uint64_t seed = 0;
   std::vector<std::string> settings;
 };
@@ -101,19 +101,19 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     const Tensor record = call->workspace(in[kPoses], pass);
     Stream stream = current_stream(record);
     if (call->traces_only) {
-      call->simulator.trace(call->views(in), call->exposures(in), array_of(out[0]), array_of(record), pass,
+      call->simulator.trace(call->views(in), call->exposures(in), array_of(out[kImages]), array_of(record), pass,
                             stream);
     } else {
-      const SceneOutputs outputs{.images = array_of(out[0]),
-                                 .lengths = maybe(out[1]),
-                                 .masks = maybe(out[4]),
-                                 .shares = maybe(out[2]),
-                                 .landmarks = maybe(out[3]),
-                                 .in_view = maybe(out[5]),
-                                 .cut = maybe(out[6]),
-                                 .photons = maybe(out[7]),
-                                 .scatter = maybe(out[8]),
-                                 .scatter_parts = maybe(out[9])};
+      const SceneOutputs outputs{.images = array_of(out[kImages]),
+                                 .lengths = maybe(out[kLengths]),
+                                 .masks = maybe(out[kMasks]),
+                                 .shares = maybe(out[kShares]),
+                                 .landmarks = maybe(out[kLandmarks]),
+                                 .in_view = maybe(out[kInView]),
+                                 .cut = maybe(out[kCut]),
+                                 .photons = maybe(out[kDose]),
+                                 .scatter = maybe(out[kScatter]),
+                                 .scatter_parts = maybe(out[kScatterParts])};
       call->simulator.render(call->views(in), call->exposures(in), outputs, array_of(record), pass, stream);
     }
     // No derivative reads the fractions' values again, so they may change.
@@ -123,7 +123,7 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     if (pass == Pass::recorded) context->save_for_backward(transformed(in, savable));
     variable_list outputs = transformed(out, as_input);
     context->set_materialize_grads(false);
-    context->mark_non_differentiable({outputs.begin() + kDifferentiable, outputs.end()});
+    context->mark_non_differentiable({outputs.begin() + kMasks, outputs.end()});
     return outputs;
   }
 
@@ -143,8 +143,8 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     const variable_list given = transformed(
         incoming, [](const Tensor& each) { return each.defined() ? each.resolve_neg().contiguous() : each; });
     OutputGradients by_outputs{
-        .lengths = maybe(given[1]), .shares = maybe(given[2]), .landmarks = maybe(given[3])};
-    (call->traces_only ? by_outputs.paths : by_outputs.images) = maybe(given[0]);
+        .lengths = maybe(given[kLengths]), .shares = maybe(given[kShares]), .landmarks = maybe(given[kLandmarks])};
+    (call->traces_only ? by_outputs.paths : by_outputs.images) = maybe(given[kImages]);
     const Tensor workspace = call->workspace(
         poses, Pass::backward,
         deformation_scratch_bytes(0, by[kDisplacement].defined() ? by[kDisplacement].numel() : 0));
@@ -172,7 +172,7 @@ variable_list simulate(const c10::intrusive_ptr<Simulation>& call, const Tensor&
   variable_list inputs{flat_poses,
                        batch.flat("K", intrinsics, 2),
                        batch.flat("motions", exposures.motions, 3),
-                       call->has_scatter_parts ? widened(exposures.fractions) : exposures.fractions,
+                       call->is_monte_carlo ? widened(exposures.fractions) : exposures.fractions,
                        dense(paths),
                        dense(each_view(exposures.weights, 1)),
                        dense(each_view(batch.flat("photons", exposures.photons, 0), 0)),
@@ -218,16 +218,16 @@ Radiographs SimulatorImpl::render(const Tensor& world_from_camera, const Tensor&
   const auto call = c10::make_intrusive<Simulation>(prepared_, options_);
   call->wanted = wanted;
   call->controls_exposure = physics_.exposure.has_value();
-  call->has_scatter_parts = physics_.scatter && physics_.scatter_model != ScatterModel::kernel;
-  const variable_list o = simulate(call, world_from_camera, intrinsics, exposures);
-  return {o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7], o[8], o[9]};
+  call->is_monte_carlo = physics_.scatter_model == ScatterModel::monte_carlo;
+  const variable_list out = simulate(call, world_from_camera, intrinsics, exposures);
+  return {out[kImages], out[kLengths], out[kShares], out[kLandmarks], out[kMasks], out[kInView], out[kCut], out[kDose], out[kScatter], out[kScatterParts]};
 }
 
 Tensor SimulatorImpl::paths(const Tensor& world_from_camera, const Tensor& intrinsics,
                             const Exposures& exposures) const {
   const auto call = c10::make_intrusive<Simulation>(prepared_, options_);
   call->traces_only = true;
-  return simulate(call, world_from_camera, intrinsics, exposures)[0];
+  return simulate(call, world_from_camera, intrinsics, exposures)[kImages];
 }
 
 Tensor SimulatorImpl::detect(const Tensor& paths, const Exposures& exposures, const Tensor& world_from_camera,
@@ -239,9 +239,9 @@ Tensor SimulatorImpl::detect(const Tensor& paths, const Exposures& exposures, co
       ImageOptions{static_cast<int>(paths.size(3)), static_cast<int>(paths.size(2)), options_.sdd});
   call->has_cameras = world_from_camera.defined() || intrinsics.defined();
   const Tensor wide = widened(paths);
-  if (call->has_cameras) return simulate(call, world_from_camera, intrinsics, exposures, wide)[0];
+  if (call->has_cameras) return simulate(call, world_from_camera, intrinsics, exposures, wide)[kImages];
   return simulate(call, at::eye(4, wide.options()).expand({paths.size(0), 4, 4}), at::eye(3, wide.options()),
-                  exposures, wide)[0];
+                  exposures, wide)[kImages];
 }
 
 void SimulatorImpl::to(at::Device device, at::ScalarType /*type*/, bool non_blocking) {
