@@ -8,27 +8,12 @@
 #include "drrkit/io/image_file.hpp"
 #include "drrkit/io/volume_file.hpp"
 #include "drrkit/renderer/diagnosis.hpp"
-#include "tests/renderer/scenes.hpp"
+#include "tests/renderer/true_integral.hpp"
 
 namespace drrkit::test {
 namespace {
 
 FOR_EACH_DEVICE(Accuracy);
-
-double trilinear_attenuation(const Volume& ct, const Point3D& at) {
-  const auto [ni, nj, nk] = ct.grid().size();
-  if (at.x <= -1 || at.y <= -1 || at.z <= -1 || at.x >= ni || at.y >= nj || at.z >= nk) return 0;
-  double sum = 0;
-  for (int corner = 0; corner < 8; ++corner) {
-    const int i = static_cast<int>(at.x + 1) - (corner & 1);
-    const int j = static_cast<int>(at.y + 1) - (corner >> 1 & 1);
-    const int k = static_cast<int>(at.z + 1) - (corner >> 2);
-    if (i < 0 || j < 0 || k < 0 || i >= ni || j >= nj || k >= nk) continue;
-    sum += (1 - std::abs(at.x - i)) * (1 - std::abs(at.y - j)) * (1 - std::abs(at.z - k)) *
-           std::max(0.0, 1 + ct.at(i, j, k) / 1000.0);
-  }
-  return 0.019288 * sum;
-}
 
 /// The midpoint rule at three samples a voxel.
 std::vector<double> integrate(const Volume& ct, const Camera& camera) {
@@ -41,7 +26,7 @@ std::vector<double> integrate(const Volume& ct, const Camera& camera) {
       const int steps = static_cast<int>(3 * along.norm());
       double sum = 0;
       for (int step = 0; step < steps; ++step)
-        sum += trilinear_attenuation(ct, from + along * ((step + 0.5) / steps));
+        sum += attenuation_at(ct, (from + along * ((step + 0.5) / steps)).eigen());
       image.push_back(sum * (pixel - camera.source()).norm() / steps);
     }
   }
@@ -92,7 +77,7 @@ TEST_P(Accuracy, ThePhantomIsWithinEachBoundFromAllRound) {
   const Volume ct = sample_field(
       Grid::centred({208, 130, 202}, {2, 2, 2}),
       [&](const Point3D& p) {
-        return 1000 * (trilinear_attenuation(coarse, coarse.grid().to_index(p)) / 0.019288 - 1);
+        return 1000 * (attenuation_at(coarse, coarse.grid().to_index(p).eigen()) / 0.019288 - 1);
       },
       Unit::hounsfield);
   expect_bounds_from_all_round(ct, device());

@@ -84,7 +84,7 @@ TEST_P(Geometry, OnlyThePartBetweenTheSourceAndTheDetectorCounts) {
 }
 
 /// The same voxels, stored with index axis `a` running along the old axis order[a], reversed if bit a is set.
-Volume restored(const Volume& volume, const std::array<int, 3>& order, int flips) {
+Volume with_axes_reordered(const Volume& volume, const std::array<int, 3>& order, int flips) {
   std::array<int, 3> size{};
   Eigen::Matrix4d old_from_new = Eigen::Matrix4d::Zero();
   old_from_new(3, 3) = 1;
@@ -109,7 +109,7 @@ TEST_P(Geometry, AllAxisOrdersAndFlipsGiveOneImage) {
   std::array order{0, 1, 2};
   do {
     for (int flips = 0; flips < 8; ++flips) {
-      const Volume same = restored(volume, order, flips);
+      const Volume same = with_axes_reordered(volume, order, flips);
       EXPECT_LT(
           relative_error(Projector(same, device(), Quality::exact).render(camera).pixels, expected.pixels),
           5e-5);

@@ -144,7 +144,7 @@ TEST_P(Gradients, TheVolumeGradientIsTheTranspose) {
   }
 }
 
-TEST_P(Gradients, TheTransposeHoldsForPixelsFarFinerThanVoxelsAndMoreRowsThanScratch) {
+TEST_P(Gradients, TheTransposeHoldsForPixelsFarFinerThanVoxels) {
   Random random(5);
   std::vector<Camera> cameras;
   for (const double sod : {70, 60, 50, 8, 3})

@@ -11,7 +11,7 @@ namespace drrkit::test {
 namespace {
 
 /// Sums of keV, for a pencil beam along z.
-struct Ledger {
+struct EnergyBalance {
   float kev;
   double absorbed = 0, left = 0, unscattered = 0;
 
@@ -27,7 +27,7 @@ struct Ledger {
 };
 
 /// Shares of the beam's energy, behind a cube of water whose side is `mm`.
-Ledger through_water(float kev, float mm, int photons) {
+EnergyBalance through_water(float kev, float mm, int photons) {
   constexpr int kSide = 16;
   const PhotonTables tables({.spectra = {Spectrum({kev}, {1})}},
                             {Material::parse("water"), Material::parse("bone")});
@@ -39,19 +39,19 @@ Ledger through_water(float kev, float mm, int photons) {
   // Too dense, so that most tentative collisions are not real.
   const std::vector<kernels::MediumCell> majorants(cells.size(), {2100, 1500, 0, 0});
   kernels::RandomStream random(kernels::Noise(1, 2, 3, 4));
-  Ledger ledger{kev};
+  EnergyBalance balance{kev};
   kernels::follow_photons(photons, {medium, cells.data(), majorants.data()},
                           {tables.coefficients.data(), tables.turns.data(), 1 / tables.highest_kev}, random,
-                          ledger);
+                          balance);
   const double sent = static_cast<double>(kev) * photons;
-  return {kev, ledger.absorbed / sent, ledger.left / sent, ledger.unscattered / sent};
+  return {kev, balance.absorbed / sent, balance.left / sent, balance.unscattered / sent};
 }
 
 TEST(Transport, EnergyIsConserved) {
   for (const float kev : {20.0F, 60.0F, 140.0F}) {
-    const Ledger ledger = through_water(kev, 250, 300000);
-    EXPECT_NEAR(ledger.absorbed + ledger.left, 1, 2e-3) << kev;
-    EXPECT_GT(ledger.absorbed, 0.3);
+    const EnergyBalance balance = through_water(kev, 250, 300000);
+    EXPECT_NEAR(balance.absorbed + balance.left, 1, 2e-3) << kev;
+    EXPECT_GT(balance.absorbed, 0.3);
   }
 }
 
@@ -59,9 +59,9 @@ TEST(Transport, ALittleWaterAttenuatesAndAbsorbsAsInNistsTables) {
   // keV; then the mass attenuation and the mass energy absorption, in cm^2/g.
   for (const auto [kev, attenuation, absorption] :
        {std::array{30.0F, 0.3756F, 0.1557F}, {60.0F, 0.2059F, 0.0319F}, {100.0F, 0.1707F, 0.02546F}}) {
-    const Ledger ledger = through_water(kev, 1, 3000000);
-    EXPECT_NEAR(-std::log(ledger.unscattered) / 0.1, attenuation, 0.015 * attenuation) << kev;
-    EXPECT_NEAR(ledger.absorbed / 0.1, absorption, 0.03 * absorption) << kev;
+    const EnergyBalance balance = through_water(kev, 1, 3000000);
+    EXPECT_NEAR(-std::log(balance.unscattered) / 0.1, attenuation, 0.015 * attenuation) << kev;
+    EXPECT_NEAR(balance.absorbed / 0.1, absorption, 0.03 * absorption) << kev;
   }
 }
 

@@ -9,6 +9,17 @@
 namespace drrkit::test {
 namespace {
 
+template <typename T>
+kernels::PinholeRays<T> pinhole_rays_of(const Batch<T>& batch, const std::vector<T>& placement) {
+  kernels::PinholeRays<T> rays{};
+  static_cast<kernels::ImageBatch&>(rays) = {batch.count, batch.views.width, batch.views.height};
+  rays.world_from_camera = {batch.poses.data(), 16, 4, 1};
+  rays.intrinsics = {batch.intrinsics.data(), 9, 3, 1};
+  rays.world_from_index = {placement.data(), 0, 4, 1};
+  rays.sdd = static_cast<T>(batch.views.sdd);
+  return rays;
+}
+
 template <bool kByCells>
 void expect_columns_of_the_projection(std::optional<Quality> quality) {
   constexpr int kWidth = 11, kHeight = 9, kNi = 5, kNj = 6, kNk = 4;
@@ -33,12 +44,7 @@ void expect_columns_of_the_projection(std::optional<Quality> quality) {
     voxel = 0;
   }
 
-  kernels::PinholeRays<double> rays{};
-  static_cast<kernels::ImageBatch&>(rays) = {batch.count, kWidth, kHeight};
-  rays.world_from_camera = {batch.poses.data(), 16, 4, 1};
-  rays.intrinsics = {batch.intrinsics.data(), 9, 3, 1};
-  rays.world_from_index = {placement.data(), 0, 4, 1};
-  rays.sdd = panel.sdd;
+  const kernels::PinholeRays<double> rays = pinhole_rays_of(batch, placement);
   std::vector<double> voxels(grid.voxel_count(), 12345);
   using Task = kernels::BackprojectBricks<double, kByCells>;
   const Task task = Task::of(
@@ -75,12 +81,7 @@ TEST(GpuTransposeOnTheCpu, InFloat32NoSumOverflowsAtAnyScale) {
   const double path =
       std::accumulate(batch.images.data(), batch.images.data() + std::size_t{kViews} * kSide * kSide, 0.0);
 
-  kernels::PinholeRays<float> rays{};
-  static_cast<kernels::ImageBatch&>(rays) = {kViews, kSide, kSide};
-  rays.world_from_camera = {batch.poses.data(), 16, 4, 1};
-  rays.intrinsics = {batch.intrinsics.data(), 9, 3, 1};
-  rays.world_from_index = {placement.data(), 0, 4, 1};
-  rays.sdd = 100;
+  const kernels::PinholeRays<float> rays = pinhole_rays_of(batch, placement);
   using Task = kernels::BackprojectBricks<float, false>;
   const auto shared = std::make_unique<Task::Shared>();
   for (const float value : {1e-30F, -1.0F, 1e30F}) {
