@@ -25,8 +25,8 @@ struct DetectorRecord {
     const Index at = detector.field.rays.offset(column, row, view);
     const T passed = transmissions[at], photons = detector.photons(view);
     if (detector.signal == Signal::line_integral && passed <= detector.darkest(view)) return 1;
-    const T electronic =
-        detector.electronic_noise(view) * detector.noise(column, row, view, kElectronicNoise).normal() / photons;
+    const T electronic = detector.electronic_noise(view) *
+                         detector.noise(column, row, view, kElectronicNoise).normal() / photons;
     return (detector.signal == Signal::counts ? passed * photons : 0) -
            detector.read_out_slope(transmissions, at, view) * (passed + electronic) / 2;
   }

@@ -79,7 +79,8 @@ struct ReadOut {
                                 T reading) const {
     const Index at = detector.field.rays.offset(column, row, view);
     if (detector.electronic_noise(view) > 0)
-      reading += detector.electronic_noise(view) * detector.noise(column, row, view, kElectronicNoise).normal();
+      reading +=
+          detector.electronic_noise(view) * detector.noise(column, row, view, kElectronicNoise).normal();
     const T passed = detector.is_noisy ? reading / detector.photons(view) : reading;
     if (transmissions != nullptr) transmissions[at] = passed;
     images[at] = detector.signal == Signal::line_integral ? 0 - log(larger(passed, detector.darkest(view)))
@@ -110,8 +111,8 @@ struct Detect {
     T reading = transmission(open, line_integral, scatter, at);
     // Fewer and larger quanta have the variance of a spectrum whose photons count unequally.
     if (detector.is_noisy)
-      reading = fano_factor *
-                detector.noise(column, row, view, kQuantumNoise).poisson(reading * detector.photons(view) / fano_factor);
+      reading = fano_factor * detector.noise(column, row, view, kQuantumNoise)
+                                  .poisson(reading * detector.photons(view) / fano_factor);
     if (to_blur != nullptr) {
       to_blur[at] = reading;
     } else {

@@ -23,8 +23,8 @@ class DetectorStage {
   template <typename T>
   struct Buffers {
     T* line_integrals;  ///< of the primary beam; a forward pass keeps these two
- T* transmissions;  ///< as they were read out
- T *plane, *other_plane;
+    T* transmissions;   ///< as they were read out
+    T *plane, *other_plane;
     double* partial_sums;
     float* blur_weights;
   };
@@ -114,7 +114,17 @@ class DetectorStage {
                            settings_.vignetting > 0 || varied.is_given("collimation") ||
                            varied.is_given("blade_angle") || varied.is_given("vignetting");
     const auto [left, top, right, bottom] = is_shaped ? std::array<double, 4>{} : settings_.collimation;
-    kernels::OpenBeam<T> beam{.rays = rays, .left = static_cast<T>(left * rays.width), .top = static_cast<T>(top * rays.height), .right = static_cast<T>((1 - right) * rays.width), .bottom = static_cast<T>((1 - bottom) * rays.height), .is_collimated = left + top + right + bottom > 0, .falls_off = settings_.falloff || varied.is_given("falloff"), .is_shaped = is_shaped, .shape = {}, .falloff = varied["falloff"], .shutter = shutter_of(varied)};
+    kernels::OpenBeam<T> beam{.rays = rays,
+                              .left = static_cast<T>(left * rays.width),
+                              .top = static_cast<T>(top * rays.height),
+                              .right = static_cast<T>((1 - right) * rays.width),
+                              .bottom = static_cast<T>((1 - bottom) * rays.height),
+                              .is_collimated = left + top + right + bottom > 0,
+                              .falls_off = settings_.falloff || varied.is_given("falloff"),
+                              .is_shaped = is_shaped,
+                              .shape = {},
+                              .falloff = varied["falloff"],
+                              .shutter = shutter_of(varied)};
     if (!is_shaped) return beam;
     const auto blade = [&](int side) { return varied.element("collimation", side); };
     beam.shape = {{blade(0), blade(1), blade(2), blade(3)},

@@ -49,8 +49,9 @@ struct NodeCell {
       rows[n] = mad(fractions.x, rises[n], low);
     }
     const Sample<R> across = interpolate(rows[0], rows[1], rows[2], rows[3], fractions.y, fractions.z);
-    slopes = {unclamped.x * interpolate(rises[0], rises[1], rises[2], rises[3], fractions.y, fractions.z).value,
-              unclamped.y * across.by_u, unclamped.z * across.by_v};
+    slopes = {
+        unclamped.x * interpolate(rises[0], rises[1], rises[2], rises[3], fractions.y, fractions.z).value,
+        unclamped.y * across.by_u, unclamped.z * across.by_v};
     return across.value;
   }
 };

@@ -83,7 +83,8 @@ struct FindWindow {
     const auto quantile = [&](float share) { return samples.at(view, anatomy.at(share)); };
     const T least = quantile(0.005F);  // not the very least, which may be an outlier
     const auto leave_out_air = [&](T typical) {
-      anatomy.first = smaller(anatomy.end - 1, samples.count_below(view, least + kAirShare * (typical - least)));
+      anatomy.first =
+          smaller(anatomy.end - 1, samples.count_below(view, least + kAirShare * (typical - least)));
     };
     // The median may be air's, so the first guess goes by the mean.
     constexpr int kSteps = 64;

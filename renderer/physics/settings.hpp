@@ -1,5 +1,5 @@
-// The settings of Physics, Detector and Display, and their checks. Python takes each tuple's settings in their
-// order, and pickles them so: add a new one at the end.
+// The settings of Physics, Detector and Display, and their checks. Python takes each tuple's settings in
+// their order, and pickles them so: add a new one at the end.
 #pragma once
 
 #include <span>

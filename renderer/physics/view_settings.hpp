@@ -26,8 +26,7 @@ class VaryingSettings {
  public:
   explicit VaryingSettings(const Display& display);
   /// `densities` are the factors of the scene's structures, and `tool_shapes` its flexible tools at rest.
-  VaryingSettings(const Physics& physics, std::vector<double> densities,
-                  std::vector<double> tool_shapes);
+  VaryingSettings(const Physics& physics, std::vector<double> densities, std::vector<double> tool_shapes);
 
   /// Throws InvalidArgument if there is no such setting.
   const VaryingSetting& at(std::string_view name) const;

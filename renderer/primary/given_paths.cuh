@@ -36,7 +36,8 @@ struct GivenPaths : ImageBatch {
     Term result{all.rows + static_cast<Index>(energy) * (kFirstMaterialColumn + materials), energy,
                 weights != nullptr ? weights[static_cast<Index>(view) * all.count + energy] : 1, 0};
     for (int m = 0; m < materials; ++m)
-      result.exponent = mad<T>(result.row[kFirstMaterialColumn + m], paths[path_offset(view, m, pixel)], result.exponent);
+      result.exponent =
+          mad<T>(result.row[kFirstMaterialColumn + m], paths[path_offset(view, m, pixel)], result.exponent);
     return result;
   }
   template <typename Visit>
@@ -55,7 +56,8 @@ struct GivenPaths : ImageBatch {
     T sum = 0;
     for_terms(view, pixel, [&](const Term& each) {
       if (each.weight * each.row[kSignalColumn] != 0)
-        sum += each.weight * each.row[kSignalColumn] * exp(line_integral - each.exponent) * each.row[kFirstMaterialColumn + material];
+        sum += each.weight * each.row[kSignalColumn] * exp(line_integral - each.exponent) *
+               each.row[kFirstMaterialColumn + material];
     });
     return sum;
   }

@@ -164,7 +164,8 @@ struct Primary {
         passed = mad<T>(energy[0], survival, passed);
         variance = mad<T>(energy[1], survival, variance);
       });
-      if (shift != 0 || !(min_exponent > kNearUnderflow)) return {shift - log(passed / open), variance / passed};
+      if (shift != 0 || !(min_exponent > kNearUnderflow))
+        return {shift - log(passed / open), variance / passed};
     }
   }
 

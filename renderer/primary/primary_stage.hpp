@@ -54,7 +54,17 @@ class PrimaryStage {
   template <typename T>
   kernels::Primary<T> forward(const kernels::Paths<const T>& paths, kernels::PerView<kernels::Index> spectrum,
                               const float* scaled_rows) const {
-    return {.paths = paths, .channels = channels_.get(), .channel_count = channel_count_, .supersampling = supersampling_, .spectra = spectra_.get(), .spectrum_count = spectrum_count_, .spectrum = spectrum, .first_covering = first_covering_, .end_covering = end_covering_, .scaled_rows = scaled_rows, .most_energies = most_energies_};
+    return {.paths = paths,
+            .channels = channels_.get(),
+            .channel_count = channel_count_,
+            .supersampling = supersampling_,
+            .spectra = spectra_.get(),
+            .spectrum_count = spectrum_count_,
+            .spectrum = spectrum,
+            .first_covering = first_covering_,
+            .end_covering = end_covering_,
+            .scaled_rows = scaled_rows,
+            .most_energies = most_energies_};
   }
 
   /// Fills `by_paths`, which is laid out as the paths are.
@@ -86,7 +96,9 @@ class PrimaryStage {
  private:
   template <typename T>
   kernels::ChannelFactors<T> factors(const ViewSettings<T>& settings) const {
-    return {scales_.get(), settings.value_or("bone_contrast", 1), {settings.table("densities"), densities_.get()}};
+    return {scales_.get(),
+            settings.value_or("bone_contrast", 1),
+            {settings.table("densities"), densities_.get()}};
   }
 
   int channel_count_ = 0, spectrum_count_ = 0, supersampling_ = 1;

@@ -129,8 +129,8 @@ class Inputs {
   void check_matrices(const char* name, const Array* array, int size) const;
 
  protected:
-  /// Checks that all share the device and floating type of `leader`, whose first axis counts the images. `own`
-  /// are the arrays that make the rays, and `others` the rest of the call's.
+  /// Checks that all share the device and floating type of `leader`, whose first axis counts the images.
+  /// `own` are the arrays that make the rays, and `others` the rest of the call's.
   Inputs(const Array& leader, std::initializer_list<Input> others, std::initializer_list<Input> own);
 
   /// After the shapes are checked. `grid` places the volume if `world_from_index` does not.

@@ -13,7 +13,8 @@ namespace drrkit {
 
 /// One material of one of the scene's objects. With neither a volume nor a mesh, it is the live body's.
 struct Matter {
-  /// A body's water and bone or, with a `material`, that material where the volume is 1. `density` is as in ChannelScale.
+  /// A body's water and bone or, with a `material`, that material where the volume is 1. `density` is as in
+  /// ChannelScale.
   static std::vector<Matter> of_volume(int object, const Volume& volume,
                                        const std::optional<Material>& material, int density);
   static Matter of_mesh(int object, const Mesh& mesh, const Material& material, bool displaces);

@@ -69,7 +69,18 @@ MonteCarloStage::MonteCarloStage(const Queue& queue, const Physics& physics,
     const bool is_live = each.live_channel >= 0;
     const Grid grid = is_live ? each.grid : cells_over(each.grid, mm, each.grid == largest.grid);
     parts.push_back(
-        {.object_from_index = placement_of<float>(grid), .densities = dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid), .object = each.object, .material = static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()), .live_channel = each.live_channel, .density = each.density, .is_bone = each.is_bone, .displaces = each.displaces, .deforms = each.volume.has_value(), .is_added = each.is_added, .by_compression = each.by_compression, .attenuation = static_cast<float>(each.material.attenuation(kReferenceKev))});
+        {.object_from_index = placement_of<float>(grid),
+         .densities = dense_voxels(is_live ? nullptr : keep(queue, mean_densities(each, grid)), grid),
+         .object = each.object,
+         .material = static_cast<int>(std::ranges::find(materials, each.material) - materials.begin()),
+         .live_channel = each.live_channel,
+         .density = each.density,
+         .is_bone = each.is_bone,
+         .displaces = each.displaces,
+         .deforms = each.volume.has_value(),
+         .is_added = each.is_added,
+         .by_compression = each.by_compression,
+         .attenuation = static_cast<float>(each.material.attenuation(kReferenceKev))});
   }
   parts_ = keep(queue, parts);
   envelope_ = static_cast<int>(materials.size());
@@ -106,8 +117,7 @@ void MonteCarloStage::forward(const Queue& queue, const ScatterInputs<T>& inputs
     queue.for_items(kernels::PlaceMedium<T>{media, inputs.rays, inputs.object_stride, largest_part_,
                                             largest_cells_, inputs.fields},
                     views);
-    queue.for_items(kernels::FillMedium<T>{media, inputs.fractions, bone_contrast,
-                                           densities, inputs.fields},
+    queue.for_items(kernels::FillMedium<T>{media, inputs.fractions, bone_contrast, densities, inputs.fields},
                     kernels::Index{views} * kernels::Media::kMostCells);
     queue.for_items(kernels::FindMajorants{media, envelope_, buffers.majorants},
                     kernels::Index{views} * kernels::kMostBlocks);

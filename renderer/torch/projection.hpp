@@ -9,7 +9,7 @@ namespace drrkit::torch {
 /// What a projection holds besides its tensors.
 struct Setup : ::torch::CustomClassHolder {
   Setup(std::optional<drrkit::Projector> volume, const std::optional<ImageOptions>& size,
-         std::optional<Quality> live = std::nullopt)
+        std::optional<Quality> live = std::nullopt)
       : prepared(std::move(volume)), detector(size), live_quality(live) {
     if (size) Camera::check_detector(size->width, size->height, size->sdd);
   }
@@ -32,7 +32,7 @@ struct Geometry {
     const Outputs outputs{array_of(images), maybe(record)};
     if (setup->prepared) {
       setup->detector ? setup->prepared->render(views(), outputs, stream())
-                       : setup->prepared->project_rays(rays(), outputs, stream());
+                      : setup->prepared->project_rays(rays(), outputs, stream());
     } else if (setup->detector) {
       drrkit::project(array_of(mu), views(), outputs, stream(), setup->live_quality);
     } else {
@@ -45,9 +45,9 @@ struct Geometry {
     Tensor mu = first.new_empty(shape);
     const Tensor room = scratch(images, mu.numel());
     setup->detector ? backward_volume(views(), array_of(images), array_of(mu), array_of(room), stream(),
-                                       setup->live_quality)
-                     : backproject_rays(rays(), array_of(images), array_of(mu), array_of(room), stream(),
-                                        setup->live_quality);
+                                      setup->live_quality)
+                    : backproject_rays(rays(), array_of(images), array_of(mu), array_of(room), stream(),
+                                       setup->live_quality);
     return mu;
   }
 
@@ -67,7 +67,7 @@ struct Geometry {
                     array_of(space), stream(), setup->prepared ? &setup->prepared->grid() : nullptr);
     } else if (setup->prepared) {
       setup->prepared->backward_geometry(views(), array_of(record), array_of(by_images), wanted,
-                                          array_of(space), stream());
+                                         array_of(space), stream());
     } else {
       backward_geometry(views(), array_of(record), array_of(by_images), wanted, array_of(space), stream());
     }
@@ -84,7 +84,7 @@ struct Geometry {
     const auto count = static_cast<int>(images.size(0) * images.size(1)),
                height = static_cast<int>(images.size(2)), width = static_cast<int>(images.size(3));
     return new_bytes(first, setup->detector ? backward_scratch_bytes(count, width, height)
-                                             : ray_scratch_bytes(count, width * height, voxels));
+                                            : ray_scratch_bytes(count, width * height, voxels));
   }
   Views views() const {
     const ImageOptions size = setup->detector.value_or(ImageOptions{});

@@ -101,8 +101,8 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     const Tensor record = call->workspace(in[kPoses], pass);
     Stream stream = current_stream(record);
     if (call->traces_only) {
-      call->simulator.trace(call->views(in), call->exposures(in), array_of(out[kImages]), array_of(record), pass,
-                            stream);
+      call->simulator.trace(call->views(in), call->exposures(in), array_of(out[kImages]), array_of(record),
+                            pass, stream);
     } else {
       const SceneOutputs outputs{.images = array_of(out[kImages]),
                                  .lengths = maybe(out[kLengths]),
@@ -142,8 +142,9 @@ struct SimulationNode : ::torch::autograd::Function<SimulationNode> {
     }
     const variable_list given = transformed(
         incoming, [](const Tensor& each) { return each.defined() ? each.resolve_neg().contiguous() : each; });
-    OutputGradients by_outputs{
-        .lengths = maybe(given[kLengths]), .shares = maybe(given[kShares]), .landmarks = maybe(given[kLandmarks])};
+    OutputGradients by_outputs{.lengths = maybe(given[kLengths]),
+                               .shares = maybe(given[kShares]),
+                               .landmarks = maybe(given[kLandmarks])};
     (call->traces_only ? by_outputs.paths : by_outputs.images) = maybe(given[kImages]);
     const Tensor workspace = call->workspace(
         poses, Pass::backward,
@@ -220,7 +221,8 @@ Radiographs SimulatorImpl::render(const Tensor& world_from_camera, const Tensor&
   call->controls_exposure = physics_.exposure.has_value();
   call->is_monte_carlo = physics_.scatter_model == ScatterModel::monte_carlo;
   const variable_list out = simulate(call, world_from_camera, intrinsics, exposures);
-  return {out[kImages], out[kLengths], out[kShares], out[kLandmarks], out[kMasks], out[kInView], out[kCut], out[kDose], out[kScatter], out[kScatterParts]};
+  return {out[kImages], out[kLengths], out[kShares], out[kLandmarks], out[kMasks],
+          out[kInView], out[kCut],     out[kDose],   out[kScatter],   out[kScatterParts]};
 }
 
 Tensor SimulatorImpl::paths(const Tensor& world_from_camera, const Tensor& intrinsics,

@@ -19,9 +19,9 @@ struct DRRKIT_API Preset {
   double kvp = 0;  ///< these two are what the physics' spectrum is made from
   std::vector<Filter> filters;
   Panel panel;
-  double clearance = 0;  ///< mm from the patient's centre to the detector
-  double turn = 0;  ///< the degrees by which a job's views stray from PA, around the patient
-  double tilt = 0;  ///< and along the patient
+  double clearance = 0;    ///< mm from the patient's centre to the detector
+  double turn = 0;         ///< the degrees by which a job's views stray from PA, around the patient
+  double tilt = 0;         ///< and along the patient
   double extend_ends = 0;  ///< as in Body
 
   /// About the grid's centre, for a beam at these angles from the named view. The clearance grows where the
