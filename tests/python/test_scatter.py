@@ -328,6 +328,18 @@ def test_a_job_has_the_same_scatter_in_shards_and_in_training_pairs(inputs):
     assert any(np.array_equal(np.load(first), each[0]) for each in batch.scatter.numpy())
 
 
+def test_a_file_of_parts_that_was_cut_short_is_written_again(inputs):
+    physics = {"scatter": True, "scatter_model": "monte-carlo", "histories": 2e4}
+    job = jobs.save(inputs, jobs.SMALLEST | {"views": 1, "physics": physics, "targets": {"scatter": True}})
+    drrkit.run_batch(job, inputs / "out", device="cpu")
+    (path,) = inputs.glob("out/samples/*/*.scatter_parts.npy")
+    whole = path.read_bytes()
+    assert drrkit.run_batch(job, inputs / "out", device="cpu").written == 0
+    path.write_bytes(whole[:-1])
+    assert drrkit.run_batch(job, inputs / "out", device="cpu").written == 1
+    assert path.read_bytes() == whole
+
+
 def test_resuming_what_the_earlier_kernel_began_warns(run, inputs):
     job = {"volumes": ["a.nii"], "views": 2, "detector": {"width": 16}, "physics": {"scatter": True}}
     command = "batch", jobs.save(inputs, job), "--out", "set", "--device", "cpu"

@@ -17,7 +17,7 @@ class IntegrityCheck {
 
  private:
   fs::path folder_;
-  std::uint64_t tiff_bytes_, image_npy_bytes_, target_npy_bytes_;
+  std::uint64_t tiff_bytes_, image_npy_bytes_, target_npy_bytes_, scatter_parts_npy_bytes_;
   std::map<std::string, bool> tars_;
 };
 

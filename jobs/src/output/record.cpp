@@ -105,8 +105,8 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
         add("scatter.npy", io::encode_npy(slice_of(rendered.scatter, rendered, view), {height, width}));
   if (!rendered.scatter_parts.empty())
     line["scatter_parts"] =
-        add("scatter_parts.npy",
-            io::encode_npy(slice_of(rendered.scatter_parts, rendered, view), {3, height, width}));
+        add("scatter_parts.npy", io::encode_npy(slice_of(rendered.scatter_parts, rendered, view),
+                                                {kScatterPartPlanes, height, width}));
   if (job.wanted.lengths)
     line["lengths"] = add(
         "lengths.npy", io::encode_npy(slice_of(rendered.lengths, rendered, view), {targets, height, width}));

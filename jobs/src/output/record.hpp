@@ -9,6 +9,9 @@
 
 namespace drrkit::jobs {
 
+/// Single Compton, single Rayleigh and multiple scatter.
+constexpr int kScatterPartPlanes = 3;
+
 struct Record {
   /// Names come from the sample's number alone, so no name in a job can lead out of the folder.
   struct File {
