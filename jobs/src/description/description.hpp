@@ -220,8 +220,8 @@ struct Description {
   Physics physics;
   BeamRange beam;
   std::vector<BeamValues> beams;  ///< for each of the spectra
-  std::string
-      shared_physics;  ///< the physics, the detector, the display and the preset, as `canonical` has them
+  /// The physics, the detector, the display and the preset, as `canonical` has them.
+  std::string shared_physics;
   std::optional<Range> photons;
   std::vector<std::pair<std::string, Material>> materials;
   std::vector<std::pair<std::string, double>> densities;
@@ -249,7 +249,7 @@ struct Description {
   void make_order();
 
   static const std::shared_ptr<const Description>& of(const Job& job) { return job.description_; }
-  /// The job as a data set has it that had these views before.
+  /// A copy of the job with `earlier_views` as its `grown_from`.
   static Job grown(const Job& job, const std::vector<std::int64_t>& earlier_views);
 };
 

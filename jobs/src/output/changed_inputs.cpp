@@ -46,7 +46,7 @@ void compare_hashes(const Description& job, int volume, const InputHashes& hashe
 void compare_touched_inputs(const Description& job, const fs::path& folder, const ExistingSamples& existing,
                             RunStatus& status) {
   struct stat begun {};
-  if (stat((folder / kDescriptionName).c_str(), &begun) != 0) return;
+  if (stat((folder / kIdentityName).c_str(), &begun) != 0) return;
   for (const int volume : existing.volumes) {
     const VolumeEntry& entry = job.volumes[volume];
     const auto is_touched = [&](const fs::path& path) { return is_touched_since(path, begun.st_mtim); };

@@ -22,15 +22,15 @@ namespace {
 
 constexpr std::chrono::milliseconds kRetryAfter{50};
 
-/// One of ours, and not a user's own selection from it.
+/// Whether drrkit names its manifests so. A user's own file, such as manifest_train.jsonl, is none.
 bool is_manifest(std::string name) {
   if (name == "manifest.jsonl") return true;
   std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
   return name == "manifest--of-.jsonl";
 }
 
-std::string description_in(const fs::path& folder) {
-  const fs::path path = folder / kDescriptionName;
+std::string identity_in(const fs::path& folder) {
+  const fs::path path = folder / kIdentityName;
   return io::reading(path, [&] {
     const io::InputFile file(path);
     return file.read(0, file.size());
@@ -40,12 +40,12 @@ std::string description_in(const fs::path& folder) {
 /// Whether the folder is the job's already.
 bool belongs_to(const Job& job, const fs::path& folder) {
   std::error_code ignored;
-  const fs::path path = folder / kDescriptionName;
-  // Looked at first, because a run that starts now writes its description before any sample.
+  const fs::path path = folder / kIdentityName;
+  // Looked at first, because a run that starts now writes its identity before any sample.
   const bool has_samples = fs::exists(folder / "samples", ignored) || !manifests_in(folder).empty();
-  const bool is_described = fs::exists(path, ignored);
-  const std::string cause = is_described  ? difference_from(job, description_in(folder))
-                            : has_samples ? message("it has samples or a manifest, but no ", kDescriptionName)
+  const bool has_identity = fs::exists(path, ignored);
+  const std::string cause = has_identity  ? difference_from(job, identity_in(folder))
+                            : has_samples ? message("it has samples or a manifest, but no ", kIdentityName)
                                           : "";
   if (!cause.empty()) {
     throw FileError(
@@ -53,33 +53,33 @@ bool belongs_to(const Job& job, const fs::path& folder) {
                  has_samples ? "" : message("that has no samples, so delete ", path.string(), ", or "),
                  "write this one to another folder"));
   }
-  return is_described;
+  return has_identity;
 }
 
-/// Of several runs that start at once, one's description is the folder's.
-void write_description(const Job& job, const fs::path& folder) {
+/// Of several runs that start at once, one's identity is the folder's.
+void write_identity(const Job& job, const fs::path& folder) {
   make_folders(folder);
-  const fs::path path = folder / kDescriptionName,
+  const fs::path path = folder / kIdentityName,
                  draft = folder / message(".draft-", getpid(), "-", std::random_device()());
-  write_atomically(draft, describe_job(job));
+  write_atomically(draft, identity_of(job));
   std::error_code error;
   fs::create_hard_link(draft, path, error);
   if (error && !fs::exists(path, error)) fs::rename(draft, path, error);
   fs::remove(draft, error);
 }
 
-/// The description is also the lock on the samples, so it is replaced only while no run holds any. Shards
+/// The identity file is also the lock on the samples, so it is replaced only while no run holds any. Shards
 /// that start together wait a moment for the one that does it.
-void grow_description(const Job& job, const fs::path& folder, double patience) {
+void grow_identity(const Job& job, const fs::path& folder, double patience) {
   constexpr double kMoment = 2;
-  const fs::path path = folder / kDescriptionName;
-  for (const auto start = std::chrono::steady_clock::now(); grows(job, description_in(folder));) {
+  const fs::path path = folder / kIdentityName;
+  for (const auto start = std::chrono::steady_clock::now(); grows(job, identity_in(folder));) {
     if (OpenFile all(path, O_RDWR); all.try_lock(0, 0)) {
-      const std::string described = description_in(folder);
-      if (!grows(job, described)) return;
+      const std::string identity = identity_in(folder);
+      if (!grows(job, identity)) return;
       // Inputs that have changed since are still to be found by this time.
       const fs::file_time_type begun = fs::last_write_time(path);
-      write_atomically(path, describe_growth(job, described));
+      write_atomically(path, grown_identity(job, identity));
       std::error_code ignored;
       return fs::last_write_time(path, begun, ignored);
     }
@@ -115,8 +115,8 @@ std::vector<fs::path> manifests_in(const fs::path& folder) {
 }
 
 Job as_in_folder(const Job& job, const fs::path& folder, const BatchOptions& options) {
-  if (std::error_code ignored; !fs::exists(folder / kDescriptionName, ignored)) return job;
-  const Job grown = as_described(job, description_in(folder));
+  if (std::error_code ignored; !fs::exists(folder / kIdentityName, ignored)) return job;
+  const Job grown = with_earlier_views(job, identity_in(folder));
   if (grown.fingerprint() != job.fingerprint() && options.note) {
     options.note(
         {Note::Level::warning, message("this data set has grown, which changes the order of its CTs; to draw "
@@ -140,7 +140,7 @@ SampleRange samples_of(const Job& job, const Shard& shard) {
 
 ExistingSamples::ExistingSamples(const Job& job, const fs::path& folder, const SampleRange& samples) {
   if (!belongs_to(job, folder)) return;
-  if (const auto warning = model_warning(job, description_in(folder))) warnings.push_back(*warning);
+  if (const auto warning = scatter_kernel_warning(job, identity_in(folder))) warnings.push_back(*warning);
   const Description& description = *Description::of(job);
   IntegrityCheck check(description, folder);
   for (const fs::path& path : manifests_in(folder)) {
@@ -174,13 +174,13 @@ ShardLock::ShardLock(const Job& job, const fs::path& folder, const BatchOptions&
   const auto [index, count] = options.shard;
   const SampleRange samples = samples_of(job, options.shard);
   if (!belongs_to(job, folder)) {
-    write_description(job, folder);
+    write_identity(job, folder);
     belongs_to(job, folder);
   }
-  grow_description(job, folder, options.patience);
-  description_.emplace(folder / kDescriptionName, O_RDWR);
+  grow_identity(job, folder, options.patience);
+  identity_.emplace(folder / kIdentityName, O_RDWR);
   const auto start = std::chrono::steady_clock::now();
-  while (samples.size() > 0 && !description_->try_lock(samples.first, samples.size())) {
+  while (samples.size() > 0 && !identity_->try_lock(samples.first, samples.size())) {
     if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() >= options.patience) {
       throw FileError(one_line("another run is writing some of the samples ", samples.first, " to ",
                                samples.end - 1, " into ", folder.string(), "; let it finish"));

@@ -12,10 +12,11 @@
 
 namespace drrkit::jobs {
 
-constexpr const char* kDescriptionName = "drrkit-job.json";
+/// See identity.hpp.
+constexpr const char* kIdentityName = "drrkit-job.json";
 
 std::vector<std::filesystem::path> manifests_in(const std::filesystem::path& folder);
-/// The job as the folder has it, if it has grown there or is about to. That gets a note.
+/// The job, with `grown_from` set if the folder's data set has had fewer views. It then gives a warning.
 Job as_in_folder(const Job& job, const std::filesystem::path& folder, const BatchOptions& options);
 
 /// How many samples are committed together: those of a tar file, or else one.
@@ -49,7 +50,7 @@ class ShardLock {
   void close_manifest();
 
  private:
-  std::optional<OpenFile> description_;  ///< its byte n is locked for sample n
+  std::optional<OpenFile> identity_;  ///< its byte n is locked for sample n
   std::filesystem::path manifest_path_;
   std::optional<OpenFile> manifest_;
   std::mutex mutex_;

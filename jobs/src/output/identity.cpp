@@ -10,7 +10,7 @@ namespace drrkit::jobs {
 
 namespace {
 
-/// It counts the changes of the scatter kernel. The first has no number in a description.
+/// The version of the scatter kernel. An identity without the key "scatter_kernel" means version 1.
 constexpr int kScatterKernel = 2;
 
 bool uses_scatter_kernel(const Job& job) {
@@ -40,43 +40,43 @@ std::optional<std::vector<std::int64_t>> earlier_views(const Description& job, n
   return all;
 }
 
-nlohmann::json job_in(const std::string& described) {
-  const auto stored = nlohmann::json::parse(described, nullptr, false);
+nlohmann::json job_in(const std::string& identity) {
+  const auto stored = nlohmann::json::parse(identity, nullptr, false);
   return stored.is_object() && stored.contains("job") && stored["job"].is_object() ? stored["job"]
                                                                                    : nlohmann::json::object();
 }
 
 }  // namespace
 
-Job as_described(const Job& job, const std::string& described) {
-  const auto earlier = earlier_views(*Description::of(job), job_in(described));
+Job with_earlier_views(const Job& job, const std::string& identity) {
+  const auto earlier = earlier_views(*Description::of(job), job_in(identity));
   return earlier && !earlier->empty() && Description::of(job)->grown_from.empty()
              ? Description::grown(job, *earlier)
              : job;
 }
 
-bool grows(const Job& job, const std::string& described) {
+bool grows(const Job& job, const std::string& identity) {
   const Description& own = *Description::of(job);
-  return earlier_views(own, job_in(described)) == own.grown_from && job_in(described)["views"] < own.views[0];
+  return earlier_views(own, job_in(identity)) == own.grown_from && job_in(identity)["views"] < own.views[0];
 }
 
-std::string describe_growth(const Job& job, const std::string& described) {
-  Json grown = Json::parse(describe_job(job));
-  if (model_warning(job, described)) grown.erase("scatter_kernel");
+std::string grown_identity(const Job& job, const std::string& identity) {
+  Json grown = Json::parse(identity_of(job));
+  if (scatter_kernel_warning(job, identity)) grown.erase("scatter_kernel");
   return dump(grown, 1);
 }
 
-std::string describe_job(const Job& job) {
-  Json described{{"version", kFormatVersion},        {"drrkit", DRRKIT_VERSION},
-                 {"fingerprint", job.fingerprint()}, {"samples", job.size()},
-                 {"targets", job.target_names()},    {"landmarks", job.landmark_names()},
-                 {"volumes", job.volume_names()},    {"job", Json::parse(Description::of(job)->canonical)}};
-  if (uses_scatter_kernel(job)) described["scatter_kernel"] = kScatterKernel;
-  return dump(described, 1);
+std::string identity_of(const Job& job) {
+  Json identity{{"version", kFormatVersion},        {"drrkit", DRRKIT_VERSION},
+                {"fingerprint", job.fingerprint()}, {"samples", job.size()},
+                {"targets", job.target_names()},    {"landmarks", job.landmark_names()},
+                {"volumes", job.volume_names()},    {"job", Json::parse(Description::of(job)->canonical)}};
+  if (uses_scatter_kernel(job)) identity["scatter_kernel"] = kScatterKernel;
+  return dump(identity, 1);
 }
 
-std::optional<Note> model_warning(const Job& job, const std::string& described) {
-  if (!uses_scatter_kernel(job) || Json::parse(described).value("scatter_kernel", Json()) == kScatterKernel)
+std::optional<Note> scatter_kernel_warning(const Job& job, const std::string& identity) {
+  if (!uses_scatter_kernel(job) || Json::parse(identity).value("scatter_kernel", Json()) == kScatterKernel)
     return std::nullopt;
   return Note{Note::Level::warning,
               "this data set was begun with an earlier scatter kernel, which ignored the air gap and the "
@@ -84,12 +84,12 @@ std::optional<Note> model_warning(const Job& job, const std::string& described) 
               "get the corrected scatter; to have that in all, write another folder"};
 }
 
-std::string difference_from(const Job& job, const std::string& described) {
-  const Json stored = Json::parse(described, nullptr, false);
+std::string difference_from(const Job& job, const std::string& identity) {
+  const Json stored = Json::parse(identity, nullptr, false);
   if (!stored.is_object() || !stored.contains("job") || !stored.contains("fingerprint"))
     return "its description is damaged";
   if (stored.value("version", Json()) != kFormatVersion) return "another version of drrkit wrote it";
-  if (stored["fingerprint"] == job.fingerprint() || grows(job, described)) return {};
+  if (stored["fingerprint"] == job.fingerprint() || grows(job, identity)) return {};
   for (const Json& change : Json::diff(stored["job"], Json::parse(Description::of(job)->canonical))) {
     std::string key = change["path"].get<std::string>();
     std::ranges::replace(key, '/', '.');

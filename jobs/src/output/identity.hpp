@@ -1,4 +1,4 @@
-// Which job a data set holds.
+// A data set's identity: the file drrkit-job.json, which says which job its folder holds.
 #pragma once
 
 #include <string>
@@ -8,18 +8,18 @@
 
 namespace drrkit::jobs {
 
-/// What stands in a data set's folder to say which job it holds.
-std::string describe_job(const Job& job);
+/// The text of that file.
+std::string identity_of(const Job& job);
 /// Why the text of such a file is not `job`'s; empty if it is.
-std::string difference_from(const Job& job, const std::string& described);
+std::string difference_from(const Job& job, const std::string& identity);
 
-/// For the job's own description: a warning if its samples were rendered with a model that has changed since.
-std::optional<Note> model_warning(const Job& job, const std::string& described);
+/// For the job's own identity: a warning if its samples were rendered with another scatter kernel.
+std::optional<Note> scatter_kernel_warning(const Job& job, const std::string& identity);
 
-/// The job, with the history of a data set that has grown or is about to.
-Job as_described(const Job& job, const std::string& described);
-/// Whether that job only adds views to the described one, and what then describes the data set.
-bool grows(const Job& job, const std::string& described);
-std::string describe_growth(const Job& job, const std::string& described);
+/// The job, with `grown_from` set if the data set has had fewer views.
+Job with_earlier_views(const Job& job, const std::string& identity);
+/// Whether that job only adds views to the data set, and the identity that the data set then gets.
+bool grows(const Job& job, const std::string& identity);
+std::string grown_identity(const Job& job, const std::string& identity);
 
 }  // namespace drrkit::jobs

@@ -89,7 +89,7 @@ void write_index(const Description& job, const fs::path& folder) {
   const bool is_coco = job.output.layout == Layout::coco;
   if (!is_coco && job.output.layout != Layout::nnunet) return;
   // No sample has the byte that this locks.
-  OpenFile turn(folder / kDescriptionName, O_RDWR);
+  OpenFile turn(folder / kIdentityName, O_RDWR);
   while (!turn.try_lock(job.order.size(), 1)) {
     InterruptCheck::poll();
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
