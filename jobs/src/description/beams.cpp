@@ -70,7 +70,7 @@ BeamRange read_beams(const YamlNode& root, const YamlNode& levels, Description& 
     return stratified(range, count, Random(job.seed, pool.first, name));
   };
   const std::vector<double> angles = drawn(angle, "anode_angle"), thicknesses = drawn(csi, "csi"),
-                            counts = drawn(counting, "photon_counting");
+                            counts_photons = drawn(counting, "photon_counting");
   std::vector<std::vector<double>> sheets;
   sheets.reserve(filters.size());
   for (const auto& [material, mm] : filters) sheets.push_back(drawn(mm, message("filter ", sheets.size())));
@@ -94,7 +94,7 @@ BeamRange read_beams(const YamlNode& root, const YamlNode& levels, Description& 
     if (root["companions"]) values.water_per_bone = water_per_bone(job.physics.spectra.back());
     if (csi.varies() || counting.varies())
       job.physics.absorbers.push_back(
-          {counts[n] != 0, csi.varies() ? thicknesses[n] : job.physics.detector.csi});
+          {counts_photons[n] != 0, csi.varies() ? thicknesses[n] : job.physics.detector.csi});
   }
   return pool;
 }

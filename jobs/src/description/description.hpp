@@ -191,9 +191,14 @@ struct Output {
   Layout layout = Layout::files;
   bool has_boxes = false, has_label_image = false;
   Encoding encoding = Encoding::tiff;
-  std::string ending = "tiff";  ///< of an image's name
   Range png_range;
   std::int64_t samples_per_tar = 0;  ///< 0 for plain files
+
+  bool is_tar() const { return layout == Layout::webdataset; }
+  /// Of an image's name.
+  const char* ending() const {
+    return encoding == Encoding::tiff ? "tiff" : encoding == Encoding::png ? "png" : "npy";
+  }
 };
 
 struct Description {
@@ -255,5 +260,7 @@ struct Description {
 
 /// The farthest that any distance may be, in mm.
 constexpr double kMaxDistance = 1e6;
+/// The largest angle that may be drawn, in degrees.
+constexpr double kMaxAngle = 720;
 
 }  // namespace drrkit::jobs

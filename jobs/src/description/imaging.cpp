@@ -5,6 +5,8 @@
 namespace drrkit::jobs {
 namespace {
 
+constexpr double kFinestPixelMm = 1e-4, kCoarsestPixelMm = 1e3;
+
 void read_panel(const YamlNode& detector, const std::optional<Preset>& preset, PanelRanges& panel) {
   const auto side = [&](const char* key, int otherwise) {
     return detector[key] ? static_cast<int>(detector[key].whole(1, Camera::kMaxSide)) : otherwise;
@@ -13,12 +15,12 @@ void read_panel(const YamlNode& detector, const std::optional<Preset>& preset, P
   panel.height = side("height", panel.width);
   detector.with_line([&] { Camera::check_detector(panel.width, panel.height, 1); });
   if (preset) {
-    panel.pixel.low = panel.pixel.high =
-        preset->panel.width * preset->panel.pixel_width / std::max(panel.width, panel.height);
-    panel.sdd.low = panel.sdd.high = preset->panel.sdd;
+    panel.pixel =
+        Range::of(preset->panel.width * preset->panel.pixel_width / std::max(panel.width, panel.height));
+    panel.sdd = Range::of(preset->panel.sdd);
   }
   if (const YamlNode sdd = detector["sdd"]) panel.sdd = sdd.range(1, kMaxDistance);
-  if (const YamlNode pixel = detector["pixel"]) panel.pixel = pixel.range(1e-4, 1e3);
+  if (const YamlNode pixel = detector["pixel"]) panel.pixel = pixel.range(kFinestPixelMm, kCoarsestPixelMm);
   if (const YamlNode cx = detector["cx"]) panel.cx = cx.range(-kMaxDistance, kMaxDistance);
   if (const YamlNode cy = detector["cy"]) panel.cy = cy.range(-kMaxDistance, kMaxDistance);
   if (!detector["pixel_width"] && !detector["pixel_height"]) return;
@@ -26,8 +28,8 @@ void read_panel(const YamlNode& detector, const std::optional<Preset>& preset, P
   for (const char* key : {"pixel_width", "pixel_height"}) {
     if (!detector[key]) detector[key].fail(" is missing");
   }
-  panel.pixel = detector["pixel_width"].range(1e-4, 1e3);
-  panel.pixel_height = detector["pixel_height"].range(1e-4, 1e3);
+  panel.pixel = detector["pixel_width"].range(kFinestPixelMm, kCoarsestPixelMm);
+  panel.pixel_height = detector["pixel_height"].range(kFinestPixelMm, kCoarsestPixelMm);
 }
 
 void add_drawn(const DrawnSetting& setting, Description& job) {

@@ -15,6 +15,11 @@ std::vector<std::string> names_of(const Items& items, const Name& name) {
   return names;
 }
 
+/// A name that is not UTF-8 does not stop it.
+std::string compact_text(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace
 
 Job::Job(std::string_view text, const std::filesystem::path& folder, JobObjects objects) {
@@ -60,9 +65,9 @@ Job::Job(std::string_view text, const std::filesystem::path& folder, JobObjects 
   }
   if (const YamlNode display = root["display"]; display.is_map()) physics["display"] = display.canonical();
   if (job->physics.display) physics["display"]["style"] = to_string(job->physics.display->style);
-  job->shared_physics = physics.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  job->shared_physics = compact_text(physics);
   canonical["files"] = job->contents.hex();
-  job->canonical = canonical.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  job->canonical = compact_text(canonical);
   description_ = job;
 }
 
@@ -88,7 +93,7 @@ Job jobs::Description::grown(const Job& job, const std::vector<std::int64_t>& ea
   changed->make_order();
   nlohmann::json canonical = nlohmann::json::parse(changed->canonical);
   canonical["grown_from"] = earlier_views;
-  changed->canonical = canonical.dump();
+  changed->canonical = compact_text(canonical);
   Job copy = job;
   copy.description_ = changed;
   return copy;

@@ -6,6 +6,9 @@
 namespace drrkit::jobs {
 namespace {
 
+/// How far a view strays by default: in degrees about and along the patient, and in mm along each axis.
+constexpr double kUsualTurn = 30, kUsualTilt = 15, kUsualCameraShift = 20;
+
 /// From the first value to the last, in either direction.
 std::optional<Range> read_sweep(const YamlNode& orbit, const YamlNode& camera, const char* key) {
   const YamlNode node = orbit[key];
@@ -46,11 +49,10 @@ void check_tables(const YamlNode& camera, const Description& job) {
 
 }  // namespace
 
-Angles read_angles(const YamlNode& node, Angles angles) {
-  if (node["primary"]) angles.primary = node["primary"].range(-720, 720);
-  if (node["secondary"]) angles.secondary = node["secondary"].range(-720, 720);
-  if (node["roll"]) angles.roll = node["roll"].range(-720, 720);
-  return angles;
+Angles read_angles(const YamlNode& node, const Angles& otherwise) {
+  return {node["primary"].range_or(otherwise.primary, -kMaxAngle, kMaxAngle),
+          node["secondary"].range_or(otherwise.secondary, -kMaxAngle, kMaxAngle),
+          node["roll"].range_or(otherwise.roll, -kMaxAngle, kMaxAngle)};
 }
 
 Aim read_aim(const YamlNode& node, double reach) {
@@ -87,7 +89,7 @@ void read_placements(const YamlNode& root, Description& job) {
   const bool is_prescribed = job.is_prescribed();
   const bool has_angles = is_prescribed || node["primary"] || node["secondary"];
   const std::optional<Preset>& preset = job.preset;
-  const double turn = preset ? preset->turn : 30, tilt = preset ? preset->tilt : 15;
+  const double turn = preset ? preset->turn : kUsualTurn, tilt = preset ? preset->tilt : kUsualTilt;
   camera.views = {has_angles || preset ? View::pa : View::ap};
   if (node["view"]) {
     const auto [names, numbers] = node["view"].options();
@@ -100,7 +102,7 @@ void read_placements(const YamlNode& root, Description& job) {
     const double sod = std::max(job.panel.sdd.low - preset->clearance, job.panel.sdd.low / 2);
     camera.sod = Range::of(sod);
   }
-  camera.aim = read_aim(node, is_prescribed ? 0 : 20);
+  camera.aim = read_aim(node, is_prescribed ? 0 : kUsualCameraShift);
   if (const YamlNode sod = node["sod"]) {
     camera.sod = sod.range(1, kMaxDistance);
     if (tables == 0 && camera.sod->high > job.panel.sdd.low)

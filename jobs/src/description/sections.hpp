@@ -20,7 +20,7 @@ void read_targets_and_output(const YamlNode& root, Description& job);
 
 /// Adds spectra for the job's beam, at the voltage or the energy that `levels` has, if any.
 BeamRange read_beams(const YamlNode& root, const YamlNode& levels, Description& job);
-Angles read_angles(const YamlNode& node, Angles angles);
+Angles read_angles(const YamlNode& node, const Angles& otherwise);
 /// Without an aim or a shift, the point strays by up to `reach`.
 Aim read_aim(const YamlNode& node, double reach);
 /// Throws unless every volume has labels.

@@ -31,8 +31,8 @@ Companion read_companion(const std::string& name, const YamlNode& node, const Ya
   node.checked("a companion");
   const auto keeps = [&](const char* key) { return !node[key] || node[key].flag(); };
   Companion companion{.name = name,
-                      .primary = node["primary"].range_or({}, -720, 720),
-                      .secondary = node["secondary"].range_or({}, -720, 720),
+                      .primary = node["primary"].range_or({}, -kMaxAngle, kMaxAngle),
+                      .secondary = node["secondary"].range_or({}, -kMaxAngle, kMaxAngle),
                       .has_bone = keeps("bone"),
                       .has_noise = keeps("noise"),
                       .has_tools = keeps("tools")};

@@ -143,6 +143,19 @@ void read_landmark_sources(const YamlNode& node, const ToolNumbers& tools, Descr
   job.wanted.landmarks = !job.landmarks.empty();
 }
 
+/// With room for noise, and for scatter in the open beam.
+Range usual_png_range(const Description& job) {
+  if (job.physics.display) return {0, 1};
+  if (job.physics.signal == Signal::line_integral) {
+    // COCO's eight bits have no room for what only metal reaches.
+    return job.output.layout == Layout::coco ? Range{0, 8} : Range{-1, 15};
+  }
+  if (job.physics.signal != Signal::counts) return {0, 2};
+  // Under exposure control the open beam has no bound, and is clipped as on a real detector.
+  constexpr double kLatitude = 16;
+  return {0, 2 * (job.photons ? job.photons->high : kLatitude * job.physics.exposure.value_or(0))};
+}
+
 void read_output(const YamlNode& node, Description& job) {
   Output& output = job.output;
   if (const YamlNode format = node["format"]) {
@@ -155,7 +168,6 @@ void read_output(const YamlNode& node, Description& job) {
     if (!job.wanted.masks) node["format"].fail(" needs masks; list targets.structures");
     if (node["images"] && node["images"].word() != "png") node["images"].fail(" must be png in this format");
     output.encoding = Encoding::png;
-    output.ending = "png";
     output.has_label_image |= output.layout == Layout::nnunet;
     if (output.layout == Layout::nnunet && std::ranges::count(job.targets, "background", &Target::name) > 0)
       node["format"].fail(" keeps the name 'background' for the pixels of no target");
@@ -165,24 +177,14 @@ void read_output(const YamlNode& node, Description& job) {
   if (const YamlNode images = node["images"]) {
     output.encoding =
         images.choice<Encoding>({{"tiff", Encoding::tiff}, {"png", Encoding::png}, {"npy", Encoding::npy}});
-    output.ending = images.word();
   }
   const YamlNode per_tar = node["samples_per_tar"], range = node["png_range"];
-  if (output.layout == Layout::webdataset) {
+  if (output.is_tar()) {
     output.samples_per_tar = per_tar ? static_cast<std::int64_t>(per_tar.whole(1, 1'000'000)) : 1000;
   } else if (per_tar) {
     per_tar.fail(" needs 'format: webdataset'");
   }
-  // With room for noise, and for scatter in the open beam.
-  // Under exposure control the open beam has no bound, and is clipped as on a real detector.
-  constexpr double kLatitude = 16;
-  const double open_beam = job.physics.signal != Signal::counts ? 1
-                           : job.photons                        ? job.photons->high
-                                         : kLatitude * job.physics.exposure.value_or(0);
-  output.png_range = job.physics.signal == Signal::line_integral ? Range{-1, 15} : Range{0, 2 * open_beam};
-  // Eight bits have no room for what only metal reaches.
-  if (output.layout == Layout::coco && job.physics.signal == Signal::line_integral) output.png_range = {0, 8};
-  if (job.physics.display) output.png_range = {0, 1};
+  output.png_range = usual_png_range(job);
   if (!range) return;
   if (output.encoding != Encoding::png) range.fail(" needs 'images: png'");
   output.png_range = range.interval(-1e30, 1e30);

@@ -10,15 +10,17 @@ namespace {
 
 /// Each form of each copy is a channel of every ray.
 constexpr std::size_t kMostForms = 64;
+/// How far a tool strays from the isocentre by default, in mm along each axis.
+constexpr double kUsualToolShift = 30;
 
 /// A tool that drrkit makes, with its defaults. A bend is the rms turn in degrees over 100 mm.
-struct MadeTool {
+struct BuiltInTool {
   std::string_view mesh;
   ToolRanges::Kind kind;
   double length, diameter, bend;
   const char* material;
 };
-constexpr MadeTool kMadeTools[] = {
+constexpr BuiltInTool kBuiltInTools[] = {
     {"wire", ToolRanges::Kind::rigid, kWireLength, kWireDiameter, 0, "steel"},
     {"screw", ToolRanges::Kind::rigid, kScrewLength, kScrewDiameter, 0, "steel"},
     {"guide_wire", ToolRanges::Kind::curved, 400, 0.9, 30, "steel"},
@@ -40,16 +42,17 @@ Mesh make_nodule(double diameter) {
 }
 
 /// At the greatest length and diameter that are drawn.
-Mesh read_made_mesh(const YamlNode& node, const MadeTool& made, ToolRanges& ranges) {
-  if (node["mesh_unit"]) node["mesh_unit"].fail(" is for a file; a wire or a screw is in mm");
-  const bool is_nodule = made.kind == ToolRanges::Kind::nodule;
+Mesh read_built_in_mesh(const YamlNode& node, const BuiltInTool& built_in, ToolRanges& ranges) {
+  if (node["mesh_unit"]) node["mesh_unit"].fail(" is for a file; a built-in mesh is in mm");
+  const bool is_nodule = built_in.kind == ToolRanges::Kind::nodule;
   if (is_nodule && node["length"]) node["length"].fail(" has no meaning for a nodule, which has a diameter");
-  ranges.length = node["length"].range_or(Range::of(made.length), 0, kMaxDistance);
-  ranges.diameter = node["diameter"].range_or(Range::of(made.diameter), is_nodule ? 0.1 : 0, kMaxDistance);
-  ranges.bend = node["bend"].range_or(Range::of(made.bend), 0, 360);
-  ranges.kind = ranges.bend.high > 0 || node["along"] ? ToolRanges::Kind::curved : made.kind;
+  ranges.length = node["length"].range_or(Range::of(built_in.length), 0, kMaxDistance);
+  ranges.diameter =
+      node["diameter"].range_or(Range::of(built_in.diameter), is_nodule ? 0.1 : 0, kMaxDistance);
+  ranges.bend = node["bend"].range_or(Range::of(built_in.bend), 0, 360);
+  ranges.kind = ranges.bend.high > 0 || node["along"] ? ToolRanges::Kind::curved : built_in.kind;
   if (is_nodule) return make_nodule(ranges.diameter.high);
-  const auto make = made.mesh == "screw" ? make_screw : make_wire;
+  const auto make = built_in.mesh == "screw" ? make_screw : make_wire;
   return node.with_line([&] {
     if (ranges.length.varies() || ranges.diameter.varies()) make(ranges.length.low, ranges.diameter.low);
     return make(ranges.length.high, ranges.diameter.high);
@@ -58,8 +61,8 @@ Mesh read_made_mesh(const YamlNode& node, const MadeTool& made, ToolRanges& rang
 
 Mesh read_mesh_file(const YamlNode& node, Description& job) {
   if (node["length"] || node["diameter"])
-    node.fail(": only a wire or a screw has a length and a diameter, and '",
-              io::printable(node["mesh"].text()), "' is taken for a file");
+    node.fail(": only a built-in mesh has a length and a diameter, and '", io::printable(node["mesh"].text()),
+              "' is taken for a file");
   const fs::path file = file_at(node["mesh"], job);
   const MeshOptions options{node["mesh_unit"] ? node["mesh_unit"].text() : ""};
   const auto [mesh, notes] = node.with_line([&] { return import_mesh(file, options); });
@@ -85,17 +88,18 @@ void check_keys(const YamlNode& node, bool can_bend) {
 }
 
 ToolRanges read_tool(const YamlNode& node, Description& job) {
-  const auto* made = std::ranges::find(kMadeTools, node.checked("tools")["mesh"].word(), &MadeTool::mesh);
-  const bool is_file = made == std::end(kMadeTools);
-  check_keys(node, !is_file && made->mesh != "screw" && made->kind != ToolRanges::Kind::nodule);
+  const auto* built_in =
+      std::ranges::find(kBuiltInTools, node.checked("tools")["mesh"].word(), &BuiltInTool::mesh);
+  const bool is_file = built_in == std::end(kBuiltInTools);
+  check_keys(node, !is_file && built_in->mesh != "screw" && built_in->kind != ToolRanges::Kind::nodule);
   const std::string name = node["name"] ? node["name"].text() : fs::path(node["mesh"].text()).stem().string();
   ToolRanges ranges{.name = name, .target = name, .forms = {}};
-  const Mesh mesh = is_file ? read_mesh_file(node, job) : read_made_mesh(node, *made, ranges);
+  const Mesh mesh = is_file ? read_mesh_file(node, job) : read_built_in_mesh(node, *built_in, ranges);
   const auto [low, high] = std::ranges::minmax(mesh.vertices(), {}, &Point3D::z);
   ranges.extent = {low.z, high.z};
 
   const YamlNode material = node["material"];
-  std::vector<std::string> texts{is_file ? "steel" : made->material};
+  std::vector<std::string> texts{is_file ? "steel" : built_in->material};
   if (material) {
     const auto [nodes, numbers] = material.options();
     ranges.material = numbers;
@@ -123,7 +127,7 @@ ToolRanges read_tool(const YamlNode& node, Description& job) {
                                  ranges.count.high != std::floor(ranges.count.high)))
     node["count"].fail(" must be whole numbers");
   ranges.angles = read_angles(node, {{-180, 180}, {-60, 60}, {-180, 180}});
-  ranges.aim = read_aim(node, 30);
+  ranges.aim = read_aim(node, kUsualToolShift);
   ranges.inside = node["inside"].texts();
   ranges.along = node["along"].texts();
   if (node["inside"] || node["along"]) require_labels(node[node["inside"] ? "inside" : "along"], job);
@@ -133,7 +137,7 @@ ToolRanges read_tool(const YamlNode& node, Description& job) {
 }  // namespace
 
 void read_tools(const YamlNode& root, Description& job) {
-  // The streams before it are the camera's, the tube's and the dose's.
+  // The random streams before it are those of SceneImage::Purpose.
   std::uint64_t stream = 3;
   std::set<std::string> names;
   std::size_t more_forms = 0;

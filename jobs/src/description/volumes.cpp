@@ -9,7 +9,7 @@
 namespace drrkit::jobs {
 namespace {
 
-constexpr std::uint64_t kMaxSamples = std::uint64_t{1} << 48;
+constexpr std::uint64_t kMostScenes = std::uint64_t{1} << 48;
 
 class VolumeReader {
  public:
@@ -86,7 +86,7 @@ void read_volumes(const YamlNode& root, Description& job) {
   std::vector<std::int64_t>& views = job.views;
   for (const VolumeEntry& volume : job.volumes) {
     const bool has_count = asked || !volume.poses;
-    views.push_back(has_count ? static_cast<std::int64_t>(asked.whole(1, kMaxSamples / job.volumes.size()))
+    views.push_back(has_count ? static_cast<std::int64_t>(asked.whole(1, kMostScenes / job.volumes.size()))
                               : volume.poses->rows);
     if (volume.poses && views.back() != volume.poses->rows) {
       asked.fail(" is ", views.back(), ", but the table of poses has ", volume.poses->rows,

@@ -190,12 +190,12 @@ TreePointer parse_yaml(const std::string& text) {
   std::istringstream stream(with_surrogates_decoded(text));
   try {
     YAML::Parser parser(stream);
-    TreeBuilder job;
-    parser.HandleNextDocument(job);
+    TreeBuilder first;
+    parser.HandleNextDocument(first);
     // yaml-cpp ends a document at a line that is indented less than the first, and would drop the rest.
     for (int extra = 0; extra < 3; ++extra) {
       TreeBuilder rest;
-      if (!parser.HandleNextDocument(rest)) return job.root;
+      if (!parser.HandleNextDocument(rest)) return first.root;
       if (rest.root->kind == Kind::null) continue;
       io::refuse("line ", rest.root->line,
                  " is not part of the job above it; check its indentation, and keep one job in a file");

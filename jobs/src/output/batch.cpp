@@ -54,7 +54,10 @@ BatchSummary run_batch(const Job& given, const std::filesystem::path& folder, co
   status.add_notes(existing.warnings);
 
   const std::int64_t count = std::ssize(options.devices);
-  const auto writers = static_cast<std::size_t>(std::clamp<std::int64_t>(thread_count() / count, 2, 32));
+  // For each device. With two, one batch is encoded while the next renders; each holds a batch in memory.
+  constexpr std::int64_t kFewestWriters = 2, kMostWriters = 32;
+  const auto writers = static_cast<std::size_t>(
+      std::clamp<std::int64_t>(thread_count() / count, kFewestWriters, kMostWriters));
   std::vector<std::future<void>> tasks;
   try {
     for (std::int64_t index = 0; index < count; ++index) {

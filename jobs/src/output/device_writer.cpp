@@ -52,7 +52,7 @@ std::optional<Draw> DeviceWriter::draw(const SampleRange& run, int volume, std::
       hashes_[volume] = CtCache::of(sampler_).get(volume).hashes;
       compare_hashes(job_, volume, hashes_[volume], existing_, status_);
       const auto miss = std::ranges::find(drawn.samples(), true, &Sample::misses);
-      if (miss != drawn.samples().end() && !std::exchange(has_warned_, true)) {
+      if (miss != drawn.samples().end() && !std::exchange(has_warned_of_miss_, true)) {
         status_.add_notes({{Note::Level::warning,
                             message("sample ", miss->shot.sample,
                                     " sees no anatomy; the manifest marks each such one with \"misses\"")}});
@@ -72,7 +72,7 @@ std::optional<Draw> DeviceWriter::draw(const SampleRange& run, int volume, std::
 void DeviceWriter::store(const SampleRange& run, const std::vector<Sample>& samples,
                          const InputHashes& hashes, const Radiographs& rendered,
                          const std::shared_future<void>& before) {
-  const bool is_tar = job_.output.samples_per_tar > 0;
+  const bool is_tar = job_.output.is_tar();
   std::string members, lines;
   std::uint64_t bytes = 0;
   std::int64_t added = 0;
@@ -134,8 +134,7 @@ void DeviceWriter::write(const SampleRange& samples, std::size_t writers) {
        at < samples.end && !status_.is_stopping;) {
     auto [run, volume] = next_run(job_, device_, {at, samples.end});
     for (std::int64_t end = at + 1; end < run.end; ++end) {
-      if (job_.output.samples_per_tar > 0 ? end % block_size_ == 0 : existing_.whole.contains(end))
-        run.end = end;
+      if (job_.output.is_tar() ? end % block_size_ == 0 : existing_.whole.contains(end)) run.end = end;
     }
     at = first_needed(run.end, samples.end);
     const std::optional<Draw> drawn = draw(run, volume, at);

@@ -41,7 +41,7 @@ class DeviceWriter {
   Sampler sampler_;
   std::map<int, std::string> failures_;
   std::map<int, InputHashes> hashes_;  ///< of each CT when it was last drawn
-  bool has_warned_ = false;
+  bool has_warned_of_miss_ = false;
 
   // The block that is not committed yet. The store tasks use these one after another, and need no lock.
   std::optional<PendingFile> tar_;

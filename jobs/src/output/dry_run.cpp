@@ -31,17 +31,17 @@ class DryRun {
     compare_hashes(job_, sample.volume, hashes, existing, status);
     if (!is_shown && !sheet.empty()) return;
     const Radiographs rendered = drawn.render();
-    if (shown_ < ContactSheet::kMostTiles) sheet.add(rendered);
+    if (rendered_count_ < ContactSheet::kMostTiles) sheet.add(rendered);
     const Record record = make_record(job_, device_, sample, hashes, rendered, 0);
     constexpr std::size_t kDiskBlock = 4096;
     std::size_t in_files = 0;
     for (const Record::File& file : record.files)
       in_files += (file.bytes.size() + kDiskBlock - 1) / kDiskBlock * kDiskBlock;
-    bytes_ += record.line.size() + (job_.output.samples_per_tar > 0 ? tar_members(record).size() : in_files);
-    ++shown_;
+    bytes_ += record.line.size() + (job_.output.is_tar() ? tar_members(record).size() : in_files);
+    ++rendered_count_;
   }
 
-  std::uint64_t bytes_per_sample() const { return bytes_ / std::max(shown_, 1); }
+  std::uint64_t bytes_per_sample() const { return bytes_ / std::max(rendered_count_, 1); }
 
   ContactSheet sheet;
 
@@ -50,7 +50,7 @@ class DryRun {
   Device device_;
   Sampler sampler_;
   std::uint64_t bytes_ = 0;
-  int shown_ = 0;
+  int rendered_count_ = 0;
 };
 
 /// How the samples of a range divide among the CTs of one group.

@@ -4,13 +4,20 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <thread>
 #include <utility>
 
 #include "drrkit/error.hpp"
+#include "drrkit/interrupt.hpp"
 #include "support/atomic_file.hpp"
 #include "support/message.hpp"
 
 namespace drrkit::jobs {
+
+void wait_to_retry() {
+  InterruptCheck::poll();
+  std::this_thread::sleep_for(kRetryAfter);
+}
 
 OpenFile::OpenFile(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {

@@ -1,11 +1,18 @@
 // Writing into a data set's folder. All of it throws FileError, naming the file and the cause.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <string_view>
 
 namespace drrkit::jobs {
+
+/// How long to wait between attempts at a lock.
+constexpr std::chrono::milliseconds kRetryAfter{50};
+
+/// Waits that long. Throws Interrupted if the caller is to stop.
+void wait_to_retry();
 
 class OpenFile {
  public:

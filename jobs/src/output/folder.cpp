@@ -8,7 +8,6 @@
 #include <random>
 #include <thread>
 
-#include "drrkit/interrupt.hpp"
 #include "io/common/input.hpp"
 #include "jobs/src/output/identity.hpp"
 #include "jobs/src/output/integrity.hpp"
@@ -20,7 +19,9 @@
 namespace drrkit::jobs {
 namespace {
 
-constexpr std::chrono::milliseconds kRetryAfter{50};
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 /// Whether drrkit names its manifests so. A user's own file, such as manifest_train.jsonl, is none.
 bool is_manifest(std::string name) {
@@ -71,7 +72,7 @@ void write_identity(const Job& job, const fs::path& folder) {
 /// The identity file is also the lock on the samples, so it is replaced only while no run holds any. Shards
 /// that start together wait a moment for the one that does it.
 void grow_identity(const Job& job, const fs::path& folder, double patience) {
-  constexpr double kMoment = 2;
+  constexpr double kMomentSeconds = 2;
   const fs::path path = folder / kIdentityName;
   for (const auto start = std::chrono::steady_clock::now(); grows(job, identity_in(folder));) {
     if (OpenFile all(path, O_RDWR); all.try_lock(0, 0)) {
@@ -83,11 +84,10 @@ void grow_identity(const Job& job, const fs::path& folder, double patience) {
       std::error_code ignored;
       return fs::last_write_time(path, begun, ignored);
     }
-    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > patience + kMoment)
+    if (seconds_since(start) > patience + kMomentSeconds)
       throw FileError(one_line("another run is writing into ", folder.string(),
                                "; let it finish before the data set grows"));
-    InterruptCheck::poll();
-    std::this_thread::sleep_for(kRetryAfter);
+    wait_to_retry();
   }
 }
 
@@ -181,12 +181,11 @@ ShardLock::ShardLock(const Job& job, const fs::path& folder, const BatchOptions&
   identity_.emplace(folder / kIdentityName, O_RDWR);
   const auto start = std::chrono::steady_clock::now();
   while (samples.size() > 0 && !identity_->try_lock(samples.first, samples.size())) {
-    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() >= options.patience) {
+    if (seconds_since(start) >= options.patience) {
       throw FileError(one_line("another run is writing some of the samples ", samples.first, " to ",
                                samples.end - 1, " into ", folder.string(), "; let it finish"));
     }
-    InterruptCheck::poll();
-    std::this_thread::sleep_for(kRetryAfter);
+    wait_to_retry();
   }
   for (const fs::path& path : manifests_in(folder)) drop_partial_line(path);
   manifest_path_ =

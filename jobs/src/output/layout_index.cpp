@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <fstream>
-#include <thread>
 
 #include "drrkit/interrupt.hpp"
 #include "jobs/src/output/folder.hpp"
@@ -90,10 +89,7 @@ void write_index(const Description& job, const fs::path& folder) {
   if (!is_coco && job.output.layout != Layout::nnunet) return;
   // No sample has the byte that this locks.
   OpenFile turn(folder / kIdentityName, O_RDWR);
-  while (!turn.try_lock(job.order.size(), 1)) {
-    InterruptCheck::poll();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
+  while (!turn.try_lock(job.order.size(), 1)) wait_to_retry();
   ListedLines lines(folder);
   PendingFile file(folder / (is_coco ? "annotations.json" : "dataset.json"));
   is_coco ? write_coco(job, lines, file) : write_nnunet(job, lines, file);

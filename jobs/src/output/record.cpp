@@ -13,6 +13,8 @@ namespace drrkit::jobs {
 namespace {
 
 constexpr std::int64_t kSamplesPerFolder = 1000;
+/// In the names of a sample's files, and of its folder or tar file.
+constexpr std::size_t kSampleDigits = 9, kFolderDigits = 6;
 
 std::string padded(std::int64_t number, std::size_t width) {
   const std::string digits = std::to_string(number);
@@ -60,15 +62,16 @@ std::string encode_mask(const Description& job, std::span<const std::uint8_t> fl
 }  // namespace
 
 std::string tar_name(const Description& job, std::int64_t sample) {
-  return "samples/" + padded(sample / job.output.samples_per_tar, 6) + ".tar";
+  return "samples/" + padded(sample / job.output.samples_per_tar, kFolderDigits) + ".tar";
 }
 
 Record make_record(const Description& job, Device device, const Sample& sample, const InputHashes& hashes,
                    const Radiographs& rendered, int view) {
   Record record{sample.shot.sample, {}, {}};
-  const bool is_tar = job.output.samples_per_tar > 0;
-  const std::string stem = (is_tar ? "" : "samples/" + padded(record.id / kSamplesPerFolder, 6) + "/") +
-                           padded(record.id, 9) + ".";
+  const bool is_tar = job.output.is_tar();
+  const std::string stem =
+      (is_tar ? "" : "samples/" + padded(record.id / kSamplesPerFolder, kFolderDigits) + "/") +
+      padded(record.id, kSampleDigits) + ".";
   const auto add = [&](const std::string& ending, std::string bytes) {
     return record.files.emplace_back(Record::File{stem + ending, std::move(bytes)}).name;
   };
@@ -76,8 +79,8 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
   Json line{{"id", record.id}};
   if (is_tar) line["tar"] = tar_name(job, record.id);
   const bool is_nnunet = job.output.layout == Layout::nnunet;
-  const std::string nnunet_case = "drr_" + padded(record.id, 9);
-  add(job.output.ending, encode_image(job, sample, slice_of(rendered.images, rendered, view)));
+  const std::string nnunet_case = "drr_" + padded(record.id, kSampleDigits);
+  add(job.output.ending(), encode_image(job, sample, slice_of(rendered.images, rendered, view)));
   if (is_nnunet) record.files.back().name = "imagesTr/" + nnunet_case + "_0000.png";
   line["image"] = record.files.back().name;
   if (job.output.encoding == Encoding::png)
@@ -103,16 +106,13 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
   if (job.wanted.scatter)
     line["scatter"] =
         add("scatter.npy", io::encode_npy(slice_of(rendered.scatter, rendered, view), {height, width}));
+  const auto add_planes = [&](const std::string& key, const std::vector<float>& all, int planes) {
+    line[key] = add(key + ".npy", io::encode_npy(slice_of(all, rendered, view), {planes, height, width}));
+  };
   if (!rendered.scatter_parts.empty())
-    line["scatter_parts"] =
-        add("scatter_parts.npy", io::encode_npy(slice_of(rendered.scatter_parts, rendered, view),
-                                                {kScatterPartPlanes, height, width}));
-  if (job.wanted.lengths)
-    line["lengths"] = add(
-        "lengths.npy", io::encode_npy(slice_of(rendered.lengths, rendered, view), {targets, height, width}));
-  if (job.wanted.shares)
-    line["shares"] = add("shares.npy",
-                         io::encode_npy(slice_of(rendered.shares, rendered, view), {targets, height, width}));
+    add_planes("scatter_parts", rendered.scatter_parts, kScatterPartPlanes);
+  if (job.wanted.lengths) add_planes("lengths", rendered.lengths, targets);
+  if (job.wanted.shares) add_planes("shares", rendered.shares, targets);
   const std::span<const float> pixels = slice_of(rendered.landmarks, rendered, view);
   for (std::size_t n = 0; n < job.landmarks.size(); ++n) {
     append(line["landmarks"], job.landmarks[n].name,
@@ -137,7 +137,7 @@ Record make_record(const Description& job, Device device, const Sample& sample, 
 std::string tar_members(const Record& record) {
   std::string tar;
   for (const Record::File& file : record.files) append_to_tar(tar, file.name, file.bytes);
-  append_to_tar(tar, padded(record.id, 9) + ".json", record.line);
+  append_to_tar(tar, padded(record.id, kSampleDigits) + ".json", record.line);
   return tar;
 }
 

@@ -21,14 +21,14 @@ void append_to_tar(std::string& tar, std::string_view name, std::string_view byt
     for (; digits > 0; value /= 8) header[offset + --digits] = static_cast<char>('0' + value % 8);
   };
   put(0, name);
-  put_octal(100, 7, 0644);
-  put_octal(108, 7, 0);
-  put_octal(116, 7, 0);
+  put_octal(100, 7, 0644);  // mode
+  put_octal(108, 7, 0);     // owner
+  put_octal(116, 7, 0);     // group
   put_octal(kSizeOffset, kSizeDigits, bytes.size());
-  put_octal(136, 11, 0);
-  put(148, "        0");
+  put_octal(136, 11, 0);  // time
+  put(148, "        0");  // the checksum counts itself as blanks; then the type of a plain file
   put(257, "ustar");
-  put(263, "00");
+  put(263, "00");  // version
   put_octal(148, 6, std::accumulate(header.begin(), header.end(), std::size_t{0}));
   header[154] = '\0';
   tar.append(header).append(bytes).append((kBlock - bytes.size() % kBlock) % kBlock, '\0');
