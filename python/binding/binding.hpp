@@ -118,6 +118,11 @@ inline std::array<std::size_t, 3> array_shape(const Grid& grid) {
 template <typename T>
 struct ArrayLike {
   nb::ndarray<const T, nb::c_contig, nb::device::cpu> array;
+
+  /// An axis's length. One that no int could hold stays too large, so that the library refuses it.
+  int side(std::size_t axis) const {
+    return static_cast<int>(std::min<std::size_t>(array.shape(axis), 1 << 30));
+  }
 };
 
 inline Image image_of(const ArrayLike<float>& pixels) {
@@ -129,10 +134,7 @@ inline Image image_of(const ArrayLike<float>& pixels) {
     for (std::size_t a = 0; a < axes; ++a) shape += message(a > 0 ? ", " : "", array.shape(a));
     throw InvalidArgument(message("image must be [row, column], but its shape is [", shape, "]"));
   }
-  const auto side = [&](std::size_t a) {
-    return static_cast<int>(std::min<std::size_t>(array.shape(a), 1 << 30));
-  };
-  return {side(axes - 1), side(axes - 2), {array.data(), array.data() + array.size()}};
+  return {pixels.side(axes - 1), pixels.side(axes - 2), {array.data(), array.data() + array.size()}};
 }
 
 template <typename Class>
@@ -147,7 +149,7 @@ void compare_as_value(Class& bound) {
   bound.attr("__hash__") = nb::none();
 }
 
-/// `notes`, for a class with dynamic attributes, among which a reader leaves them.
+/// Adds the property `notes`. The class needs dynamic attributes, since the readers store them as `_notes`.
 template <typename Class>
 void show_notes(Class& bound) {
   bound.def_prop_ro(

@@ -1,6 +1,6 @@
 #include "drrkit/geometry/carm.hpp"
 #include "drrkit/geometry/ray_bundle.hpp"
-#include "python/binding/records.hpp"
+#include "python/binding/reprs.hpp"
 
 namespace drrkit::python {
 namespace {

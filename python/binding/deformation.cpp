@@ -22,11 +22,7 @@ NumpyArray<const float> values_of(const DisplacementField& field) {
 }
 
 void bind_field(nb::module_& module) {
-  nb::class_<DisplacementField> field(module, "DisplacementField",
-                                      "A field u as ITK has one: the deformed patient has at x what the CT "
-                                      "has at x + u(x). It is linear between its "
-                                      "nodes, and zero from half a step beyond them.",
-                                      nb::dynamic_attr(), kFieldDoc);
+  nb::class_<DisplacementField> field(module, "DisplacementField", nb::dynamic_attr(), kFieldDoc);
   field
       .def(
           "__init__",
@@ -34,11 +30,9 @@ void bind_field(nb::module_& module) {
              const Eigen::Matrix4d& world_from_field) {
             const auto& array = displacement.array;
             require_that(array.ndim() == 4 && array.shape(0) == 3, "the displacement must be [3, k, j, i]");
-            const auto side = [&](int axis) {
-              return static_cast<int>(std::min<std::size_t>(array.shape(axis), 1 << 30));
-            };
-            new (self) DisplacementField(Grid({side(3), side(2), side(1)}, world_from_field),
-                                         {array.data(), array.data() + array.size()});
+            new (self) DisplacementField(
+                Grid({displacement.side(3), displacement.side(2), displacement.side(1)}, world_from_field),
+                {array.data(), array.data() + array.size()});
           },
           "displacement"_a, "world_from_field"_a)
       .def_prop_ro("displacement", values_of, nb::rv_policy::reference,

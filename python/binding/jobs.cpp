@@ -26,8 +26,6 @@ Example:
     >>> len(job), drrkit.render_samples(job, [3, 97], device="cpu").images.shape
     (100, (2, 1, 32, 32)))doc";
 
-using Texts = std::vector<std::string>;
-
 /// For each sample: its number and its volume; and its pose, K, sdd, kVp, photons and tools' poses.
 std::pair<NumpyArray<std::int64_t>, NumpyArray<float>> tables_of(const Draw& draw) {
   std::vector<std::int64_t> numbers;
@@ -73,10 +71,10 @@ BatchSummary run_dry(const Job& job, const std::filesystem::path& folder,
   return dry_run(job, folder, contact_sheet.value_or(""), options_of(shard, devices, 0, progress, warn));
 }
 
-using Description = nb::typed<nb::mapping, nb::str, nb::any>;
+using JobKeys = nb::typed<nb::mapping, nb::str, nb::any>;
 
-/// drrkit/_jobs.py takes the objects out of it.
-void make_job(nb::pointer_and_handle<Job> self, const Description& description,
+/// From a dict, which drrkit/_jobs.py divides into JSON and the objects that JSON cannot hold.
+void make_job(nb::pointer_and_handle<Job> self, const JobKeys& description,
               const std::filesystem::path& folder) {
   const nb::module_ helper = nb::module_::import_("drrkit._jobs");
   const nb::tuple parts = nb::cast<nb::tuple>(helper.attr("flattened")(description));
@@ -114,8 +112,7 @@ void bind_runs(nb::module_& module) {
 }
 
 void bind_job(nb::module_& module) {
-  nb::class_<Job> job(module, "Job", "The description of a data set. Its length is the number of samples.",
-                      nb::dynamic_attr(), kJobDoc);
+  nb::class_<Job> job(module, "Job", nb::dynamic_attr(), kJobDoc);
   job.def(nb::init<std::string_view, const std::filesystem::path&>(), "text"_a, "folder"_a = ".")
       .def("__init__", make_job, "text"_a, "folder"_a = ".")
       .def("__len__", &Job::size)
@@ -226,7 +223,7 @@ void bind_jobs(nb::module_& module) {
           WithoutGil())
       .def_prop_ro("nbytes", &Sampler::bytes)
       .def("take_warnings", [](Sampler& sampler) {
-        Texts texts;
+        std::vector<std::string> texts;
         for (const Note& note : sampler.take_notes()) texts.push_back(note.text);
         return texts;
       });

@@ -70,8 +70,7 @@ void bind_structure(nb::module_& module) {
 
 void bind_labels(nb::module_& module) {
   bind_structure(module);
-  nb::class_<Labels> labels(module, "Labels", "Structures on a grid. They may overlap, and may be empty.",
-                            nb::dynamic_attr(), kLabelsDoc);
+  nb::class_<Labels> labels(module, "Labels", nb::dynamic_attr(), kLabelsDoc);
   labels.def(nb::init<const Grid&, std::vector<Structure>>(), "grid"_a, "structures"_a)
       .def_static(
           "from_map",

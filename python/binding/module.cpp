@@ -1,4 +1,4 @@
-#include "python/binding/records.hpp"
+#include "python/binding/reprs.hpp"
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace drrkit;

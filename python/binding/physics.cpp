@@ -1,7 +1,7 @@
 // Physics, Detector and Display, whose keywords and help come from the declared settings.
 #include "drrkit/renderer/physics.hpp"
 
-#include "python/binding/records.hpp"
+#include "python/binding/reprs.hpp"
 #include "renderer/physics/settings.hpp"
 #include "support/setting_help.hpp"
 

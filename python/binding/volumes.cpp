@@ -57,10 +57,7 @@ Volume make_volume(const ArrayLike<float>& voxels, const Eigen::Matrix4d& world_
   const auto& array = voxels.array;
   if (array.ndim() != 3)
     throw InvalidArgument(message("voxels must be [k, j, i], but has ", array.ndim(), " axes"));
-  const auto side = [&](int axis) {
-    return static_cast<int>(std::min<std::size_t>(array.shape(axis), 1 << 30));
-  };
-  const Grid grid({side(2), side(1), side(0)}, world_from_index);
+  const Grid grid({voxels.side(2), voxels.side(1), voxels.side(0)}, world_from_index);
   Volume volume(grid, {array.data(), array.data() + array.size()}, parse_unit(unit.value_or("hu")));
   // A label map is a Volume too, and a uniform block is a test object.
   const auto problem = unit || volume.min() == volume.max() ? std::nullopt : check_hounsfield(volume);
@@ -101,7 +98,7 @@ void bind_volumes(nb::module_& module) {
   pickle_as_call(grid, [](const Grid& g) { return nb::make_tuple(g.size(), g.world_from_index()); });
 
   nb::class_<Volume> volume(module, "Volume",
-                            "Values on a grid. It keeps a copy of its own, which never changes.",
+
                             nb::dynamic_attr(), kVolumeDoc);
   volume
       .def(

@@ -1,4 +1,4 @@
-#include "python/binding/records.hpp"
+#include "python/binding/reprs.hpp"
 
 namespace drrkit::python {
 

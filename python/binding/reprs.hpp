@@ -1,4 +1,4 @@
-// What classes share whose attributes say all about them.
+// `__repr__` and `replace`, made from the names of a class's attributes.
 #pragma once
 
 #include <string>
