@@ -3,12 +3,16 @@
 tool's names."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _core
 from ._core import Camera, Grid, Volume
 from ._files import PathLike, grid_of, numbers, report
+
+
+def camera_list(cameras: Camera | Sequence[Camera]) -> list[Camera]:
+    return [cameras] if isinstance(cameras, Camera) else list(cameras)
 
 
 def import_camera(

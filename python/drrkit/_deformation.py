@@ -62,7 +62,7 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
         self._joints: list[Any] = [None] * len(self._bones) if joints is None else list(joints)
         if len(self._joints) != len(self._bones):
             raise InvalidArgument(f"there are {len(self._joints)} joints for {len(self._bones)} bones")
-        self._rest = lungs, spacing, margin
+        self._lungs_spacing_margin = lungs, spacing, margin
 
     @property
     def grid(self) -> Grid:
@@ -123,11 +123,11 @@ class DeformationModel(Snapshot[_core.PreparedDeformation]):
         return type(self), (*self._sources(), self._device)
 
     def _sources(self) -> tuple[Any, ...]:
-        return self._body, self._bones, self._joints, *self._rest
+        return self._body, self._bones, self._joints, *self._lungs_spacing_margin
 
     def _on(self, device: str) -> Any:
         return type(self)(*self._sources(), device)  # type: ignore[call-arg]
 
     def _prepare(self, stream: int) -> _core.PreparedDeformation:
         bones = list(zip(self._bones, self._joints, strict=True))
-        return _core.PreparedDeformation(self._body, bones, *self._rest, self._device, stream)
+        return _core.PreparedDeformation(self._body, bones, *self._lungs_spacing_margin, self._device, stream)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._cameras import camera_list
 from ._core import Body, Camera, DisplacementField, InvalidArgument, Mesh, Pose, Registration, Tool, Volume
 from ._files import PathLike, Xray
 from ._snapshot import warn_of_clipping
@@ -23,7 +24,7 @@ _DEFAULTS = _core.RegistrationOptions()
 
 
 def for_each_camera(name: str, images: Any, cameras: Cameras) -> list[Any]:
-    count = 1 if isinstance(cameras, Camera) else len(cameras)
+    count = len(camera_list(cameras))
     listed = [images] * count if images is None or isinstance(cameras, Camera) else list(images)
     if any(isinstance(each, str | os.PathLike) for each in (images, *listed)):
         raise InvalidArgument(f"the {name} must be images, and not file names; read them with read_xray")
@@ -32,13 +33,9 @@ def for_each_camera(name: str, images: Any, cameras: Cameras) -> list[Any]:
     return [each.image if isinstance(each, Xray) else each for each in listed]
 
 
-def as_list(cameras: Cameras) -> list[Camera]:
-    return [cameras] if isinstance(cameras, Camera) else list(cameras)
-
-
 def views_of(xrays: Images, cameras: Cameras, masks: Images | None = None) -> list[tuple[Any, Camera, Any]]:
     images, kept = for_each_camera("X-rays", xrays, cameras), for_each_camera("masks", masks, cameras)
-    return list(zip(images, as_list(cameras), kept, strict=True))
+    return list(zip(images, camera_list(cameras), kept, strict=True))
 
 
 def as_solid(body: Solid) -> Volume | Tool:
@@ -162,7 +159,7 @@ class Registrar:
         fitted = [body.motion for body in result.bodies]
         for motions in [fitted] if previous or anywhere else [first, fitted]:
             own = [motions[n] for n in self._volumes] if motions else []
-            if warn_of_clipping(as_list(cameras), list(self._volumes.values()), [own] * len(views)):
+            if warn_of_clipping(camera_list(cameras), list(self._volumes.values()), [own] * len(views)):
                 break
         return result
 

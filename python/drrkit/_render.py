@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import check_array, empty_like_views, lend, library_of
+from ._cameras import camera_list
 from ._core import Body, Camera, Physics, Preset, Volume
 from ._simulator import Fields, Simulator, fields_by_view
 from ._snapshot import Memory, Snapshot, warn_of_clipping, warn_of_misses
@@ -74,7 +75,7 @@ class Projector(Snapshot[_core.Prepared]):
         Returns:
             float32 [H, W] for one camera, and [B, H, W] for a list.
         """
-        cameras = [camera] if isinstance(camera, Camera) else list(camera)
+        cameras = camera_list(camera)
         warn_of_misses(cameras, [self._volume.grid])
         warn_of_clipping(cameras, [self._volume])
         prepared = self._prepared()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._cameras import camera_list
 from ._core import Body, Camera, InvalidArgument, Volume
 from ._figures import Destination, finish, pyplot
 
@@ -66,7 +67,7 @@ def show_geometry(
     """
     given = [volumes] if isinstance(volumes, Volume | Body) else list(volumes)
     solids = [each.volume if isinstance(each, Body) else each for each in given]
-    views = [cameras] if isinstance(cameras, Camera) else list(cameras)
+    views = camera_list(cameras)
     if not all(isinstance(each, Volume) for each in solids) or not all(isinstance(v, Camera) for v in views):
         raise TypeError("show_geometry takes a Volume or a Body, and then a Camera; or a list of each")
     if not solids:

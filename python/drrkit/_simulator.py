@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._cameras import camera_list
 from ._core import Body, Camera, DisplacementField, InvalidArgument, Material, Physics, Pose, Scene, Volume
 from ._snapshot import Memory, Snapshot, warn_of_clipping, warn_of_misses
 
 ArrayT = TypeVar("ArrayT")
 Fields = DisplacementField | Sequence[DisplacementField | None] | None
+
+_SETTINGS_WITH_SEVERAL_NUMBERS = "collimation", "window", "densities", "bands", "shading", "shutter"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,7 +142,7 @@ def settings_by_view(settings: Mapping[str, ArrayLike], count: int) -> list[dict
     views: list[dict[str, list[float]]] = [{} for _ in range(count)]
     for name, value in settings.items():
         numbers = np.asarray(value, float)
-        if name not in ("collimation", "window", "densities", "bands", "shading", "shutter"):
+        if name not in _SETTINGS_WITH_SEVERAL_NUMBERS:
             numbers = numbers[..., None]
         if numbers.ndim == 0 or numbers.shape[:-1] not in ((), (count,)):
             raise InvalidArgument(f"{name} must be given once, or for each of the {count} cameras")
@@ -254,7 +257,7 @@ class Simulator(Snapshot[_core.PreparedScene]):
         Returns:
             NumPy arrays, with images [B, 1, H, W] also for one camera.
         """
-        cameras = [camera] if isinstance(camera, Camera) else list(camera)
+        cameras = camera_list(camera)
         count = len(cameras)
         moves: list[Any] = [] if motions is None else list(motions)
         if not moves and not self._scene.tools:

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from .._cameras import camera_list
 from .._core import Camera, CArm
 from ._pose import Triple, _checked, _cross, _pose, _triple, _turn, invert
 from ._tensors import tensor_of
@@ -23,7 +24,7 @@ def camera_tensors(
         `world_from_camera` [B, 4, 4], to the world (LPS, mm), and `K` [B, 3, 3], in pixels. B is 1 for one
         camera.
     """
-    cameras = [camera] if isinstance(camera, Camera) else camera
+    cameras = camera_list(camera)
     poses = np.array([each.world_from_camera for each in cameras]).reshape(-1, 4, 4)
     K = np.array([each.K for each in cameras]).reshape(-1, 3, 3)
     return torch.tensor(poses, dtype=dtype, device=device), torch.tensor(K, dtype=dtype, device=device)
@@ -35,7 +36,7 @@ def _like(*values: object) -> Tensor:
     return tensor.new_empty(0, dtype=torch.promote_types(tensor.dtype, torch.float32))
 
 
-def _along(columns: Tensor, beam: Tensor, source: Tensor) -> Tensor:
+def _pose_along_beam(columns: Tensor, beam: Tensor, source: Tensor) -> Tensor:
     return _pose(torch.stack(torch.broadcast_tensors(columns, _cross(beam, columns), beam), -1), source, None)
 
 
@@ -72,7 +73,7 @@ def carm_tensors(
     columns = c.cos()[..., None] * level + c.sin()[..., None] * _cross(beam, level)
     centre = _triple("isocentre", arm.isocentre if isocentre is None else isocentre, like)
     source = centre - tensor_of(arm.sod if sod is None else sod, like)[..., None] * beam
-    return _along(columns, beam, source), like.new_tensor(arm.camera().K)
+    return _pose_along_beam(columns, beam, source), like.new_tensor(arm.camera().K)
 
 
 def look_at(source: Triple, target: Triple, up: Triple = (0, 0, 1)) -> Tensor:
@@ -89,7 +90,7 @@ def look_at(source: Triple, target: Triple, up: Triple = (0, 0, 1)) -> Tensor:
     like = _like(source, target, up)
     start = _triple("source", source, like)
     beam = _unit(_triple("target", target, like) - start)
-    return _along(_unit(_cross(beam, _triple("up", up, like))), beam, start)
+    return _pose_along_beam(_unit(_cross(beam, _triple("up", up, like))), beam, start)
 
 
 def _unit(vectors: Tensor) -> Tensor:

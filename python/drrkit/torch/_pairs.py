@@ -16,6 +16,9 @@ from ._module import refuse_rocm
 from ._redraw import render_runs
 from ._tensors import lend, scene_outputs, stream_of
 
+# Where each starts in a row of Draw.tables(), after the camera's pose.
+_K, _SDD, _KVP, _PHOTONS, _TOOLS = 16, 25, 26, 27, 28
+
 
 def _require_same(key: str, stored: object, own: object) -> None:
     if stored != own:
@@ -228,15 +231,17 @@ class TrainingPairs(IterableDataset[Pairs]):
         tensors, outputs = scene_outputs(values, self._specs[len(numbers)])
         workspace = values.new_empty(draw.workspace_bytes, dtype=torch.uint8)
         draw.render(outputs, lend(workspace), stream_of(values))
-        photons = tensors.pop("photons", values[:, 27])  # under exposure control, the device chooses them
+        photons = tensors.pop(
+            "photons", values[:, _PHOTONS]
+        )  # under exposure control, the device chooses them
         return Pairs(
             **tensors,
             ids=numbers[:, 0],
             volumes=numbers[:, 1],
-            world_from_camera=values[:, :16].unflatten(1, (4, 4)),
-            K=values[:, 16:25].unflatten(1, (3, 3)),
-            sdd=values[:, 25],
-            kvp=values[:, 26],
+            world_from_camera=values[:, :_K].unflatten(1, (4, 4)),
+            K=values[:, _K:_SDD].unflatten(1, (3, 3)),
+            sdd=values[:, _SDD],
+            kvp=values[:, _KVP],
             photons=photons,
-            world_from_tool=values[:, 28:].unflatten(1, ((values.shape[1] - 28) // 16, 4, 4)),
+            world_from_tool=values[:, _TOOLS:].unflatten(1, ((values.shape[1] - _TOOLS) // 16, 4, 4)),
         )

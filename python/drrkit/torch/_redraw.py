@@ -11,7 +11,7 @@ from .. import _core
 from .._batch import specs_of
 from .._simulator import Radiographs
 from ._autograd import apply
-from ._simulation import DIFFERENTIABLE_TARGETS, INPUTS, Simulation, new_key
+from ._simulation import INPUTS, Simulation, differentiable_first, new_key
 from ._tensors import lend, stream_of
 
 
@@ -53,19 +53,18 @@ def render_runs(job: _core.Job, draw: _core.Draw, poses: Tensor, K: Tensor) -> R
     results = []
     for run, own_poses, own_K in zip(runs, poses.split(counts), K.split(counts), strict=True):
         specs = specs_of(job, len(own_poses))
-        leading = ["images", *(name for name in specs if name in DIFFERENTIABLE_TARGETS)]
-        names = [*leading, *(name for name in specs if name not in leading)]
+        names, differentiable = differentiable_first(specs, target_gradients=True)
         settings = [shot.settings for shot in run.shots]
         scene: Any = _Scene(run.simulator)
         simulation = Simulation(
             new_key(scene),
             job.width,
             job.height,
-            1.0,
+            1.0,  # any sdd will do, since each view has its own among the inputs
             names,
             list(settings[0]),
             draw.seed,
-            differentiable=len(leading),
+            differentiable=differentiable,
             specs=[specs[name] for name in names],
             snapshot=scene,
         )

@@ -11,7 +11,7 @@ from torch.nn import functional
 from .._core import InvalidArgument
 
 
-def _prepared(a: Tensor, b: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+def _standardised(a: Tensor, b: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
     """The images with a mean of 0 and a variance of 1 within the mask, and the mask."""
     if (
         a.ndim != 4
@@ -76,7 +76,7 @@ def ncc_loss(a: Tensor, b: Tensor, mask: Tensor | None = None) -> Tensor:
     Returns:
         The loss [B], from 0 for a perfect match to 2. It and its gradient are finite for flat images.
     """
-    a, b, weights = _prepared(a, b, mask)
+    a, b, weights = _standardised(a, b, mask)
     return 1 - _mean(a * b, weights)
 
 
@@ -95,7 +95,7 @@ def local_ncc_loss(
     Returns:
         The loss [B]. It and its gradient are finite for flat images.
     """
-    return _patch_loss(*_prepared(a, b, mask), patch, robustness)
+    return _patch_loss(*_standardised(a, b, mask), patch, robustness)
 
 
 def gradient_ncc_loss(
@@ -113,7 +113,7 @@ def gradient_ncc_loss(
     Returns:
         The loss [B]. It and its gradient are finite for flat images.
     """
-    a, b, weights = _prepared(a, b, mask)
+    a, b, weights = _standardised(a, b, mask)
     inner = -functional.max_pool2d(-weights, 3, 1)
     return _patch_loss(_sobel(a), _sobel(b), inner.repeat(1, 2, 1, 1), patch, robustness)
 
@@ -131,7 +131,7 @@ def mutual_information_loss(a: Tensor, b: Tensor, mask: Tensor | None = None, bi
     """
     if bins < 2:
         raise InvalidArgument(f"bins must be 2 or more, but is {bins}")
-    a, b, weights = _prepared(a, b, mask)
+    a, b, weights = _standardised(a, b, mask)
     centres = torch.linspace(-3, 3, bins, dtype=a.dtype, device=a.device)
     in_a, in_b = (
         (-2 * ((x.flatten(1)[..., None] - centres) * (bins - 1) / 6).square()).softmax(-1) for x in (a, b)

@@ -3,7 +3,7 @@
 import itertools
 import operator
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,7 @@ INPUTS = (
     "sdd",
 )
 """The operator's. The settings follow them."""
-DIFFERENTIABLE_TARGETS = "lengths", "shares", "landmarks"
+_DIFFERENTIABLE_TARGETS = "lengths", "shares", "landmarks"
 _ITEM_RANKS = {"motions": 3, "world_from_camera": 2, "K": 2, "photons": 0, "paths": 3, "weights": 1}
 """Of the inputs that have a derivative for each view."""
 _POSES, _DISPLACEMENT = INPUTS.index("world_from_camera"), INPUTS.index("displacement")
@@ -45,6 +45,13 @@ def new_key(snapshot: _simulator.Simulator) -> int:
     key = next(_keys)
     _snapshots[key] = snapshot
     return key
+
+
+def differentiable_first(specs: Mapping[str, ArraySpec], target_gradients: bool) -> tuple[list[str], int]:
+    """The outputs' names in the operator's order, and how many of them have gradients."""
+    first, *targets = specs
+    leading = [first, *[name for name in targets if target_gradients and name in _DIFFERENTIABLE_TARGETS]]
+    return [*leading, *[name for name in targets if name not in leading]], len(leading)
 
 
 def _snapshot(key: int) -> _simulator.Simulator:

@@ -16,7 +16,7 @@ from ._autograd import apply
 from ._displacement import field_inputs
 from ._module import SnapshotModule, check_constant, check_tensors, given
 from ._operator import is_compiling
-from ._simulation import DIFFERENTIABLE_TARGETS, INPUTS, Simulation, material_count, new_key
+from ._simulation import INPUTS, Simulation, differentiable_first, material_count, new_key
 from ._tensors import view_count, widened
 
 _ITEM_RANKS = {
@@ -29,6 +29,7 @@ _ITEM_RANKS = {
     "displacement": 4,
     "world_from_field": 2,
 }
+"""Of the inputs whose leading axes broadcast to [N, B]."""
 
 
 class _TracedRadiographs(Radiographs[Tensor]):
@@ -281,9 +282,7 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
             specs = {"paths": ArraySpec((count, material_count(self._key), height, width))}
         else:
             specs = output_specs(count, width, height, layout, **wanted)
-        first, *targets = specs
-        leading = [first, *[name for name in targets if target_gradients and name in DIFFERENTIABLE_TARGETS]]
-        names = [*leading, *[name for name in targets if name not in leading]]
+        names, differentiable = differentiable_first(specs, target_gradients)
         simulation = Simulation(
             self._key,
             width,
@@ -293,7 +292,7 @@ class Simulator(SnapshotModule[_simulator.Simulator]):
             list(settings),
             seed,
             has_cameras,
-            len(leading),
+            differentiable,
             [specs[name] for name in names],
             None if is_compiling() else self._snapshot,
         )
