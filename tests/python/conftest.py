@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scenes
+import surface
 
 import drrkit
 import jobs
@@ -60,8 +62,18 @@ def phantom():
 
 
 @pytest.fixture(scope="session")
+def body(phantom):
+    return scenes.body_of(phantom)
+
+
+@pytest.fixture
+def registrar(phantom, device):
+    return drrkit.Registrar(phantom.ct, device)
+
+
+@pytest.fixture(scope="session")
 def program():
-    return Path(drrkit.__file__).parent / "bin/drrkit"
+    return surface.PROGRAM
 
 
 @pytest.fixture
@@ -99,6 +111,11 @@ def inputs(tmp_path):
     """The test's folder, with the files that the jobs in jobs.py name."""
     jobs.write_inputs(tmp_path, small_phantom())
     return tmp_path
+
+
+@pytest.fixture
+def in_inputs(inputs, monkeypatch):
+    monkeypatch.chdir(inputs)
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scenes import directions
 from torch.nn.functional import grid_sample
 
 import drrkit
@@ -51,10 +52,8 @@ def displacement_at(field, points):
 def dense_image(volume, field, camera, step=0.2, device="cpu"):
     as_tensor = lambda x: torch.tensor(np.asarray(x), dtype=torch.float64, device=device)  # noqa: E731
     mu = as_tensor(drrkit._core.attenuation(volume))[None]
-    row, column = np.indices((camera.height, camera.width))
     pose = camera.world_from_camera
-    rays = np.stack([column, row, np.ones_like(row)], -1) @ np.linalg.inv(camera.K).T @ pose[:3, :3].T
-    rays, source = as_tensor(rays / np.linalg.norm(rays, axis=-1, keepdims=True)), as_tensor(pose[:3, 3])
+    rays, source = as_tensor(directions(camera)), as_tensor(pose[:3, 3])
     middle = np.linalg.norm(np.subtract(volume.centre, pose[:3, 3]))
     reach = np.linalg.norm(np.multiply(volume.grid.size, volume.grid.spacing)) / 2 + 40
     distances = as_tensor(np.arange(middle - reach, middle + reach, step))

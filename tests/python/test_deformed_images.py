@@ -19,11 +19,6 @@ def camera_at(volume, primary, secondary, side=40, field=420.0):
     return drrkit.CArm(panel, 800, volume.centre).camera(primary, secondary)
 
 
-@pytest.fixture(scope="module")
-def body(phantom):
-    return Body(phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names))
-
-
 def test_the_chest_against_a_dense_integration(device, chest):
     """The last field ends within the patient, where it jumps to zero."""
     projector = drrkit.Projector(chest, device)

@@ -24,10 +24,7 @@ MASKED = jobs.SMALLEST | {
     "targets": {"structures": ["heart", {"lungs": "lung*"}], "boxes": True},
 }
 
-
-@pytest.fixture(autouse=True)
-def in_inputs(inputs, monkeypatch):
-    monkeypatch.chdir(inputs)
+pytestmark = pytest.mark.usefixtures("in_inputs")
 
 
 def write_in_shards(job, folder):
@@ -89,7 +86,7 @@ def test_a_data_set_grows_in_place(inputs, volumes):
         drrkit.run_batch(job, "out", device="cpu")
 
 
-def test_every_new_key_gives_the_bytes_on_disk_in_any_batch(inputs, device):
+def test_a_job_with_every_kind_of_key_gives_the_bytes_on_disk_in_any_batch(inputs, device):
     drrkit.run_batch(jobs.VARIED, "out", device=device)
     lines = jobs.manifest(inputs / "out")
     batches = list(TrainingPairs(jobs.VARIED, 20, device))

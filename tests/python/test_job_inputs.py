@@ -9,6 +9,7 @@ import zlib
 
 import numpy as np
 import pytest
+from scenes import obj_text
 
 import drrkit
 import drrkit.torch
@@ -16,9 +17,9 @@ import jobs
 
 
 def test_a_table_of_120000_matrices(tmp_path):
-    poses = np.tile(drrkit.CArm().camera(33, 12).world_from_camera[:3].ravel(), (120_000, 1))
-    row = ",".join(f"{value:.18e}" for value in poses[0]) + "\n"
-    (tmp_path / "poses.csv").write_text(row * len(poses))
+    pose = drrkit.CArm().camera(33, 12).world_from_camera[:3].ravel()
+    row = ",".join(f"{value:.18e}" for value in pose) + "\n"
+    (tmp_path / "poses.csv").write_text(row * 120_000)
     assert len(drrkit.Job("volumes: a.nii\nposes: poses.csv", tmp_path)) == 120_000
     os.truncate(tmp_path / "poses.csv", 257 << 20)
     with pytest.raises(drrkit.FileError, match=r"limit .* 256"):
@@ -140,10 +141,7 @@ def test_a_detector_all_round_a_real_ct_is_quiet_until_it_cuts_the_patient(share
 
 def test_a_mesh_in_metres_is_warned_of_until_its_unit_is_given(inputs):
     mesh = drrkit.make_sphere(0.06)
-    lines = [f"v {x} {y} {z}" for x, y, z in mesh.vertices] + [
-        f"f {a} {b} {c}" for a, b, c in mesh.triangles + 1
-    ]
-    (inputs / "ball.obj").write_text("\n".join(lines))
+    (inputs / "ball.obj").write_text(obj_text(mesh.vertices, mesh.triangles))
 
     def longest_chord(**keys):
         tool = {"mesh": "ball.obj", "shift": 0, **keys}

@@ -15,10 +15,7 @@ BASE = jobs.SMALLEST | {"volumes": [ENTRY], "camera": {"view": "ap", "primary": 
 FINE = {"width": 64, "pixel": 7}
 NOISY = {"kvp": 80, "photons": 1e5}
 
-
-@pytest.fixture(autouse=True)
-def in_inputs(inputs, monkeypatch):
-    monkeypatch.chdir(inputs)
+pytestmark = pytest.mark.usefixtures("in_inputs")
 
 
 @pytest.fixture

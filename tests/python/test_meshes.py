@@ -9,13 +9,14 @@ import zlib
 
 import numpy as np
 import pytest
+from scenes import BOX_QUADS, BOX_TRIANGLES
 
 import drrkit
 
 CORNERS = np.array([(x, y, z) for x in (10, 12) for y in (20, 23) for z in (30, 34)], float)
-QUADS = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+QUADS = np.array(BOX_QUADS)
 STRIPS = QUADS[:, [0, 1, 3, 2]]
-TRIANGLES = QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+TRIANGLES = np.array(BOX_TRIANGLES)
 RAS = CORNERS * (-1, -1, 1)
 
 pytestmark = pytest.mark.filterwarnings("error")

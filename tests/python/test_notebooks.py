@@ -46,8 +46,7 @@ def test_settings_print_as_the_call_that_makes_them():
         arm.replace(distance=3)
 
 
-def test_large_objects_print_briefly_and_without_being_prepared(phantom):
-    body = drrkit.Body(phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names))
+def test_large_objects_print_briefly_and_without_being_prepared(phantom, body):
     scene = drrkit.Scene([body], [drrkit.Tool("wire", drrkit.make_sphere(5), "steel")], ["heart"])
     simulator = drrkit.Simulator(scene, device="cpu", memory="1 kB")
     assert "targets=['heart']" in repr(simulator) and "memory=1000" in repr(simulator)

@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import scenes
 import torch
 
 import drrkit
@@ -28,8 +29,7 @@ def scan(request, tmp_path_factory):
 
 def compare(theirs, projector, camera):
     def error(view):
-        ours = projector.render(view)
-        return np.linalg.norm(np.reshape(theirs, ours.shape) - ours) / np.linalg.norm(ours)
+        return scenes.error(theirs, projector.render(view))
 
     print(f"error {error(camera):.2%}")
     assert error(camera) < 0.01

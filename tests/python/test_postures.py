@@ -19,11 +19,6 @@ from drrkit import Body, DeformationModel, Pose
 
 
 @pytest.fixture(scope="module")
-def body(phantom):
-    return Body(phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names))
-
-
-@pytest.fixture(scope="module")
 def pelvis(shared):
     stem = shared / "data/ct/abdomen_3mm"
     ct = drrkit.read_volume(f"{stem}.nii.gz")

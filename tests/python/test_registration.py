@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
+from scenes import body_of
 
 import drrkit
 from drrkit import Pose
@@ -30,10 +31,6 @@ def mtre(found, truth):
     return apart(found.pose.inverse(), truth.pose.inverse())
 
 
-def body_of(phantom):
-    return drrkit.Body(phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names))
-
-
 @pytest.fixture(scope="module")
 def fine():
     return drrkit.make_phantom(2.5)
@@ -48,11 +45,6 @@ def simulator(fine):
 @pytest.fixture(scope="module")
 def xrays(simulator):
     return simulator.render(TRUTH).images[:, 0]
-
-
-@pytest.fixture
-def registrar(phantom, device):
-    return drrkit.Registrar(phantom.ct, device)
 
 
 @pytest.mark.parametrize(("similarity", "mm"), [("gradient_ncc", 1), ("local_ncc", 1), ("ncc", 5)])
@@ -218,7 +210,7 @@ def test_the_program_starts_from_landmarks_and_takes_chosen_labels(run, files, p
     assert mtre(cameras[0], TRUTH[0]) < 2
 
 
-def test_the_program_starts_from_dicom_angles_and_follows_the_frames(run, files, simulator, phantom):
+def test_the_program_starts_from_dicom_angles_and_follows_the_frames(run, files, simulator):
     pydicom = pytest.importorskip("pydicom")
     truths = [ARM.camera(30 + 4 * n, 10) for n in range(3)]
     counts = np.exp(-simulator.render(truths).images[:, 0]) * 50000

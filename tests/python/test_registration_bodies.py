@@ -48,7 +48,7 @@ def test_metal_saturates_behind_scatter_and_not_without(implant, limb, prepared,
     assert ideal.matched and ideal.metal_depth == np.inf and degrees < 0.3 and across < 0.1 and depth < 2
 
 
-def test_metal_within_a_ct_saturates_too(implant, device):
+def test_metal_within_a_ct_saturates_too(device):
     def steel(x, y, z):
         bean = shapes.inside(np.sqrt(x**2 + (y - z * z / 40) ** 2 * 2 + z**2 / 2) - 14)
         return np.maximum(bean, shapes.inside(np.maximum(np.hypot(y - 4, z - x / 2) - 4, abs(x - 12) - 18)))

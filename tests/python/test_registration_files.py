@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import shapes
 from PIL import Image
+from scenes import obj_text
 from scipy.spatial.transform import Rotation
 from shapes import errors, off, xrays_of
 
@@ -105,10 +106,7 @@ def test_jointtrack_has_y_up_and_looks_along_minus_z(tmp_path):
 
 def test_the_program_fits_a_mesh_from_jointtracks_files(run, tmp_path):
     mesh, camera = shapes.implant(), drrkit.camera_from("jointtrack", CALIBRATION, size=(100, 90))
-    lines = [f"v {x} {y} {z}" for x, y, z in mesh.vertices / 10] + [
-        f"f {a} {b} {c}" for a, b, c in mesh.triangles + 1
-    ]
-    (tmp_path / "m.obj").write_text("\n".join(lines))
+    (tmp_path / "m.obj").write_text(obj_text(mesh.vertices / 10, mesh.triangles))
     (tmp_path / "c.txt").write_text(CALIBRATION)
     (tmp_path / "r.body0.jts").write_text(JTS + "8, -5, -905, 35, 4, -3\n")
     truth = Pose.from_translation((4, -2, -900)) @ Pose.from_axis_angle((0, 0, 1), 30)

@@ -25,11 +25,6 @@ def chest_xray(fine):
     return xrays_of([FRONT], [fine.ct])[0]
 
 
-@pytest.fixture
-def registrar(phantom, device):
-    return drrkit.Registrar(phantom.ct, device)
-
-
 @pytest.mark.parametrize("starts", [None, 1])
 def test_a_spine_that_repeats_names_the_next_level(device, starts):
     ct = shapes.volume(shapes.spine, (160, 56, 66), 2)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scenes import BOX_TRIANGLES
 
 import drrkit
 import drrkit.torch as dt
@@ -225,8 +226,7 @@ def test_it_follows_bodies_and_tools_where_they_move(device):
     assert scatter(halves, physics, device).scatter.mean() == pytest.approx(whole.mean(), rel=0.04)
 
     corners = np.array([(x, y, z) for x in (-75, 75) for y in (-30, 30) for z in (-75, 75)], float)
-    sides = (0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)
-    block = drrkit.Mesh(corners, [triangle for a, b, c, d in sides for triangle in ((a, b, c), (a, c, d))])
+    block = drrkit.Mesh(corners, BOX_TRIANGLES)
     as_tool = scatter(Scene([], [Tool("block", block, "Al")]), physics, device).scatter
     as_body = scatter(made_of("Al", (150, 60, 150)), physics, device).scatter
     assert as_tool.mean() == pytest.approx(as_body.mean(), rel=0.04)

@@ -7,29 +7,21 @@ import struct
 import numpy as np
 import pytest
 import scenes
+from scenes import BOX_QUADS, BOX_TRIANGLES, directions
 
 import drrkit
 from drrkit import Body, Physics, Pose, Scene, Spectrum, Tool
 
 TUBE = Physics(Spectrum.tube(80))
 CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
-QUADS = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
-TRIANGLES = [triangle for a, b, c, d in QUADS for triangle in ((a, b, c), (a, c, d))]
 
 
 def cube(half):
-    return drrkit.Mesh(CORNERS * half, TRIANGLES)
+    return drrkit.Mesh(CORNERS * half, BOX_TRIANGLES)
 
 
 def whole_view(primary=25.0):
     return drrkit.CArm(drrkit.Panel(90, 80, 5.0, 5.0, 1000.0), 700).camera(primary, 10)
-
-
-def directions(camera):
-    row, column = np.indices((camera.height, camera.width))
-    rays = np.stack([column, row, np.ones_like(row)], -1) @ np.linalg.inv(camera.K).T
-    rays = rays @ camera.world_from_camera[:3, :3].T
-    return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
 
 
 def lengths_of(mesh, camera, device, **options):
@@ -39,9 +31,7 @@ def lengths_of(mesh, camera, device, **options):
 
 @pytest.fixture(scope="module")
 def torso(phantom):
-    return Body(
-        phantom.ct, drrkit.Labels.from_map(phantom.labels, phantom.label_names), landmarks=phantom.landmarks
-    )
+    return scenes.body_of(phantom, landmarks=phantom.landmarks)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -191,7 +181,7 @@ def binary_stl(triangles, header=b"solid, but binary"):
 def text_stl():
     loops = (
         "".join("vertex {} {} {}\r\n".format(*corner) for corner in CORNERS[list(each)] + (5, 0, 0))
-        for each in TRIANGLES
+        for each in BOX_TRIANGLES
     )
     return (
         "solid c\r\n"
@@ -205,18 +195,22 @@ def obj():
     return (
         "\ufeff# cube\n"
         + vertices
-        + "".join(f"f {a + 1}/1/1 {b + 1}//2 {c + 1} {d - 8}\n" for a, b, c, d in QUADS)
+        + "".join(f"f {a + 1}/1/1 {b + 1}//2 {c + 1} {d - 8}\n" for a, b, c, d in BOX_QUADS)
     ).encode()
 
 
 @pytest.mark.parametrize(
     ("name", "content", "x"),
     [
-        ("a.stl", binary_stl(TRIANGLES), 5),
+        ("a.stl", binary_stl(BOX_TRIANGLES), 5),
         ("a.STL", text_stl(), 5),
         ("a.obj", obj(), 5),
-        ("turned.stl", binary_stl([each[::-1] if n % 3 else each for n, each in enumerate(TRIANGLES)]), 5),
-        ("slicer.stl", binary_stl(TRIANGLES, b"3D Slicer output. SPACE=RAS"), -5),
+        (
+            "turned.stl",
+            binary_stl([each[::-1] if n % 3 else each for n, each in enumerate(BOX_TRIANGLES)]),
+            5,
+        ),
+        ("slicer.stl", binary_stl(BOX_TRIANGLES, b"3D Slicer output. SPACE=RAS"), -5),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -233,7 +227,7 @@ def test_mesh_files(tmp_path, name, content, x):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda body: drrkit.Mesh(CORNERS, TRIANGLES[1:]), "not closed"),
+        (lambda body: drrkit.Mesh(CORNERS, BOX_TRIANGLES[1:]), "not closed"),
         (lambda body: drrkit.Simulator(Scene([body], targets=["haert"])).nbytes, "heart"),
         (lambda body: drrkit.Simulator(Scene([body.volume], targets=["heart"])).nbytes, "no labels"),
         (lambda body: drrkit.Simulator(Body(body.volume, body.labels, {"x": "Ti"})).nbytes, "'x'"),

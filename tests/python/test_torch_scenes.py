@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import scenes
 import torch
+from derivatives import ARM, SIZE
 
 import drrkit
 import drrkit.torch as dt
 from drrkit import Detector, Physics, Scene, Spectrum, Tool
 
 TUBES = [Spectrum.tube(70), Spectrum.tube(120)]
-SIZE = {"width": 7, "height": 6, "sdd": 300.0}
 GRID = drrkit.Grid.centred((9, 8, 7), (4, 5, 6))
 
 
@@ -21,8 +21,7 @@ def lumpy(seed):
 
 
 def inputs(device, objects):
-    arm = drrkit.CArm(drrkit.Panel(7, 6, 7.0, 8.0, 300.0), 200)
-    poses, K = dt.camera_tensors([arm.camera(21, -13), arm.camera(-65, 8)], device, torch.float64)
+    poses, K = dt.camera_tensors([ARM.camera(21, -13), ARM.camera(-65, 8)], device, torch.float64)
     twists = torch.randn(2, objects, 6, generator=torch.Generator().manual_seed(1), dtype=torch.float64)
     return poses, K, dt.se3_exp(twists * torch.tensor([2, 2, 2, 0.2, 0.2, 0.2])).to(device)
 
