@@ -29,15 +29,16 @@ struct Section {
 };
 
 template <typename Owner, typename Value>
-std::string help_of_key(const Setting<Owner, Value>& setting) {
+std::string help_of_key(const Setting<Owner, Value>& setting, bool has_default) {
   const SettingRules& rules = setting.rules;
   std::string text = help_of(setting);
   if constexpr (std::is_arithmetic_v<Value> && !std::is_same_v<Value, bool>) {
     static const Owner usual{};
-    text += message(" The default is ", usual.*setting.member, ".");
+    if (has_default) text += message(" The default is ", usual.*setting.member, ".");
   }
-  if constexpr (std::is_enum_v<Value>)
-    text += message(" The default is '", to_string(Owner{}.*setting.member), "'.");
+  if constexpr (std::is_enum_v<Value>) {
+    if (has_default) text += message(" The default is '", to_string(Owner{}.*setting.member), "'.");
+  }
   if (rules.drawn || rules.varies) text += " It may be drawn.";
   const std::string needs = conflict(
       rules, [](std::string_view) { return false; },
@@ -45,10 +46,12 @@ std::string help_of_key(const Setting<Owner, Value>& setting) {
   return needs.empty() ? text : message(text, " It", needs, ".");
 }
 
+/// A companion has only the settings that may vary by view, and takes their defaults from the first image.
 template <typename Settings>
-std::vector<Key> with_settings(std::vector<Key> keys, const Settings& settings, bool only_varying = false) {
+std::vector<Key> with_settings(std::vector<Key> keys, const Settings& settings, bool of_companion = false) {
   for_each_setting(settings, [&](const auto& setting) {
-    if (setting.rules.varies || !only_varying) keys.push_back({setting.name, help_of_key(setting)});
+    if (setting.rules.varies || !of_companion)
+      keys.push_back({setting.name, help_of_key(setting, !of_companion)});
   });
   return keys;
 }
@@ -86,7 +89,7 @@ inline const std::vector<Section>& schema() {
         {"patient", "Warps, stretch, breathing and joints."},
         {"companions", "Further images of each scene, by name."},
         {"sequence", "Makes each scene a series of frames."},
-        {"noise_seed", "A seed that gives the same scenes other noise."},
+        {"noise_seed", "A seed that gives the same scenes other noise. The default is `seed`."},
         {"grown_from",
          "For a data set that grew, the value from its warning. The job then draws the same samples in "
          "another folder."},
@@ -105,21 +108,23 @@ inline const std::vector<Section>& schema() {
       {"detector",
        "A setting with several numbers takes one number for all, or a range for each, as in `collimation: "
        "[[0, 0.1], 0, [0, 0.1], 0]`.",
-       with_settings({{"width", "The image's width in pixels. The default is 256."},
-                      {"height", "The image's height in pixels. The default is the width."},
-                      {"pixel", "A range of the pixel's side, in mm. The default is 1.2."},
-                      {"pixel_width", "A range of the pixel's width, in mm, in place of `pixel`."},
-                      {"pixel_height", "A range of the pixel's height, in mm, in place of `pixel`."},
-                      {"sdd", "A range of the mm from the source to the detector. The default is 1020."},
-                      {"cx", "A range of the principal point's column. The default is the image's centre."},
-                      {"cy", "A range of the principal point's row. The default is the image's centre."}},
-                     kDetectorSettings)},
+       with_settings(
+           {{"width",
+             "The image's width in pixels. The default is the height if that is given, and else 256."},
+            {"height", "The image's height in pixels. The default is the width."},
+            {"pixel", "A range of the pixel's side, in mm. The default is 1.2."},
+            {"pixel_width", "A range of the pixel's width, in mm, in place of `pixel`."},
+            {"pixel_height", "A range of the pixel's height, in mm, in place of `pixel`."},
+            {"sdd", "A range of the mm from the source to the detector. The default is 1020."},
+            {"cx", "A range of the principal point's column. The default is the image's centre."},
+            {"cy", "A range of the principal point's row. The default is the image's centre."}},
+           kDetectorSettings)},
       {"camera",
        "Without angles, views stray from AP by ±30 degrees in `primary` and ±15 in `secondary`. If only one "
        "angle is given, the other is 0.",
        {{"view",
-         "`ap`, `pa` or `lateral`, from which the angles count. If angles are given, the default is `pa`, "
-         "which is DICOM's zero."},
+         "`ap`, `pa` or `lateral`, from which the angles count. With angles, an orbit, a table or a preset, "
+         "the default is `pa`, which is DICOM's zero."},
         {"primary", "A range of the C-arm's primary angle, in degrees."},
         {"secondary", "A range of its secondary angle, in degrees."},
         {"roll", "A range of turns about the beam, in degrees. The default is 0."},
@@ -140,12 +145,14 @@ inline const std::vector<Section>& schema() {
        {{"primary", "The first and the last primary angle, in degrees."},
         {"secondary", "The first and the last secondary angle, in degrees."}}},
       {"physics",
-       "By default the beam has 70 keV, with no noise and no scatter. `kvp` is drawn in steps of up to 1 kV, "
+       "By default the beam has 70 keV, with no noise and no scatter. `kvp` and `energy` are drawn in steps "
+       "of up to 1, "
        "and `photons` and `exposure` evenly in the logarithm. Filters are a list, as in `[\"Al:3\", {Cu: [0, "
        "0.3]}]`.",
        with_settings({}, std::tuple_cat(kBeamSettings, kPhysicsSettings))},
       {"display",
-       "A setting with several numbers takes a range for each, as in `window: [[0, 0.2], [0.8, 1]]`.",
+       "A setting with several numbers takes a range for each, as in `window: [[0, 0.2], [0.8, 1]]`. `gamma` "
+       "and `bands` are drawn evenly in the logarithm, unless the range starts at 0.",
        with_settings({}, kDisplaySettings)},
       {"tools",
        "A tool's origin is its tip.",
@@ -154,16 +161,21 @@ inline const std::vector<Section>& schema() {
         {"mesh_unit", "The file's unit: `um`, `mm`, `cm`, `m` or `inch`. The default is `mm`."},
         {"material",
          "One material, or a list to draw from. The default is steel, but a polymer with barium for a "
-         "catheter, and soft tissue for a nodule."},
-        {"length", "A range of a built-in mesh's length, in mm."},
-        {"diameter", "A range of a built-in mesh's diameter, in mm."},
+         "catheter, and for a nodule `water@0.85`, which is what soft tissue adds to lung."},
+        {"length",
+         "A range of a built-in mesh's length, in mm. The default is 150 for a wire, 50 for a screw, and 400 "
+         "for a guide wire or a catheter."},
+        {"diameter",
+         "A range of a built-in mesh's diameter, in mm. The default is 2 for a wire, 6.5 for a screw, 0.9 "
+         "for a guide wire, 2.3 for a catheter, and 12 for a nodule."},
         {"displaces",
          "Whether it takes the place of tissue, or the probability of that. By default it adds to the "
          "tissue."},
         {"fixed", "Whether it stays where its file has it."},
         {"probability", "The probability that a sample has it. The default is 1."},
         {"aim",
-         "Where its origin goes, as for the camera. By default that is within 30 mm of the isocentre."},
+         "Where its origin goes, as for the camera. By default that is within 30 mm of the isocentre along "
+         "each axis."},
         {"shift", "The origin's mm from the aim, as for the camera."},
         {"primary",
          "A range of degrees. Its z axis points where a C-arm at these angles has its detector. The default "
@@ -202,14 +214,17 @@ inline const std::vector<Section>& schema() {
       {"order",
        "CTs come in groups, and take turns within a group.",
        {{"mix", "The number of CTs in a group. The default is 4."},
-        {"run", "The samples that a CT gives in a row. The default is 16."}}},
+        {"run", "The scenes that a CT gives in a row. The default is 16."}}},
       {"output",
        "`TrainingPairs` ignores these keys.",
        {{"format", "`files`, `webdataset`, `coco` or `nnunet`. The default is `files`."},
-        {"images", "float32 `tiff` or `npy`, or 16-bit `png`. The default is `tiff`."},
+        {"images",
+         "float32 `tiff` or `npy`, or 16-bit `png`. The default is `tiff`. `coco` and `nnunet` take only "
+         "`png`, which for `coco` has 8 bits."},
         {"png_range",
-         "The values of grey 0 and 65535; others are clipped. The default is `[-1, 15]` for line integrals "
-         "and `[0, 1]` with a display. Otherwise it reaches twice the open beam, or 32 times the exposure."},
+         "The values of black and white; others are clipped. The default is `[-1, 15]` for line integrals, "
+         "or `[0, 8]` in `coco`, and `[0, 1]` with a display. Otherwise it reaches twice the open beam, or "
+         "32 times the exposure."},
         {"samples_per_tar", "The size of a WebDataset's parts. The default is 1000."}}},
       {"aim or shift",
        "A place or a step in the CT's world, in LPS mm.",
@@ -217,7 +232,7 @@ inline const std::vector<Section>& schema() {
         {"y", "A range, towards the back."},
         {"z", "A range, towards the head."}}},
       {"patient",
-       "Each sample gets a displacement field of its own.",
+       "Each scene gets a displacement field of its own.",
        {{"warp", "A range of a random warp's rms size, in mm. The default is 0."},
         {"warp_scale", "A range of the width of its bulges, in mm. The default is 100."},
         {"stretch", "One range of factors, drawn for each axis apart, or `{x:, y:, z:}`. The default is 1."},
@@ -230,7 +245,9 @@ inline const std::vector<Section>& schema() {
       {"patient.bones",
        "Each entry is one rigid bone.",
        {{"structures", "The structures that make it."},
-        {"joint", "The point that it turns about: a landmark, a structure or `{x:, y:, z:}`."},
+        {"joint",
+         "The point that it turns about: a landmark, a structure or `{x:, y:, z:}`. The default is its "
+         "centre."},
         {"rotation", "Degrees about each axis, as one range or as `{x:, y:, z:}`."},
         {"translation", "The mm along each axis, in the same form."}}},
       {"sequence",
@@ -242,7 +259,9 @@ inline const std::vector<Section>& schema() {
         {"shift", "A range of the isocentre's step, in mm."},
         {"advance", "The mm by which the tools advance in each frame."},
         {"breath", "The frames that one breath takes. Its depth is `patient.breathing`."}}},
-      {"a companion", "Each name under `companions` says how that image differs from the scene's first.",
+      {"a companion",
+       "Each name under `companions` says how that image differs from the scene's first. A key that is left "
+       "out has that image's value.",
        with_settings(
            {{"primary", "Degrees that are added to the scene's primary angle, as for a biplane pair."},
             {"secondary", "Degrees that are added to its secondary angle."},
@@ -258,7 +277,7 @@ inline const std::vector<Section>& schema() {
        "A pixel is in the mask only if its ray keeps to these.",
        {{"least_mm", "The least mm of the target along the ray."},
         {"not_behind", "Structures that hide the target."},
-        {"most_mm", "The most mm of those along the ray."}}},
+        {"most_mm", "The most mm of those along the ray. The default is 0."}}},
       {"a normal distribution",
        "It may stand for a range. It is cut off at three deviations, and at the key's own limits.",
        {{"mean", "Its mean."},
