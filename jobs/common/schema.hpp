@@ -146,9 +146,8 @@ inline const std::vector<Section>& schema() {
         {"secondary", "The first and the last secondary angle, in degrees."}}},
       {"physics",
        "By default the beam has 70 keV, with no noise and no scatter. `kvp` and `energy` are drawn in steps "
-       "of up to 1, "
-       "and `photons` and `exposure` evenly in the logarithm. Filters are a list, as in `[\"Al:3\", {Cu: [0, "
-       "0.3]}]`.",
+       "of up to 1, and `photons` and `exposure` evenly in the logarithm. Filters are a list, as in "
+       "`[\"Al:3\", {Cu: [0, 0.3]}]`.",
        with_settings({}, std::tuple_cat(kBeamSettings, kPhysicsSettings))},
       {"display",
        "A setting with several numbers takes a range for each, as in `window: [[0, 0.2], [0.8, 1]]`. `gamma` "

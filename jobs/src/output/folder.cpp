@@ -23,7 +23,7 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// Whether drrkit names its manifests so. A user's own file, such as manifest_train.jsonl, is none.
+/// True for the names that drrkit gives, and not for a user's own file such as manifest_train.jsonl.
 bool is_manifest(std::string name) {
   if (name == "manifest.jsonl") return true;
   std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });

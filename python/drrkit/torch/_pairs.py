@@ -231,9 +231,8 @@ class TrainingPairs(IterableDataset[Pairs]):
         tensors, outputs = scene_outputs(values, self._specs[len(numbers)])
         workspace = values.new_empty(draw.workspace_bytes, dtype=torch.uint8)
         draw.render(outputs, lend(workspace), stream_of(values))
-        photons = tensors.pop(
-            "photons", values[:, _PHOTONS]
-        )  # under exposure control, the device chooses them
+        # Under exposure control, the device chooses them.
+        photons = tensors.pop("photons", values[:, _PHOTONS])
         return Pairs(
             **tensors,
             ids=numbers[:, 0],
