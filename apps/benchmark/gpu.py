@@ -3,6 +3,7 @@
 import statistics
 import timeit
 from collections.abc import Callable, Iterator, Sequence
+from statistics import median
 
 import numpy as np
 import torch
@@ -72,19 +73,38 @@ def compare(
                 yield Row(label, time, error, str(peer), timer(peer, poses), peer_error, target=wanted)
 
 
+class Doubling(torch.autograd.Function):
+    """What any node costs that is written in Python."""
+
+    @staticmethod
+    def forward(ctx: object, x: Tensor) -> Tensor:
+        return 2 * x
+
+    @staticmethod
+    def backward(ctx: object, *by_outputs: Tensor) -> Tensor:
+        return 2 * by_outputs[0]
+
+
 def one_view(ct: drrkit.Volume) -> Iterator[Row]:
     """The host bounds these, and much of its time goes to waking autograd's thread for the GPU."""
     view = cameras(ct, 1, 200)
+    render, poses = renderer(ct, view)
 
-    def floor(name: str) -> Row:
-        time = backward_time(lambda p: 2 * p, camera_tensors(view, "cuda")[0])
-        return Row(name, time, note="(what torch itself costs)")
+    def beyond_torch(name: str) -> Row:
+        """They take turns, since that waking varies by more than they differ."""
+        calls = render, Doubling.apply, lambda p: 2 * p
+        turns = [[backward_time(call, poses) for call in calls] for _ in range(7)]
+        ours, python = ([turn[n] - turn[-1] for turn in turns] for n in (0, 1))
+        note = (
+            f"(from {min(ours):.0f} to {max(ours):.0f}; 2 * x as a Python Function is {median(python):.0f})"
+        )
+        return Row(name, median(ours), note=note)
 
     yield from compare("one 200x200 view", ct, view, (6, 10), peers=ALL_PEERS)
-    yield floor("2 * x, backward")
+    yield beyond_torch("its backward, beyond that of 2 * x")
     with torch.autograd.set_multithreading_enabled(False):
         _, backward = compare("one view, on one thread", ct, view, (None, None), peers=(Nanodrr,))
-        rows = backward, floor("2 * x, on one thread, backward")
+        rows = backward, beyond_torch("that, beyond 2 * x on one thread")
     yield from rows
 
 

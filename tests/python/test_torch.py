@@ -66,6 +66,28 @@ def test_gradcheck_of_every_input(device):
     assert torch.autograd.gradcheck(exact, (poses, K, placement))
 
 
+def test_a_projectors_short_path_and_its_general_one_agree(device):
+    mu, placement, poses, K = small_inputs(device)
+    projector = Projector(
+        drrkit.Volume(mu.detach().cpu(), placement.detach().cpu(), "attenuation"), **SMALL
+    ).to(device)
+    weights = torch.rand(2, 1, 5, 6, dtype=poses.dtype, device=device)
+
+    def results(images, **options):
+        return images, *torch.autograd.grad(images, (poses, K), weights, **options)
+
+    general = results(projector(poses[None], K)[0])
+    torch.testing.assert_close(results(projector(poses, K)), general, rtol=0, atol=0)
+    with_graph = results(projector(poses, K), create_graph=True)
+    torch.testing.assert_close(with_graph, general, rtol=0, atol=0)
+    with pytest.raises(NotImplementedError, match="second derivatives"):
+        with_graph[1].sum().backward()
+    images = projector(moved := poses.clone(), K)
+    moved += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        images.sum().backward()
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-12), (torch.float32, 1e-5)])
 def test_the_adjoint_identity_holds_and_repeats_in_deterministic_mode(device, dtype, tolerance):
     x, *geometry = small_inputs(device, dtype)

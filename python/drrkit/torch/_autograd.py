@@ -15,7 +15,7 @@ from ._operator import Operator, Tensors, is_compiling
 _is_transformed = torch._C._are_functorch_transforms_active
 
 
-def _may_hide_derivatives() -> bool:
+def may_hide_derivatives() -> bool:
     """Under torch.func or forward mode, a derivative may be wanted that requires_grad does not show."""
     return bool(_is_transformed() or forward_ad._current_level >= 0)
 
@@ -41,7 +41,7 @@ def apply(operator: Operator, first: Tensor | None, *others: Tensor | None) -> S
     """The operator's outputs, in the graph."""
     outputs: Sequence[Tensor]
     is_eager = not is_compiling()
-    if is_eager and _may_hide_derivatives():
+    if is_eager and may_hide_derivatives():
         return _apply_transformable(operator, first, *others)
     if not is_eager and (forward_ad._current_level >= 0 or _is_mapped(first, *others)):
         return list(_apply_after_graph_break(operator, first, *others))
@@ -60,7 +60,7 @@ def apply(operator: Operator, first: Tensor | None, *others: Tensor | None) -> S
     return outputs
 
 
-def _saveable(tensor: Tensor | None) -> Tensor | None:
+def saveable(tensor: Tensor | None) -> Tensor | None:
     """Autograd cannot save what was made under inference_mode, but it can save a copy."""
     return tensor.clone() if tensor is not None and tensor.is_inference() else tensor
 
@@ -79,9 +79,9 @@ class _EagerNode(Function):
     def forward(ctx: Any, operator: Operator, records: bool, first: Tensor | None, *others: Any) -> Any:
         *outputs, record = operator.forward(records, first, *others)
         if operator.saves_first and records:
-            record = _saveable(first)
+            record = saveable(first)
         is_needed = first is not None and (first.requires_grad or not operator.is_linear)
-        _save(ctx, operator, first if is_needed else None, record, *map(_saveable, others))
+        _save(ctx, operator, first if is_needed else None, record, *map(saveable, others))
         if len(outputs) > 1:
             ctx.set_materialize_grads(False)
             ctx.mark_non_differentiable(*outputs[operator.differentiable :])
@@ -89,7 +89,7 @@ class _EagerNode(Function):
 
     @staticmethod
     def backward(ctx: Any, *by_outputs: Tensor | None) -> Any:
-        return _backward(ctx, by_outputs, torch.is_grad_enabled() or _may_hide_derivatives())
+        return input_gradients(ctx, by_outputs, torch.is_grad_enabled() or may_hide_derivatives())
 
 
 # Function.apply wraps this in Python for the sake of torch.func, whose calls go to another node.
@@ -111,14 +111,14 @@ class _Node(Function):
 
     @staticmethod
     def backward(ctx: Any, *by_outputs: Tensor | None) -> Any:
-        return _backward(ctx, by_outputs, needs_nodes=False)
+        return input_gradients(ctx, by_outputs, needs_nodes=False)
 
 
 class _TransformableNode(_Node):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         operator, records, first, *others = inputs
-        first, others = _saveable(first) if operator.saves_first else first, [*map(_saveable, others)]
+        first, others = saveable(first) if operator.saves_first else first, [*map(saveable, others)]
         _Node.setup_context(ctx, (operator, records, first, *others), output)
         ctx.save_for_forward(*ctx.to_save)
         ctx.set_materialize_grads(False)
@@ -126,7 +126,7 @@ class _TransformableNode(_Node):
 
     @staticmethod
     def backward(ctx: Any, *by_outputs: Tensor | None) -> Any:
-        return _backward(ctx, by_outputs, needs_nodes=True)
+        return input_gradients(ctx, by_outputs, needs_nodes=True)
 
     @staticmethod
     def jvp(ctx: Any, _: None, __: None, *tangents: Tensor | None) -> Any:
@@ -179,7 +179,7 @@ def _one_by_one(call: Callable[..., Tensors], count: int, axes: Sequence[int | N
     return outputs, tuple(None if each is None else 0 for each in outputs)
 
 
-def _backward(ctx: Any, by_outputs: Tensors, needs_nodes: bool) -> tuple[Tensor | None, ...]:
+def input_gradients(ctx: Any, by_outputs: Tensors, needs_nodes: bool) -> tuple[Tensor | None, ...]:
     operator, first, wanted = ctx.operator, ctx.first, ctx.needs_input_grad[2:]
     by_outputs = by_outputs[: operator.differentiable]
     if by_outputs[0] is None and all(each is None for each in by_outputs):

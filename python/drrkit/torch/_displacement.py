@@ -81,13 +81,13 @@ class DeformedProjection(Operator):
 
     def _project(self, *tensors: Any) -> None:
         *geometry, displacement, world_from_field, images, record = tensors
-        self.rigid._geometry(*geometry).project_deformed(
+        self.rigid.geometry(*geometry).project_deformed(
             lend(displacement), lend(world_from_field), lend(images), lend(record), _scratch(images, 0)
         )
 
     def _backward(self, by_images: Tensor, *tensors: Any) -> None:
         *geometry, displacement, world_from_field, gradient = tensors
-        self.rigid._geometry(*geometry).backward_displacement(
+        self.rigid.geometry(*geometry).backward_displacement(
             lend(displacement),
             lend(world_from_field),
             lend(by_images),

@@ -13,6 +13,11 @@ Tensors = Sequence[Tensor | None]
 Description = tuple[list[int], float, list[str]]
 
 
+def is_traced() -> bool:
+    """Whether torch records the operators that are called, and so has to see drrkit's."""
+    return is_compiling() or _count_dispatch_modes() > 0
+
+
 class Operator:
     """A call of the library, with the arguments that are not tensors.
 
@@ -77,7 +82,7 @@ class Operator:
 
         Only a traced call goes through the dispatcher, since that costs more than a small render does.
         """
-        if is_compiling() or _count_dispatch_modes():
+        if is_traced():
             present = [each for each in outputs if each is not None]
             is_present = [each is not None for each in outputs]
             numbers, sdd, words = self.describe()

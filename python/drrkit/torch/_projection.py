@@ -68,7 +68,7 @@ class _AlongRays(Operator):
             raise RuntimeError("a Projector was changed or deleted between its forward and backward passes")
         return _prepared[key]
 
-    def _geometry(self, placement: Tensor | None, first: Tensor, second: Tensor) -> _core.Geometry:
+    def geometry(self, placement: Tensor | None, first: Tensor, second: Tensor) -> _core.Geometry:
         prepared = None if self.snapshot is None else self.snapshot._prepared()
         size = self.detector
         return _core.Geometry(
@@ -128,7 +128,7 @@ class _AlongRays(Operator):
 
     def _project(self, mu: Any, placement: Any, first: Any, second: Any, *outputs: Any) -> None:
         images, record, jacobian = outputs
-        geometry = self._geometry(placement, first, second)
+        geometry = self.geometry(placement, first, second)
         size = 0 if mu is None else geometry.scratch_bytes(lend(mu))
         scratch = images.new_empty(size // images.itemsize + 1) if size else None
         geometry.project(lend(mu), lend(images), lend(record), lend(jacobian), lend(scratch))
@@ -137,7 +137,7 @@ class _AlongRays(Operator):
         self, record: Any, by_images: Any, placement: Any, first: Any, second: Any, *outputs: Any
     ) -> None:
         by_mu, by_placement, by_first, by_second = outputs
-        geometry = self._geometry(placement, first, second)
+        geometry = self.geometry(placement, first, second)
         if record is not None:
             wanted = lend(by_placement), lend(by_first), lend(by_second)
             geometry.backward(lend(record), lend(by_images), wanted, self._scratch(by_images, None))
@@ -181,7 +181,7 @@ class Projection(_AlongRays):
     def tangent(self, record: Any, /, *tensors: Any) -> tuple[Tensor, ...]:
         _, *tangents, mu, placement, first, second = tensors
         images = self._new_planes(first, channels_of(mu))
-        self._geometry(placement, first, second).project_tangent(
+        self.geometry(placement, first, second).project_tangent(
             self._tangents(tangents, len(first)), lend(record), lend(images)
         )
         return (images,)
@@ -224,7 +224,7 @@ class Backprojection(_AlongRays):
     def tangent(self, record: Any, /, *tensors: Any) -> tuple[Tensor, ...]:
         _, *tangents, _, placement, first, second = tensors
         mu = first.new_empty(self.shape)
-        self._geometry(placement, first, second).backproject_tangent(
+        self.geometry(placement, first, second).backproject_tangent(
             self._tangents(tangents, len(first)),
             lend(record),
             lend(mu),

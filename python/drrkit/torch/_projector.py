@@ -15,6 +15,7 @@ from ._displacement import DeformedProjection, field_inputs
 from ._free_rays import along_rays
 from ._module import SnapshotModule, check_tensors, given
 from ._projection import Detector, Projection
+from ._short_path import is_plain_call, render
 
 
 class Projector(SnapshotModule[_render.Projector]):
@@ -90,9 +91,12 @@ class Projector(SnapshotModule[_render.Projector]):
         """
         geometry = world_from_index, world_from_camera, K
         try:
+            is_rigid = displacement is None and world_from_field is None
+            if is_rigid and world_from_index is None and world_from_camera.ndim == 3 and is_plain_call():
+                return render(self._projection, world_from_camera, K)
             batch = volume_batch(None, world_from_camera, torch.broadcast_to)
             flat = batch.geometry(*geometry) if batch else geometry
-            if displacement is None and world_from_field is None:
+            if is_rigid:
                 (images,) = apply(self._projection, None, *flat)
             else:
                 u, placement = field_inputs(displacement, world_from_field, world_from_camera).values()
