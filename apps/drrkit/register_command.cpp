@@ -38,8 +38,11 @@ void protect_registration_inputs(const RegisterCall& call) {
   Paths outputs{call.out.json, call.out.beside("overlay.png")};
   if (call.views.is_sequence())
     outputs.insert(outputs.end(), {call.out.beside("poses.csv"), call.out.beside("overlay.gif")});
-  for (std::size_t body = 0; body < call.bodies.names().size() && call.out.wants_jts; ++body)
-    outputs.push_back(call.out.jts(body));
+  if (call.bodies.is_deformable()) outputs.push_back(call.out.beside("field.nii.gz"));
+  for (std::size_t body = 0; body < call.bodies.names().size(); ++body) {
+    outputs.push_back(call.out.beside(message("body", body, ".tfm")));
+    if (call.out.wants_jts) outputs.push_back(call.out.jts(body));
+  }
   protect_inputs(call.views.files(), outputs);
   protect_inputs(call.bodies.files(), outputs);
 }

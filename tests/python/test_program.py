@@ -202,6 +202,7 @@ def test_the_phantom_replaces_other_files_only_by_force(run, tmp_path, ct, name)
         "register ct.nii --xray r.overlay.png --camera c.json --out r.json",
         "register ct.nii --xray x.npy --camera c.json --landmarks x.landmarks.json --pixels p.csv"
         " --out x.landmarks.json",
+        "register ct.nii --xray r.body0.tfm --camera c.json --out r.json",
         "convert volume ct.nii --out ct.nii",
         "convert xray r.overlay.png --out r.overlay.png",
         "convert camera c.json --volume ct.nii --out ct.nii",
@@ -217,6 +218,7 @@ def test_no_command_replaces_its_input(run, tmp_path, ct, command):
     (tmp_path / "link.npy").symlink_to("ct.npy")
     for name in ("x.npy", "r.overlay.png"):
         drrkit.write_image(tmp_path / name, drrkit.render(volume, camera, "cpu"))
+    (tmp_path / "r.body0.tfm").symlink_to("x.npy")
     points = {"a": (62, 24, -1476), "b": (0, 24, -1476), "c": (62, 60, -1476), "d": (62, 24, -1520)}
     marks = [{"label": name, "position": point} for name, point in points.items()]
     (tmp_path / "x.landmarks.json").write_text(json.dumps({"markups": [{"controlPoints": marks}]}))
