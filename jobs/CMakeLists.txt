@@ -11,6 +11,8 @@ drrkit_library(jobs ${text} ${work})
 set_target_properties(drrkit_jobs PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${text} PROPERTIES UNITY_GROUP text)
 set_source_files_properties(${work} PROPERTIES UNITY_GROUP work)
+# This one reads every voxel.
+set_source_files_properties(src/sampling/occupancy.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
 # Without contraction, a sample's numbers are the same on processors with and without fused multiply-add.
 target_compile_options(drrkit_jobs PRIVATE -O1 -ffp-contract=off)
 target_compile_definitions(drrkit_jobs PRIVATE DRRKIT_VERSION="${PROJECT_VERSION}")

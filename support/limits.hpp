@@ -17,6 +17,9 @@ constexpr double kFewestPhotons = 1e-3, kMostPhotons = 1e15;
 /// A label's id is below this, up to which a float32 holds every whole number.
 constexpr int kLabelIdLimit = 1 << 24;
 
+/// The most that deflate shrinks anything by.
+constexpr unsigned long kBestDeflateRatio = 1032;
+
 /// Of a body past its ends, in mm.
 constexpr double kFarthestExtension = 1000;
 

@@ -14,6 +14,7 @@
 
 #include "drrkit/error.hpp"
 #include "drrkit/interrupt.hpp"
+#include "support/concurrent_load.hpp"
 #include "support/message.hpp"
 
 namespace drrkit {
@@ -47,7 +48,7 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
     }
   };
   {
-    const std::size_t threads = std::min<std::size_t>(thread_count() / SharedCores::sharers(), count);
+    const std::size_t threads = std::min<std::size_t>(thread_count() / concurrent_load_count(), count);
     std::vector<std::jthread> helpers;
     try {
       for (std::size_t i = 1; i < threads; ++i) {

@@ -4,10 +4,33 @@
 #include <cmath>
 #include <utility>
 
-#include "geometry/common/voxel_memory.hpp"
+#include "support/concurrent_load.hpp"
 #include "support/require.hpp"
 
 namespace drrkit {
+namespace {
+
+/// The least and the greatest value, or NaN if one is not finite. It goes at the speed of memory.
+std::pair<float, float> finite_range(std::span<const float> values) {
+  using Line = Eigen::Array<float, 16, 1>;  // of the cache
+  constexpr std::size_t kAhead = 1024;      // the processor's own prefetching stops at each page
+  Line least = Line::Constant(values[0]), greatest = least, zeros = Line::Zero();
+  const auto add = [&](const Line& line) {
+    least = least.min(line);
+    greatest = greatest.max(line);
+    zeros += line * 0.0F;  // NaN exactly where a value is not finite
+  };
+  std::size_t at = 0;
+  for (; at + Line::SizeAtCompileTime <= values.size(); at += Line::SizeAtCompileTime) {
+    __builtin_prefetch(&values[std::min(at + kAhead, values.size() - 1)]);
+    add(Line::Map(&values[at]));
+  }
+  for (; at < values.size(); ++at) add(Line::Constant(values[at]));
+  if (zeros.hasNaN()) return {NAN, NAN};
+  return {least.minCoeff(), greatest.maxCoeff()};
+}
+
+}  // namespace
 
 std::string_view to_string(Unit unit) {
   if (unit == Unit::hounsfield) return "hu";
@@ -25,22 +48,14 @@ Volume::Volume(const Grid& grid, std::vector<float> voxels, Unit unit) : grid_(g
   const auto [ni, nj, nk] = grid.size();
   require_that(voxels.size() == grid.voxel_count(), "a grid of ", ni, "x", nj, "x", nk, " needs ",
                grid.voxel_count(), " voxels, but ", voxels.size(), " were given");
-  min_ = max_ = voxels[0];
-  // A piece at a time, which the cache holds for all three passes.
-  constexpr std::size_t kPiece = 4096;
-  for (std::size_t first = 0; first < voxels.size(); first += kPiece) {
-    const Eigen::Map<const Eigen::ArrayXf> values(
-        &voxels[first], static_cast<Eigen::Index>(std::min(kPiece, voxels.size() - first)));
-    // x * 0 is NaN exactly where x is not finite, and its sum vectorises where a search does not.
-    if (std::isnan((values * 0.0F).sum())) {
-      const auto at =
-          std::ranges::find_if(voxels, [](float v) { return !std::isfinite(v); }) - voxels.begin();
-      throw InvalidArgument(message("voxel (i, j, k) = (", at % ni, ", ", at / ni % nj, ", ", at / ni / nj,
-                                    ") is a NaN or an infinity"));
-    }
-    min_ = std::min(min_, values.minCoeff());
-    max_ = std::max(max_, values.maxCoeff());
+  const auto [least, greatest] = finite_range(voxels);
+  if (std::isnan(least)) {
+    const auto at = std::ranges::find_if(voxels, [](float v) { return !std::isfinite(v); }) - voxels.begin();
+    throw InvalidArgument(message("voxel (i, j, k) = (", at % ni, ", ", at / ni % nj, ", ", at / ni / nj,
+                                  ") is a NaN or an infinity"));
   }
+  min_ = least;
+  max_ = greatest;
   voxels_ = {new std::vector<float>(std::move(voxels)), [](std::vector<float>* held) {
                release_voxels(std::move(*held));
                delete held;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "geometry/common/runs.hpp"
 #include "io/common/numbers.hpp"
 
 namespace drrkit::io {
@@ -23,20 +24,13 @@ bool has_background_channel(const LabelLayers& channels, std::size_t voxel_count
 /// The voxels of the structures with these ids.
 std::vector<Structure::Run> united_runs(const std::vector<Structure>& structures,
                                         const std::vector<int>& ids) {
-  std::vector<Structure::Run> all, united;
+  std::vector<Structure::Run> all;
   for (const Structure& structure : structures) {
     if (std::ranges::count(ids, structure.id) > 0)
       all.insert(all.end(), structure.runs.begin(), structure.runs.end());
   }
-  std::ranges::sort(all, {}, &Structure::Run::start);
-  for (const Structure::Run& run : all) {
-    if (united.empty() || run.start > united.back().start + united.back().length) {
-      united.push_back(run);
-    } else {
-      united.back().length = std::max(united.back().length, run.start + run.length - united.back().start);
-    }
-  }
-  return united;
+  merge_runs(all);
+  return all;
 }
 
 }  // namespace

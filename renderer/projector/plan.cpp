@@ -57,7 +57,11 @@ Hull find_hull(const Volume& volume, const kernels::Transfer& transfer) {
   const auto is_zero = [ramp](float value) { return ramp(value) == 0; };
   // Counted rather than searched, which vectorises.
   constexpr int kRun = 32;
+  const float* end = std::to_address(volume.voxels().end());
   const auto are_zeros = [&](const float* run) {
+    // The next rows are likely to be read as far as this one, which the processor cannot foresee.
+    for (const int i : {0, kRun / 2})
+      __builtin_prefetch(run + std::min<std::ptrdiff_t>(2 * size[0] + i, end - run));
     int zeros = 0;
     for (int i = 0; i < kRun; ++i) zeros += is_zero(run[i]) ? 1 : 0;
     return zeros == kRun;
@@ -132,7 +136,7 @@ Plan plan_stacks(const Queue& queue, const Volume& volume, const kernels::Transf
   };
   const auto add = [&](int axis, int thickness) {
     const kernels::Layering layering = kernels::Layering::of(size[axis], thickness);
-    const std::optional<std::size_t> bytes = cost_of(axis, ((table.swaps >> axis) & 1) != 0, layering.layers);
+    const std::optional<std::size_t> bytes = cost_of(axis, table.is_swapped(axis), layering.layers);
     if (!bytes || plan.bytes + *bytes > budget) return false;
     if (plan.bytes + *bytes > available) {
       plan.lacks_memory = true;

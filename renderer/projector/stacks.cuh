@@ -39,6 +39,7 @@ struct StackTable {
   float scales[kMaxChannels];  ///< from texels to the output's unit
   float min_value;  ///< 0 if no voxel is negative, which undoes the ringing of thick layers; else NaN
 
+  DRRKIT_SHARED bool is_swapped(int axis) const { return ((swaps >> axis) & 1) != 0; }
   /// Only the last axis has a stack, and all rays read that.
   DRRKIT_SHARED bool has_only_slices() const { return axes[0].count == 0; }
 };

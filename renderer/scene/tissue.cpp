@@ -5,8 +5,8 @@
 
 #include "drrkit/geometry/patient.hpp"
 #include "drrkit/renderer/projector.hpp"
-#include "geometry/common/voxel_memory.hpp"
 #include "renderer/projector/transfer.hpp"
+#include "support/concurrent_load.hpp"
 #include "support/require.hpp"
 
 namespace drrkit {

@@ -205,6 +205,22 @@ TEST_F(LabelFiles, ChannelsAreStructures) {
   }
 }
 
+TEST_F(LabelFiles, ATightlyPackedMapIsExactOrRefused) {
+  const Grid grid = Grid::centred({70, 60, 50}, {1, 1, 1});
+  const std::string file = label_nifti(grid);
+  for (const std::string& bytes : {deflated(file), deflated(file + "more"),
+                                   deflated(file.substr(0, 999)) + deflated(file.substr(999))}) {
+    ASSERT_LT(bytes.size(), file.size() / 100);
+    EXPECT_EQ(mask_of(read_labels(put("a.nii.gz", bytes)).labels, "label_300"),
+              sampled(grid, [](int id) { return id == 300; }));
+    std::string damaged = bytes;
+    damaged[damaged.size() - 6] ^= 1;
+    EXPECT_THAT(refusal([&] { read_labels(put("a.nii.gz", damaged)); }), HasSubstr("damaged"));
+    EXPECT_THAT(refusal([&] { read_labels(put("a.nii.gz", bytes.substr(0, bytes.size() - 1))); }),
+                HasSubstr("cut short"));
+  }
+}
+
 TEST_F(LabelFiles, LabelsThatCannotBelongAreRefused) {
   const Grid ct = label_ct();
   const auto map = put("map.nii", label_nifti(ct));

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "drrkit/concurrent_load.hpp"
 #include "drrkit/io/file_kind.hpp"
 #include "tests/io/fixture.hpp"
 
@@ -74,6 +75,25 @@ TEST_F(VolumeFiles, LargeCompressedFilesOfEveryWidthAreExact) {
                   HasSubstr("cut short"));
     }
   }
+}
+
+TEST_F(VolumeFiles, AConcurrentLoadTakesADroppedVolumesMemoryAndNoneOfItsValues) {
+  const auto file_of = [](int slices, const std::vector<float>& values) {
+    return Nifti{.dim = {3, 128, 128, 1.0 * slices}, .data = packed<std::int16_t>(values)}.bytes();
+  };
+  const std::vector<float> first(std::size_t{128} * 128 * 80, -777), second = ramp(128 * 128 * 70);
+  const auto dropped = put("first.nii", file_of(80, first));
+  const ConcurrentLoad load;
+  const Volume kept = read_volume(dropped).volume;
+  for (const std::string& bytes : {file_of(70, second), deflated(file_of(70, second))}) {
+    std::optional<Volume> volume = read_volume(dropped).volume;
+    const float* memory = volume->voxels().data();
+    volume.reset();
+    volume = read_volume(put("second.nii", bytes)).volume;
+    EXPECT_EQ(volume->voxels().data(), memory);
+    EXPECT_EQ(voxels_of(*volume), second);
+  }
+  EXPECT_EQ(voxels_of(kept), first);
 }
 
 TEST_F(VolumeFiles, AnSformIsKeptAsItIs) {

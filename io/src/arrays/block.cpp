@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "drrkit/interrupt.hpp"
-#include "geometry/common/voxel_memory.hpp"
 #include "io/src/arrays/stored_array.hpp"
+#include "support/concurrent_load.hpp"
 #include "support/parallel.hpp"
 
 namespace drrkit::io {

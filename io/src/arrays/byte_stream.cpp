@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <new>
 
+#include "support/limits.hpp"
+
 namespace drrkit::io {
 namespace {
 
@@ -28,7 +30,6 @@ ByteStream::~ByteStream() {
 }
 
 void ByteStream::require(std::uint64_t count) const {
-  constexpr std::uint64_t kBestDeflateRatio = 1032;
   if (!inflater_) return file_.require(offset_, count);
   if (count / kBestDeflateRatio > file_.size()) {
     refuse("it is cut short: ", file_.size(), " compressed bytes cannot hold the ", count,

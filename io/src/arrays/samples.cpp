@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "drrkit/geometry/grid.hpp"
-#include "geometry/common/voxel_memory.hpp"
 #include "io/common/refusal.hpp"
+#include "support/concurrent_load.hpp"
 
 namespace drrkit::io {
 namespace {

@@ -9,6 +9,7 @@
 #include "io/common/refusal.hpp"
 #include "io/src/arrays/samples.hpp"
 #include "io/src/meshes/soup.hpp"
+#include "support/limits.hpp"
 
 namespace drrkit::io {
 namespace {
@@ -115,7 +116,6 @@ class VtpFile {
     while (packed_sizes.size() < blocks) packed_sizes.push_back(header_word());
     std::string bytes;
     for (const std::uint64_t packed_size : packed_sizes) {
-      constexpr std::uint64_t kBestDeflateRatio = 1032;
       const std::string packed = source.take(packed_size);
       uLongf size = std::min(block_size, kBestDeflateRatio * packed_size);
       const std::size_t start = bytes.size();

@@ -36,7 +36,9 @@ DeviceWriter::DeviceWriter(const Job& job, fs::path folder, const ExistingSample
       status_(status),
       device_(device),
       block_size_(block_size(job)),
-      sampler_(job, device, {.caches = false}) {}
+      sampler_(job, device, {.caches = false}) {
+  CtCache::of(sampler_).keep_hashes();
+}
 
 std::int64_t DeviceWriter::first_needed(std::int64_t from, std::int64_t end) const {
   if (from % block_size_ != 0) return from;
@@ -49,7 +51,7 @@ std::optional<Draw> DeviceWriter::draw(const SampleRange& run, int volume, std::
     if (!failures_.contains(volume)) {
       Draw drawn = sampler_.draw(run.first, static_cast<int>(run.size()), next);
       status_.add_notes(sampler_.take_notes());
-      hashes_[volume] = CtCache::of(sampler_).get(volume).hashes;
+      hashes_[volume] = CtCache::of(sampler_).hashes(volume);
       compare_hashes(job_, volume, hashes_[volume], existing_, status_);
       const auto miss = std::ranges::find(drawn.samples(), true, &Sample::misses);
       if (miss != drawn.samples().end() && !std::exchange(has_warned_of_miss_, true)) {

@@ -20,14 +20,16 @@ class DryRun {
       : sheet(job.width(), job.height()),
         job_(*Description::of(job)),
         device_(device),
-        sampler_(job, device, {.caches = false}) {}
+        sampler_(job, device, {.caches = false}) {
+    CtCache::of(sampler_).keep_hashes();
+  }
 
   /// Loads a sample's CT, and if it is `shown`, renders it. Throws FileError.
   void check(std::int64_t number, bool is_shown, const ExistingSamples& existing, RunStatus& status) {
     const Draw drawn = sampler_.draw(number, 1);
     status.add_notes(sampler_.take_notes());
     const Sample& sample = drawn.samples()[0];
-    const InputHashes& hashes = CtCache::of(sampler_).get(sample.volume).hashes;
+    const InputHashes& hashes = CtCache::of(sampler_).hashes(sample.volume);
     compare_hashes(job_, sample.volume, hashes, existing, status);
     if (!is_shown && !sheet.empty()) return;
     const Radiographs rendered = drawn.render();

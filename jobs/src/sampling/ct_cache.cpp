@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "drrkit/concurrent_load.hpp"
 #include "drrkit/error.hpp"
 #include "drrkit/renderer/clipping.hpp"
-#include "geometry/common/voxel_memory.hpp"
 #include "support/message.hpp"
-#include "support/parallel.hpp"
 #include "support/waiting.hpp"
 
 namespace drrkit::jobs {
@@ -62,9 +61,8 @@ void CtCache::start(int volume) {
   entries_[volume] = {std::async(std::launch::async,
                                  [this, volume] {
                                    const InterruptCheck check([this] { return is_closing_.load(); });
-                                   const SharedCores cores;
-                                   const VoxelRecycling memory;
-                                   return prepare_ct(*job_, volume, device_);
+                                   const ConcurrentLoad load;
+                                   return prepare_ct(*job_, volume, device_, keeps_hashes_);
                                  }),
                       clock_};
 }

@@ -29,6 +29,10 @@ class CtCache {
   /// One of those in use. It waits for it, and throws what its loading threw.
   const PreparedCt& get(int volume);
 
+  /// Hashing takes a pass over each CT, so only those who ask before the first `plan` get the hashes.
+  void keep_hashes() { keeps_hashes_ = true; }
+  const InputHashes& hashes(int volume) { return get(volume).hashes.value(); }
+
   /// Notes the first sample whose camera clips its CT, which is one of those in use.
   void check_clipping(const Sample& sample);
 
@@ -49,7 +53,7 @@ class CtCache {
 
   std::shared_ptr<const Description> job_;
   Device device_;
-  bool is_bounded_, caches_;
+  bool is_bounded_, caches_, keeps_hashes_ = false;
   std::size_t budget_;
   std::size_t largest_ = 0;   ///< the guess for a CT that is not loaded yet
   std::size_t measured_ = 0;  ///< the CTs that it rests on

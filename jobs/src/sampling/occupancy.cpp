@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kMostCells = 32, kProbes = 6;  // along a side
 constexpr std::size_t kMostPoints = 64;
+constexpr int kRowsAhead = 3;
 
 }  // namespace
 
@@ -32,9 +33,14 @@ OccupancyGrid::OccupancyGrid(const Volume& volume) {
         unsigned char* cells = &cells_[(slab * size_[1] + j / step[1]) * size_[0]];
         for (int x = 0, width = step[0], end = voxels[0]; x * width < end; ++x) {
           if (cells[x] != 0) continue;
-          const Eigen::Map<const Eigen::ArrayXf> values(&row[std::ptrdiff_t{x} * width],
-                                                        std::min(width, end - x * width));
-          cells[x] = values.maxCoeff() > threshold ? 1 : 0;
+          // A cell that is still empty is read in the next rows too, which the processor cannot foresee.
+          __builtin_prefetch(row + std::min(kRowsAhead, voxels[1] - 1 - j) * std::ptrdiff_t{end} +
+                             std::ptrdiff_t{x} * width);
+          // Counted rather than searched, which vectorises.
+          int above = 0;
+          for (int i = x * width; i < std::min(end, (x + 1) * width); ++i)
+            above += row[i] > threshold ? 1 : 0;
+          cells[x] = above > 0 ? 1 : 0;
         }
       }
     }

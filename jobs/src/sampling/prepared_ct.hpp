@@ -6,16 +6,12 @@
 
 #include "drrkit/io/note.hpp"
 #include "drrkit/renderer/deformation_model.hpp"
-#include "jobs/src/description/description.hpp"
+#include "jobs/src/sampling/ct_inputs.hpp"
 #include "jobs/src/sampling/interior.hpp"
 #include "jobs/src/sampling/occupancy.hpp"
 #include "renderer/scene/cut_ends.hpp"
 
 namespace drrkit::jobs {
-
-/// The CRC-32 of what a CT's samples depend on, under "ct", and where the job uses them, "labels" and
-/// "landmarks".
-using InputHashes = std::map<std::string, std::string>;
 
 /// One of a job's CTs, ready to draw samples of. The host keeps only coarse copies.
 struct PreparedCt {
@@ -23,7 +19,7 @@ struct PreparedCt {
   OccupancyGrid occupancy;
   CutEnds cut_ends;
   Volume coarse;  ///< for clipping_warning
-  InputHashes hashes;
+  std::optional<InputHashes> hashes;
   Point3D centre;
   std::map<std::string, Point3D> aim_points;  ///< those of the job's aims that it has
   std::vector<Note> warnings;
@@ -36,7 +32,7 @@ struct PreparedCt {
 };
 
 /// Throws FileError, naming the CT, if it cannot be used.
-PreparedCt prepare_ct(const Description& job, int volume, Device device);
+PreparedCt prepare_ct(const Description& job, int volume, Device device, bool with_hashes);
 /// The same hashes, without preparing the CT.
 InputHashes hash_inputs(const Description& job, int volume);
 
