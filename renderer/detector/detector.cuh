@@ -173,8 +173,7 @@ struct Blur {
     const Index stride = is_vertical ? detector.field.rays.width : 1;
     T sum = 0;
     for (int step = -radius; step <= radius; ++step) {
-      int other = place + step;
-      while (other < 0 || other >= size) other = other < 0 ? -1 - other : 2 * size - 1 - other;
+      const int other = mirrored(place + step, size);
       sum = mad<T>(weights[view * weight_stride + (step < 0 ? -step : step)],
                    values[at + (other - place) * stride], sum);
     }

@@ -113,4 +113,10 @@ struct VolumeBatch {
   }
 };
 
+/// The index in [0, size) that `n` stands for, in an image that is mirrored at its edges.
+DRRKIT_SHARED int mirrored(int n, int size) {
+  while (n < 0 || n >= size) n = n < 0 ? -1 - n : 2 * size - 1 - n;
+  return n;
+}
+
 }  // namespace drrkit::kernels

@@ -13,7 +13,8 @@ constexpr int kImagesAtOnce = 8;
 /// The items that one block, or one CPU thread, adds up. Fixed, so that the order of a sum is too.
 constexpr int kChunkItems = 2048;
 
-/// The blocks of a for_blocks launch: across an image along x, a set's turns along y, and the sets along z.
+/// The blocks of a for_cells_in_warps launch: across an image along x, a set's turns along y, and the sets
+/// along z.
 struct BlockOrder {
   int width, height, images;
   int members;  ///< the images of a set, which take turns by rows of blocks
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 /// multiprocessor holds that many of its largest blocks.
 template <typename Task>
 __global__ void __launch_bounds__(Task::kMaxThreads, Task::kMinBlocks)
-    for_blocks(DRRKIT_TASK_PARAMETER task, BlockOrder order) {
+    for_cells_in_warps(DRRKIT_TASK_PARAMETER task, BlockOrder order) {
   const unsigned turn = order.first_turn + blockIdx.y, members = order.members;
   const int image = (order.first_set + blockIdx.z) * members + turn % members;
   if (image >= order.images) return;
@@ -134,7 +135,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (threadIdx.x == 0) task.finish(blockIdx.x, sums);
 }
 
-/// Whether a thread of for_blocks is not one of those that repeat the edge's work.
+/// Whether a thread of for_cells_in_warps is not one of those that repeat the edge's work.
 DRRKIT_SHARED bool is_own_pixel(int x, int y) {
   return x % kTileWidth == column_in_block() && y % (blockDim.x / kTileWidth) == row_in_block();
 }

@@ -117,6 +117,9 @@ DRRKIT_SHARED bool is_finite(T x) {
 }
 
 /// The smaller and the larger of two values; `a` if `b` is NaN.
+/// Adding this and taking it away rounds to a whole number, at four times the rate of floorf on a GPU.
+constexpr float kRoundToWhole = 0x1.8p23F;
+
 template <typename T>
 DRRKIT_SHARED T smaller(T a, T b) {
   return b < a ? b : a;

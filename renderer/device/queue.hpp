@@ -64,7 +64,7 @@ class Queue {
   template <typename Task>
   void for_items(const Task& task, kernels::Index count) const;
 
-  /// task(x, y, z) for each cell of a block.
+  /// task(x, y, z) for each cell of a width x height x depth grid.
   template <typename Task>
   void for_cells(const Task& task, int width, int height, kernels::Index depth) const;
   /// The same, with (column, row, image).
@@ -78,11 +78,12 @@ class Queue {
 
   /// The same two, for a task whose threads cooperate within a block on a GPU.
   template <typename Task>
-  void for_blocks(const Task& task, int width, int height, int images) const {
-    on_gpu() ? for_blocks_on_gpu(task, width, height, images) : for_cells(task, width, height, images);
+  void for_cells_in_warps(const Task& task, int width, int height, int images) const {
+    on_gpu() ? for_cells_in_warps_on_gpu(task, width, height, images)
+             : for_cells(task, width, height, images);
   }
   template <typename Task>
-  void for_blocks_on_gpu(const Task& task, int width, int height, int images) const;
+  void for_cells_in_warps_on_gpu(const Task& task, int width, int height, int images) const;
 
   /// task(block, shared) for each of `count` blocks, by all of its threads.
   template <typename Task>
@@ -138,6 +139,16 @@ struct Tile {
 };
 void for_tiles(int width, int height, kernels::Index depth, const std::function<void(const Tile&)>& body);
 
+/// Queue::for_cells, for a task that has no GPU side.
+template <typename Task>
+void for_cells_on_cpu(const Task& task, int width, int height, kernels::Index depth) {
+  for_tiles(width, height, depth, [&](const Tile& tile) {
+    for (int y = tile.y_begin; y < tile.y_end; ++y) {
+      for (int x = tile.x_begin; x < tile.x_end; ++x) task(x, y, tile.z);
+    }
+  });
+}
+
 template <typename Task>
 void Queue::for_items(const Task& task, kernels::Index count) const {
   if (on_gpu())
@@ -151,12 +162,7 @@ void Queue::for_items(const Task& task, kernels::Index count) const {
 
 template <typename Task>
 void Queue::for_cells(const Task& task, int width, int height, kernels::Index depth) const {
-  if (on_gpu()) return for_cells_on_gpu(task, width, height, depth);
-  for_tiles(width, height, depth, [&](const Tile& tile) {
-    for (int y = tile.y_begin; y < tile.y_end; ++y) {
-      for (int x = tile.x_begin; x < tile.x_end; ++x) task(x, y, tile.z);
-    }
-  });
+  on_gpu() ? for_cells_on_gpu(task, width, height, depth) : for_cells_on_cpu(task, width, height, depth);
 }
 
 template <typename Task>
@@ -167,7 +173,7 @@ void Queue::for_cells_on_gpu(const Task& task, int width, int height, kernels::I
 }
 
 template <typename Task>
-void Queue::for_blocks_on_gpu(const Task& task, int width, int height, int images) const {
+void Queue::for_cells_in_warps_on_gpu(const Task& task, int width, int height, int images) const {
   // Large blocks share more of what they fetch, but only a large launch fills the card with them.
   const bool is_large = kernels::Index{width} * height * images >= 1 << 21;
   const int threads = is_large ? Task::kMaxThreads : kernels::kBlockThreads;
@@ -181,8 +187,8 @@ void Queue::for_blocks_on_gpu(const Task& task, int width, int height, int image
     for (int turn = 0; turn < down * members; turn += kMostDeep) {
       shape.grid.y = std::min(kMostDeep, down * members - turn);
       shape.grid.z = std::min(kMostDeep, sets - set);
-      launch<cuda::Entry::for_blocks>(shape, task,
-                                      kernels::BlockOrder{width, height, images, members, set, turn});
+      launch<cuda::Entry::for_cells_in_warps>(shape, task,
+                                              kernels::BlockOrder{width, height, images, members, set, turn});
     }
   }
 }

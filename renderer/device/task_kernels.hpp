@@ -19,13 +19,13 @@ Kernel* declare_kernel(const char* entry, const std::type_info& task, std::span<
 enum class Entry {
   for_items,
   for_cells,
-  for_blocks,
+  for_cells_in_warps,
   for_thread_blocks,
   sum_chunks,
   finish_sums,
   sum_and_finish
 };
-inline constexpr const char* kEntryNames[] = {"for_items",         "for_cells",  "for_blocks",
+inline constexpr const char* kEntryNames[] = {"for_items",         "for_cells",  "for_cells_in_warps",
                                               "for_thread_blocks", "sum_chunks", "finish_sums",
                                               "sum_and_finish"};
 

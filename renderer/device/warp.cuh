@@ -18,7 +18,7 @@ struct ActiveLanes {
 };
 
 #ifdef __CUDACC_RTC__
-/// These two need all lanes of the warp, as a for_blocks launch has them.
+/// These two need all lanes of the warp, as a for_cells_in_warps launch has them.
 DRRKIT_SHARED int warp_min(int x) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_min_sync(~0U, x);

@@ -53,8 +53,7 @@ struct Penumbra {
 
   /// The pixel `step` further along, in an image that is mirrored at its edges.
   DRRKIT_SHARED Index neighbour(int column, int row, int image, int step) const {
-    int other = (is_vertical ? row : column) + step;
-    while (other < 0 || other >= size()) other = other < 0 ? -1 - other : 2 * size() - 1 - other;
+    const int other = mirrored((is_vertical ? row : column) + step, size());
     return is_vertical ? rays.offset(column, other, image) : rays.offset(other, row, image);
   }
 };

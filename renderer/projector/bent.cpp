@@ -33,15 +33,11 @@ void run_bent(const Queue& queue, const Task& task) {
   const int width = task.images.rays.width, height = task.images.rays.height,
             images = task.images.rays.count * task.images.groups;
   if constexpr (std::is_same_v<decltype(task.images.source), StackSource>) {
-    for_tiles(width, height, images, [&](const Tile& tile) {
-      for (int y = tile.y_begin; y < tile.y_end; ++y) {
-        for (int x = tile.x_begin; x < tile.x_end; ++x) task(x, y, tile.z);
-      }
-    });
+    for_cells_on_cpu(task, width, height, images);
   } else if constexpr (requires { task.images.source.textures; }) {
-    queue.for_blocks_on_gpu(task, width, height, images);
+    queue.for_cells_in_warps_on_gpu(task, width, height, images);
   } else {
-    queue.for_blocks(task, width, height, images);
+    queue.for_cells_in_warps(task, width, height, images);
   }
 }
 

@@ -59,8 +59,8 @@ struct TextureSource {
 #endif
 };
 
-/// What both tasks take. They are for each (column, row, view * groups + group), in a for_blocks launch. A
-/// group is as many channels as the source gives at once.
+/// What both tasks take. They are for each (column, row, view * groups + group), in a for_cells_in_warps
+/// launch. A group is as many channels as the source gives at once.
 template <typename Rays, typename T, typename Source>
 struct BentImages {
   Rays rays;

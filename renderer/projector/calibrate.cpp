@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "renderer/projector/sharpness.hpp"
+
 namespace drrkit {
 namespace {
 
@@ -29,7 +31,7 @@ double slope_at(double index) {
 /// Beam number `beam`, of `side` x `side` rays. It covers the hull's middle plane, or all its shadow.
 kernels::ProbeBeam probe_beam(int beam, int side, const kernels::StackTable& table, int axis, double du,
                               double dv, bool covers_shadow) {
-  const bool swapped = ((table.swaps >> axis) & 1) != 0;
+  const bool swapped = table.is_swapped(axis);
   const int u = kernels::u_axis_of(axis, swapped);
   const int v = kernels::v_axis_of(axis, swapped);
   Eigen::Vector3d low = Eigen::Vector3f(table.hull.low).cast<double>();
@@ -146,7 +148,7 @@ void calibrate(const Queue& queue, kernels::StackTable& table, int channels, Qua
 }
 
 kernels::AxisRay<double> probe_ray(const kernels::StackTable& table, int axis, const Eigen::Array2d& slopes) {
-  const bool swapped = ((table.swaps >> axis) & 1) != 0;
+  const bool swapped = table.is_swapped(axis);
   return {axis,
           kernels::u_axis_of(axis, swapped),
           kernels::v_axis_of(axis, swapped),
@@ -165,8 +167,7 @@ Eigen::Array2d shear_tolerance(const Queue& queue, kernels::StackTable table, in
   const double stepping = std::min(
       kernels::ShearedWalk::kSteppingShare,
       table.for_steps.squared(probe_ray(table, axis, slopes.abs() + farthest / 3), kernels::kWidestField));
-  const double allowed =
-      (quality == Quality::fast ? 5e-3 : 1e-3) * std::sqrt(kShearedShare * kShearedShare - stepping);
+  const double allowed = error_bound(quality) * std::sqrt(kShearedShare * kShearedShare - stepping);
   table.for_steps = {};
   const Probes probes(queue, table, channels, axis, 32, true, slopes, farthest);
   const Eigen::MatrixXd thin = probes.through(table, 0, plain), thick = probes.through(table, 0, sheared);

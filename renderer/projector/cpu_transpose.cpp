@@ -18,6 +18,7 @@ struct WeightedRay {
   T weight;
 };
 
+/// splat_bilinear without the slopes' terms, which the compiler could not drop.
 template <typename T>
 void add_bilinear(const kernels::Planes<T>& planes, int plane, int u, int v, T along_u, T along_v, T weight) {
   planes.for_corners(plane, u, v, [&](int corner, T& voxel) {

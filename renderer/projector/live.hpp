@@ -28,7 +28,7 @@ void project_voxels(const Queue& queue, const Kind& rays, const kernels::VolumeB
     const kernels::ProjectLive<Kind, T, Voxel, derivatives> live{rays, volumes, outputs,
                                                                  along_i != nullptr ? *along_i : volumes};
     const int images = rays.count * volumes.channels;
-    if (!cells || !cells->every_ray) queue.for_blocks(live, rays.width, rays.height, images);
+    if (!cells || !cells->every_ray) queue.for_cells_in_warps(live, rays.width, rays.height, images);
     if (cells)
       queue.for_cells(kernels::ProjectCells<Kind, T, Voxel, derivatives>{live, *cells}, rays.width,
                       rays.height, images);

@@ -95,7 +95,7 @@ void PreparedVolume::copy_voxels(const Queue& queue, const float* values, const 
 void PreparedVolume::fill_textures(const Queue& queue, const kernels::Voxels<const float>& voxels,
                                    const kernels::Transfer& transfer) {
   for (int axis = 0; axis < 3; ++axis) {
-    const bool swapped = ((table_.swaps >> axis) & 1) != 0;
+    const bool swapped = table_.is_swapped(axis);
     const int u = kernels::u_axis_of(axis, swapped);
     const int v = kernels::v_axis_of(axis, swapped);
     for (kernels::Stack& stack : std::span(table_.axes[axis].stacks, table_.axes[axis].count)) {
@@ -121,7 +121,7 @@ void PreparedVolume::render_stacks(const Queue& queue, const kernels::StackTable
   with_channels_of<Kind>(channels_, [&](auto channels) {
     with_flag(outputs.wants_derivatives() || table.needs_exact_weights, [&](auto derivatives) {
       const auto launch = [&](const auto& task) {
-        queue.for_blocks_on_gpu(task, rays.width, rays.height, rays.count);
+        queue.for_cells_in_warps_on_gpu(task, rays.width, rays.height, rays.count);
       };
       table.has_only_slices()
           ? launch(kernels::ProjectSlices<Kind, T, channels, derivatives>{rays, table, outputs})
@@ -157,6 +157,7 @@ std::size_t PreparedVolume::sample_count(const kernels::PinholeRays<float>& rays
     for (int column = 0; column < rays.width; ++column) {
       const kernels::AxisRay<float> ray = along_main_axis(view.ray(column, row));
       if (cells_ && cells_->applies(ray, field)) {
+        // Two Gauss points, each between two planes.
         for_passages(ray, cells_->span(ray, size), size, [&](const auto&) { count += 4; });
       } else if (voxels_) {
         count += layers(walk_grid(ray, size));

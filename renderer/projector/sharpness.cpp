@@ -197,7 +197,7 @@ Sharpness measure_sharpness(const Queue& queue, const Volume& volume,
     return Fields(blocks, counts, axis, volume.grid().spacing().eigen()[axis]);
   };
   const std::array narrowest{along(0), along(1), along(2)};
-  const double bound = quality == Quality::fast ? 5e-3 : 1e-3;
+  const double bound = error_bound(quality);
   Sharpness sharpness;
   for (int field = 0; field < kFieldClasses; ++field) {
     const int side = 1 << field;

@@ -6,6 +6,11 @@
 
 namespace drrkit {
 
+/// The largest relative error that an image may have.
+constexpr double error_bound(Quality quality) {
+  return quality == Quality::fast ? 5e-3 : 1e-3;
+}
+
 /// How far one sample for each plane is from a quality's bound on a volume. By default it is enough for any
 /// ray.
 struct Sharpness {

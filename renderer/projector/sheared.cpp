@@ -67,8 +67,9 @@ void ShearedStacks::render(const Queue& queue, const kernels::StackTable& plain,
       std::clamp<kernels::Index>(rays.pixels() * rays.count >> 20, 1, short_axes >= 2 ? 4 : 1));
   const int apart = ((rays.width - 1) / (each * kernels::kTileWidth) + 1) * kernels::kTileWidth;
   with_channels_of<Kind>(channels, [&](auto count) {
-    queue.for_blocks_on_gpu(kernels::ProjectSheared<Kind, T, count>{rays, plain, table_, outputs, apart},
-                            apart, rays.height, rays.count);
+    queue.for_cells_in_warps_on_gpu(
+        kernels::ProjectSheared<Kind, T, count>{rays, plain, table_, outputs, apart}, apart, rays.height,
+        rays.count);
   });
 }
 

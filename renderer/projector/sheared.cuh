@@ -35,8 +35,7 @@ struct Shears {
 /// The texels of all layers lie on the same sheared lines, so that a plane is shifted once for the four
 /// layers that share it. This is how many whole texels a line has moved in a layer's tile.
 DRRKIT_SHARED float whole_drift(float layer, float drift) {
-  constexpr float kRound = 12582912;  // 1.5 * 2^23
-  return mad(layer, drift, kRound) - kRound;
+  return mad(layer, drift, kRoundToWhole) - kRoundToWhole;
 }
 
 /// A tile for each pair of slopes across one axis. A GPU has them side by side in one layered texture.

@@ -31,7 +31,7 @@ class ShearPlanner {
   ShearPlanner(const Queue& queue, const kernels::StackTable& plain, int channels, const Grid& grid,
                Quality quality, int axis, const RenderStacks& render)
       : queue_(queue), plain_(plain), channels_(channels), quality_(quality), axis_(axis), render_(render) {
-    const bool swapped = ((plain.swaps >> axis) & 1) != 0;
+    const bool swapped = plain.is_swapped(axis);
     across_ = {kernels::u_axis_of(axis, swapped), kernels::v_axis_of(axis, swapped)};
     const Eigen::Array3d spacing = grid.spacing().eigen();
     spacing_ = spacing(across_);

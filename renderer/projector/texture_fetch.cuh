@@ -44,11 +44,9 @@ struct GatheredFetch {
   template <int kChannels>
   DRRKIT_SHARED void operator()(int layer, float u, float v, Sample<float> (&out)[kChannels],
                                 bool wanted = true) const {
-    // Aim at the corner that the four texels share, so that the unit cannot round to another four. Adding
-    // and taking away 1.5 * 2^23 rounds to a whole number at four times the rate of floorf.
-    constexpr float kRound = 12582912;
-    const float x = __fadd_rd(u, kRound) - kRound;
-    const float y = __fadd_rd(v, kRound) - kRound;
+    // Aim at the corner that the four texels share, so that the unit cannot round to another four.
+    const float x = __fadd_rd(u, kRoundToWhole) - kRoundToWhole;
+    const float y = __fadd_rd(v, kRoundToWhole) - kRoundToWhole;
     for (int c = 0; c < kChannels; ++c) {
       float f00 = 0, f01 = 0, f10 = 0, f11 = 0;
 #define DRRKIT_GATHER(component)                                                    \

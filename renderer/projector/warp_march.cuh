@@ -1,4 +1,4 @@
-// The march as a GPU's warp does it, in a for_blocks launch.
+// The march as a GPU's warp does it, in a for_cells_in_warps launch.
 #pragma once
 
 #include "renderer/device/warp.cuh"
@@ -19,7 +19,7 @@ DRRKIT_SHARED int sorted_view(const Rays& rays, int rank) {
     return (first + member < rays.count ? axis : 3) << 12 | slope_bin << 6 | member;
   };
   const int one = key_of(threadIdx.x % 32), other = key_of(threadIdx.x % 32 + 32);
-  // The greatest key that has no more than turn - first below it, bit by bit.
+  // The greatest key that has no more than rank - first below it, bit by bit.
   int key = 0;
   DRRKIT_UNROLL(14)
   for (int bit = 1 << 13; bit > 0; bit /= 2) {

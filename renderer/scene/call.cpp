@@ -144,11 +144,10 @@ void SceneCall<T>::check_on_host() const {
 
 template <typename T>
 kernels::PinholeRays<T> SceneCall<T>::rays_through(int object, const Grid* grid) const {
-  kernels::PinholeRays<T> rays = pixels;
+  kernels::PinholeRays<T> rays = pixels.of_object(object, object_stride);
   rays.supersampling = scene.physics.detector.supersampling;
   rays.width *= rays.supersampling;
   rays.height *= rays.supersampling;
-  if (rays.has_motions) rays.world_from_index.data += object * object_stride;
   if (grid != nullptr) rays.fixed_world_from_index = placement_of<T>(*grid);
   return rays;
 }

@@ -13,10 +13,10 @@ std::size_t LabelMap::bytes_of(const Grid& grid) {
 }
 
 LabelMap::LabelMap(const Queue& queue, const Grid& grid, std::span<const unsigned char> labels,
-                   std::vector<int> blocks)
+                   std::vector<int> first_channels)
     : grid_(grid),
-      blocks_(std::move(blocks)),
-      blocks_on_device_(queue.upload<int>(blocks_)),
+      first_channels_(std::move(first_channels)),
+      first_channels_on_device_(queue.upload<int>(first_channels_)),
       memory_(queue.allocate<unsigned char>(bytes_of(grid))),
       map_{{grid.size()[0], grid.size()[1], grid.size()[2]},
            memory_.get(),
@@ -49,7 +49,7 @@ std::optional<LabelMap> LabelMap::of(const Queue& queue, std::span<const Member>
   for (const Member& member : members) by_size.emplace_back(member.region.box().voxel_count(), &member);
   std::ranges::sort(by_size);
   std::vector<unsigned char> labels(grid.voxel_count());
-  std::vector<int> blocks;
+  std::vector<int> first_channels;
   for (const auto& [voxels, member] : by_size) {
     const auto row = [&](int i, int j, int k, int count) {
       return std::span(labels).subspan(grid.offset(i - low.x(), j - low.y(), k - low.z()), count);
@@ -57,13 +57,14 @@ std::optional<LabelMap> LabelMap::of(const Queue& queue, std::span<const Member>
     bool overlaps = false;
     member->region.for_rows(
         [&](int i, int j, int k, int count) { overlaps |= std::ranges::max(row(i, j, k, count)) != 0; });
-    if (overlaps || blocks.size() + 1 == LabelVoxels::kMixed) continue;
-    blocks.push_back(member->block);
-    member->region.for_rows(
-        [&](int i, int j, int k, int count) { std::ranges::fill(row(i, j, k, count), blocks.size()); });
+    if (overlaps || first_channels.size() + 1 == LabelVoxels::kMixed) continue;
+    first_channels.push_back(member->first_channel);
+    member->region.for_rows([&](int i, int j, int k, int count) {
+      std::ranges::fill(row(i, j, k, count), first_channels.size());
+    });
   }
-  if (blocks.size() < fewest) return std::nullopt;
-  return LabelMap(queue, grid, labels, std::move(blocks));
+  if (first_channels.size() < fewest) return std::nullopt;
+  return LabelMap(queue, grid, labels, std::move(first_channels));
 }
 
 }  // namespace drrkit

@@ -17,22 +17,22 @@ class LabelMap {
   /// A region that is not empty, and the first of its two channels among a call's paths.
   struct Member {
     Region region;
-    int block;
+    int first_channel;
   };
 
   /// Takes those that overlap no smaller one. Nothing if they are under `fewest`, or need over `most_bytes`.
   static std::optional<LabelMap> of(const Queue& queue, std::span<const Member> members, std::size_t fewest,
                                     std::size_t most_bytes);
 
-  bool has(int block) const { return std::ranges::count(blocks_, block) > 0; }
+  bool has(int first_channel) const { return std::ranges::count(first_channels_, first_channel) > 0; }
   const Grid& grid() const { return grid_; }
   std::size_t bytes() const { return bytes_of(grid_); }
 
   /// `rays` go through `grid()`. A length that is over `enough` mm may come out as any other over that.
   template <typename T>
   void march(const Queue& queue, const kernels::PinholeRays<T>& rays, T enough, T* paths) const {
-    const kernels::ClearLabelLengths<T> out{rays, blocks_on_device_.get(), static_cast<int>(blocks_.size()),
-                                            paths};
+    const kernels::ClearLabelLengths<T> out{rays, first_channels_on_device_.get(),
+                                            static_cast<int>(first_channels_.size()), paths};
     // With too few rays to fill a GPU, each would wait for its own reads.
     const int parts = queue.on_gpu() && rays.pixels() * rays.count <= 1 << 17 ? 4 : 1;
     if (parts > 1) queue.for_pixels(out, rays);
@@ -42,12 +42,12 @@ class LabelMap {
 
  private:
   LabelMap(const Queue& queue, const Grid& grid, std::span<const unsigned char> labels,
-           std::vector<int> blocks);
+           std::vector<int> first_channels);
   static std::size_t bytes_of(const Grid& grid);
 
   Grid grid_;
-  std::vector<int> blocks_;
-  Buffer<int> blocks_on_device_;
+  std::vector<int> first_channels_;
+  Buffer<int> first_channels_on_device_;
   Buffer<unsigned char> memory_;
   kernels::LabelVoxels map_;
 };

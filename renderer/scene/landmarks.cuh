@@ -22,9 +22,7 @@ struct Landmarks {
   Displacements<T> fields;
 
   DRRKIT_SHARED PinholeRays<T> rays_through(Index object) const {
-    PinholeRays<T> moved = rays;
-    if (moved.has_motions) moved.world_from_index.data += object * object_stride;
-    return moved;
+    return rays.of_object(object, object_stride);
   }
   DRRKIT_SHARED bool is_deformed(int n) const { return fields.is_on() && points[n].object < bodies; }
   /// Before its object's motion.

@@ -10,7 +10,7 @@ from conftest import ROOT
 import drrkit
 
 
-@pytest.mark.parametrize("library", ["geometry", "io", "renderer", "jobs"])
+@pytest.mark.parametrize("library", ["geometry", "io", "renderer", "registration", "jobs"])
 def test_a_library_exports_only_what_installed_headers_declare(library):
     headers = "".join(path.read_text() for path in ROOT.glob("*/include/drrkit/**/*.hpp"))
     classes = re.findall(r"(?:class|struct) DRRKIT_API (\w+)", headers)

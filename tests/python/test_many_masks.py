@@ -56,3 +56,18 @@ def test_labels_move_to_a_flipped_and_cropped_grid_voxel_for_voxel(body, flips):
     grid = drrkit.Volume(np.zeros(expected.shape), body.volume.world_from_index @ new_from_old).grid
     assert expected.any()
     np.testing.assert_array_equal(body.labels.resampled(grid).mask("part 03"), expected)
+
+
+@pytest.mark.parametrize(("supersampling", "least_mm"), [(1, 12), (3, 0.6), (3, 12)])
+def test_a_masks_least_length_holds_for_the_mean_of_a_pixels_rays(device, body, supersampling, least_mm):
+    job = {
+        "volumes": [{"ct": body.volume, "labels": body.labels}],
+        "views": 4,
+        "detector": {"width": 40, "height": 36, "pixel": 4.5, "sdd": 1000, "supersampling": supersampling},
+    }
+    targets = {"each": ["part*"], "visible": {"part*": {"least_mm": least_mm}}}
+    masks = drrkit.render_samples(job | {"targets": targets}, range(4), device).masks
+    own_volumes = job | {"targets": {"each": ["part*"], "lengths": True}}
+    lengths = drrkit.render_samples(own_volumes, range(4), device).lengths
+    assert masks[lengths > least_mm + 0.3].all() and not masks[lengths < least_mm - 0.3].any()
+    assert 0.01 < masks.mean() < 0.7
