@@ -17,17 +17,23 @@ struct SliceSampler {
     const auto place = static_cast<float>(plane);
     const float i = (axis == 0 ? place : u) + Fetch::kShift;
     const float j = (axis == 0 ? u : axis == 1 ? place : v) + Fetch::kShift;
-    // With a slice of zeros at each end, beyond which there is no slope.
-    const Cell<float> k((axis == 2 ? place : v) + 1, slices + 2);
-    Sample<float> near[kChannels], far[kChannels];
-    fetch(k.index - 1, i, j, near, wanted && k.index >= 1 && k.index <= slices);
-    fetch(k.index, i, j, far, wanted && k.index >= 0 && k.index < slices && axis != 2);
+    // Between the slices k.index - 1 and k.index. Beyond the ends are zeros, which have no slope.
+    const InnerCell<float> k(clamp((axis == 2 ? place : v) + 1, -1.0F, static_cast<float>(slices + 1)));
+    // A ray across the slices needs only the one that it is in.
+    const unsigned end = !wanted ? 0 : axis == 2 ? clamp(plane + 1, 0, slices) : slices;
+    // A quad's fetch takes a turn for each layer that it reads. So one fetch is from the even layer and one
+    // from the odd, and neighbours that are a layer apart share one of the two.
+    const int even_layer = k.index & ~1, odd_layer = (k.index - 1) | 1;
+    Sample<float> even[kChannels], odd[kChannels];
+    fetch(even_layer, i, j, even, static_cast<unsigned>(even_layer) < end);
+    fetch(odd_layer, i, j, odd, static_cast<unsigned>(odd_layer) < end);
+    const bool is_odd_next = odd_layer > even_layer;
+    const float odd_share = is_odd_next ? k.fraction : 1 - k.fraction;
+    const auto blend = [&](float of_even, float of_odd) { return mad(odd_share, of_odd - of_even, of_even); };
     for (int c = 0; c < kChannels; ++c) {
-      const float by_k = far[c].value - near[c].value;
-      const float near_slope = axis == 0 ? near[c].by_v : near[c].by_u;
-      const float far_slope = axis == 0 ? far[c].by_v : far[c].by_u;
-      out[c] = {mad(k.fraction, by_k, near[c].value), mad(k.fraction, far_slope - near_slope, near_slope),
-                axis == 2 ? near[c].by_v : by_k};
+      const float by_i = blend(even[c].by_u, odd[c].by_u), by_j = blend(even[c].by_v, odd[c].by_v);
+      const float by_k = (is_odd_next ? 1 : -1) * (odd[c].value - even[c].value);
+      out[c] = {blend(even[c].value, odd[c].value), axis == 0 ? by_j : by_i, axis == 2 ? by_j : by_k};
     }
   }
 
