@@ -61,36 +61,17 @@ struct IndexLabels {
   }
 };
 
-/// For each (column, row, view): clears the labels' lengths, which are the first of each one's two channels.
-template <typename T>
-struct ClearLabelLengths {
-  DRRKIT_TASK();
-  PinholeRays<T> rays;
-  const int* first_channels;  ///< of each label, from 1 on, among `paths`
-  int label_count;
-  T* paths;
-
-  DRRKIT_SHARED T* pixel(int column, int row, int view) const {
-    return paths + rays.offset(column, row, Index{view} * kMaxChannels);
-  }
-  DRRKIT_SHARED void clear(T* first, bool is_valid) const {
-    for (int n = 0; n < label_count; ++n)
-      first[first_channels[n] * (rays.count * rays.pixels())] = is_valid ? 0 : not_a_number();
-  }
-  DRRKIT_SHARED void operator()(int column, int row, int view) const {
-    clear(pixel(column, row, view), load_view<T>(rays, view).is_valid());
-  }
-};
-
-/// For each (column, row, view * parts + part): Joseph's method on each label's mask. A length is exact only
-/// up to `enough`, since a ray that has so much of a label skips that label's edges.
+/// For each (column, row, view): Joseph's method on each label's mask, into the first of its two channels. A
+/// length is exact only up to `enough`, since a ray that has so much of a label skips that label's edges.
 template <typename T>
 struct MarchLabels {
   DRRKIT_TASK();
-  ClearLabelLengths<T> out;
+  PinholeRays<T> rays;
   LabelVoxels map;
-  T enough;   ///< in mm
-  int parts;  ///< the threads that share a ray; if they are several, `out` must have been run
+  const int* first_channels;  ///< of each label, from 1 on, among `paths`
+  int label_count;
+  T enough;  ///< in mm
+  T* paths;
 
   /// One pixel's lengths. A ray stays in a label for many planes, so it adds those up before it stores them.
   struct Lengths {
@@ -173,15 +154,25 @@ struct MarchLabels {
     }
   }
 
-  DRRKIT_SHARED void operator()(int column, int row, int layer) const {
-    const int index = layer / parts;
-    const PinholeRays<T>& rays = out.rays;
-    constexpr int kBlock = LabelVoxels::kBlock, kEdge = LabelVoxels::kPadding - 1;
+  DRRKIT_SHARED T* pixel_of(int column, int row, int index) const {
+    return paths + rays.offset(column, row, Index{index} * kMaxChannels);
+  }
+
+  DRRKIT_SHARED void clear(const PinholeView<T>& view, T* pixel) const {
+    for (int n = 0; n < label_count; ++n)
+      pixel[first_channels[n] * (rays.count * rays.pixels())] = view.is_valid() ? 0 : not_a_number();
+  }
+
+  DRRKIT_SHARED void operator()(int column, int row, int index) const {
     const PinholeView<T> view = load_view<T>(rays, index);
-    const AxisRay<T> ray = along_main_axis(view.ray(column, row));
-    Lengths lengths{out.pixel(column, row, index), out.first_channels, rays.count * rays.pixels(), ray.step};
-    if (parts == 1) out.clear(lengths.pixel, view.is_valid());
-    if (!view.is_valid()) return;
+    clear(view, pixel_of(column, row, index));
+    if (view.is_valid()) add_part(along_main_axis(view.ray(column, row)), pixel_of(column, row, index), 0, 1);
+  }
+
+  /// One of `parts` shares of a ray's blocks.
+  DRRKIT_SHARED void add_part(const AxisRay<T>& ray, T* pixel, int part, int parts) const {
+    constexpr int kBlock = LabelVoxels::kBlock, kEdge = LabelVoxels::kPadding - 1;
+    Lengths lengths{pixel, first_channels, rays.count * rays.pixels(), ray.step};
     Interval<T> span{kEdge, static_cast<T>(map.size[ray.axis] - 1 - kEdge)};
     span.clip(ray.u, ray.du, kEdge, static_cast<T>(map.size[ray.u_axis] - 1 - kEdge));
     span.clip(ray.v, ray.dv, kEdge, static_cast<T>(map.size[ray.v_axis] - 1 - kEdge));
@@ -189,7 +180,7 @@ struct MarchLabels {
     if (walk.last < walk.first) return;
     // Several blocks are read before one is used, and packed so that no array is indexed.
     constexpr int kAtOnce = 8;
-    for (int group = walk.first / kBlock + layer % parts * kAtOnce; group <= walk.last / kBlock;
+    for (int group = walk.first / kBlock + part * kAtOnce; group <= walk.last / kBlock;
          group += parts * kAtOnce) {
       unsigned long long labels = 0;
       unsigned are_partly = 0;
@@ -214,6 +205,37 @@ struct MarchLabels {
     }
     lengths.store();
   }
+};
+
+/// The same bits, for too few rays to fill a GPU. A block has a tile of pixels, and each of its warps a part
+/// of their rays.
+template <typename T>
+struct MarchLabelsInParts {
+  DRRKIT_TASK();
+  static constexpr int kParts = 4, kWidth = 8, kHeight = 4;
+  static constexpr int kThreads = kParts * kWidth * kHeight, kMinBlocks = 0;
+  struct Shared {};
+
+  MarchLabels<T> march;
+
+  DRRKIT_SHARED int across() const { return (march.rays.width + kWidth - 1) / kWidth; }
+  DRRKIT_SHARED int down() const { return (march.rays.height + kHeight - 1) / kHeight; }
+  DRRKIT_SHARED int blocks() const { return across() * down() * march.rays.count; }
+
+#ifdef __CUDACC_RTC__
+  DRRKIT_SHARED void operator()(int block, Shared&) const {
+    const int column = block % across() * kWidth + threadIdx.x % kWidth;
+    const int row = block / across() % down() * kHeight + threadIdx.x / kWidth % kHeight;
+    const int index = block / across() / down(), part = threadIdx.x / (kWidth * kHeight);
+    const bool is_inside = column < march.rays.width && row < march.rays.height;
+    const PinholeView<T> view = load_view<T>(march.rays, index);
+    if (is_inside && part == 0) march.clear(view, march.pixel_of(column, row, index));
+    __syncthreads();
+    if (is_inside && view.is_valid())
+      march.add_part(along_main_axis(view.ray(column, row)), march.pixel_of(column, row, index), part,
+                     kParts);
+  }
+#endif
 };
 
 }  // namespace drrkit::kernels

@@ -31,13 +31,12 @@ class LabelMap {
   /// `rays` go through `grid()`. A length that is over `enough` mm may come out as any other over that.
   template <typename T>
   void march(const Queue& queue, const kernels::PinholeRays<T>& rays, T enough, T* paths) const {
-    const kernels::ClearLabelLengths<T> out{rays, first_channels_on_device_.get(),
-                                            static_cast<int>(first_channels_.size()), paths};
-    // With too few rays to fill a GPU, each would wait for its own reads.
-    const int parts = queue.on_gpu() && rays.pixels() * rays.count <= 1 << 17 ? 4 : 1;
-    if (parts > 1) queue.for_pixels(out, rays);
-    queue.for_cells(kernels::MarchLabels<T>{out, map_, enough, parts}, rays.width, rays.height,
-                    kernels::Index{rays.count} * parts);
+    const auto count = static_cast<int>(first_channels_.size());
+    const kernels::MarchLabels<T> task{rays, map_, first_channels_on_device_.get(), count, enough, paths};
+    constexpr int kFewRays = 1 << 17;  // a GPU has more threads than these
+    if (!queue.on_gpu() || rays.pixels() * rays.count > kFewRays) return queue.for_pixels(task, rays);
+    const kernels::MarchLabelsInParts<T> in_parts{task};
+    queue.for_thread_blocks_on_gpu(in_parts, in_parts.blocks());
   }
 
  private:

@@ -47,6 +47,17 @@ def test_masks_are_where_each_structures_own_projection_is_long_enough(device, b
     np.testing.assert_array_equal(simulator.render(cameras[3], masks=True).masks[0], masks[3])
 
 
+@pytest.mark.gpu
+def test_few_rays_that_are_marched_in_parts_give_the_masks_of_many(body):
+    names = [each.name for each in body.labels.structures]
+    simulator = drrkit.Simulator(drrkit.Scene([body], targets=names), device="cuda")
+    arm = drrkit.CArm(drrkit.Panel(203, 181, 0.9), isocentre=body.volume.centre)
+    cameras = [arm.camera(angle, angle % 70) for angle in range(0, 360, 45)]
+    together = simulator.render(cameras, masks=True).masks
+    assert together.any()
+    np.testing.assert_array_equal([simulator.render(each, masks=True).masks[0] for each in cameras], together)
+
+
 @pytest.mark.parametrize("flips", [(1, 1, 1), (-1, 1, 1), (1, -1, -1), (-1, -1, -1)])
 def test_labels_move_to_a_flipped_and_cropped_grid_voxel_for_voxel(body, flips):
     window = np.s_[5:30, 10:, :70]
