@@ -35,7 +35,7 @@ def _project(projection: Any, poses: Tensor, K: Tensor, records: bool) -> tuple[
     images = poses.new_empty(count, 1, height, width)
     record = poses.new_empty(count, RAY_DERIVATIVE_PLANES, height, width) if records else None
     projection.geometry(None, poses, K).project(
-        None, to_dlpack(images), to_dlpack(record) if records else None, None, None
+        None, to_dlpack(images), None if record is None else to_dlpack(record), None, None
     )
     return images, record
 
@@ -53,7 +53,7 @@ class _Node(Function):
         return images
 
     @staticmethod
-    def backward(ctx: Any, by_images: Tensor) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, by_images: Tensor) -> Any:
         if torch.is_grad_enabled() or not is_plain_call():
             return input_gradients(ctx, (by_images,), torch.is_grad_enabled() or may_hide_derivatives())
         record, _, poses, K = ctx.saved_tensors
