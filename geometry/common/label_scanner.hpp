@@ -47,7 +47,8 @@ class LabelScanner {
 
   /// Whether each value of a piece has the bits of the one before it.
   static bool repeats(const float* piece) {
-    return std::memcmp(static_cast<const void*>(piece), piece - 1, kPiece * sizeof(float)) == 0;
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): what differs only in its bits is compared again.
+    return std::memcmp(piece, piece - 1, kPiece * sizeof(float)) == 0;
   }
 
   std::map<int, std::vector<Structure::Run>> runs_;

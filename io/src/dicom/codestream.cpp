@@ -50,7 +50,8 @@ Codestream check_jpeg_2000(std::string_view bytes, const Frame& frame) {
               precision);
   for (int sample = 0; sample < frame.samples; ++sample) {
     if (uint_at(bytes, kOffsetX, 4) != 0 || uint_at(bytes, kOffsetY, 4) != 0 ||
-        uint_at(bytes, kPrecision + 3 * sample, 3) != (uint_at(bytes, kPrecision) << 16 | 0x0101)) {
+        uint_at(bytes, kPrecision + std::size_t{3} * sample, 3) !=
+            (uint_at(bytes, kPrecision) << 16 | 0x0101)) {
       refuse("its JPEG 2000 data have an offset, or components of unequal size; export it uncompressed");
     }
   }
